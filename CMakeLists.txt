@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+# C is enabled because LLVM's package configuration probes the system with it.
+project(Weft VERSION 0.1.0 DESCRIPTION "A stencil compiler that lives inside simulation codes" LANGUAGES C CXX)
+
+option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_TOOLS "Build the command-line tools" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Toolchain.cmake)
+include(cmake/Sources.cmake)
+include(cmake/Library.cmake)
+
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+endif()
+if(WEFT_BUILD_TOOLS)
+  weft_add_subdirectories(tools)
+endif()
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WEFT_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+# Read by CTest, not by CMake: asks a Boost.Test program for its top-level suites and adds a test for each.
+
+function(weft_add_suite name program suite)
+  add_test(${name} ${program} --run_test=${suite})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ${ARGN})
+endfunction()
+
+function(weft_add_suites program)
+  execute_process(COMMAND ${program} --list_content ERROR_VARIABLE content RESULT_VARIABLE failed)
+  if(failed)
+    # Fails with the reason when run, so that a missing or broken program is never taken for an empty one.
+    get_filename_component(name ${program} NAME)
+    add_test(${name} ${program} --list_content)
+    return()
+  endif()
+
+  # Nested units are indented, and a star marks those that are enabled.
+  string(REGEX MATCHALL "\n[A-Za-z0-9_]+\\*" suites "\n${content}")
+  foreach(line IN LISTS suites)
+    string(REGEX REPLACE "[\n*]" "" suite "${line}")
+    weft_add_suite(${suite} ${program} ${suite})
+    if(suite MATCHES "^kernels$")
+      foreach(level avx512 avx2 sse2)
+        weft_add_suite(${suite}/${level} ${program} ${suite} ENVIRONMENT WEFT_CPU=${level})
+      endforeach()
+    endif()
+  endforeach()
+endfunction()

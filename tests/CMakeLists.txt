@@ -1,0 +1,42 @@
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS unit_test_framework)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_path(WEFT_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+# Tests spend their time in the library and in generated code, so optimizing them would only slow the build.
+add_compile_options(-O0)
+
+# What a Boost.Test program links: main(), the library and the packages that tests compare with.
+add_library(weft-test-main STATIC main.cpp paths.cpp)
+set_source_files_properties(paths.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(weft-test-main PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(weft-test-main SYSTEM PUBLIC ${WEFT_RANDOM123_INCLUDE_DIR})
+target_link_libraries(weft-test-main PUBLIC
+  weft::weft Boost::unit_test_framework Eigen3::Eigen OpenMP::OpenMP_CXX fmt::fmt ${CMAKE_DL_LIBS})
+
+# weft_discover_suites(<target>): one CTest entry for each top-level suite of a Boost.Test program.
+function(weft_discover_suites target)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}-suites.cmake)
+  file(GENERATE OUTPUT ${script} CONTENT "include(\"${PROJECT_SOURCE_DIR}/cmake/DiscoverSuites.cmake\")
+weft_add_suites(\"$<TARGET_FILE:${target}>\")\n")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
+endfunction()
+
+weft_subprojects(subprojects .)
+weft_glob_sources(sources . api ${subprojects})
+list(REMOVE_ITEM sources main.cpp paths.cpp)
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_executable(weft-tests ${sources} ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(weft-tests PRIVATE weft-test-main)
+weft_discover_suites(weft-tests)
+
+# The programs in api/ fix the spelling of the public API.
+weft_glob_sources(programs api)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM program)
+  add_executable(api-${program} ${source})
+  target_link_libraries(api-${program} PRIVATE weft::weft)
+  add_test(NAME api/${program} COMMAND api-${program})
+  set_tests_properties(api/${program} PROPERTIES LABELS api)
+endforeach()
+
+weft_add_subdirectories(.)
