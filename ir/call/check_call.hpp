@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/kernel/kernel_function.hpp"
+
+namespace weft::detail {
+
+struct CallArguments {
+  std::vector<Buffer> buffers{};  ///< one for each of Body::fields, in the memory that the kernel will use
+  std::vector<Scalar> symbols{};  ///< one for each symbol among Body::inputs, of any type
+  std::optional<Box> box{};
+
+  /// A readable host copy of a field. It is asked only for index lists and the fields beside them; if it is unset,
+  /// `buffers` are host memory.
+  std::function<Buffer(int field)> on_host{};
+};
+
+struct CheckedCall {
+  Invocation invocation{};  ///< if `empty`, it must not be prepared, and the reductions give their identities
+  bool empty = false;
+};
+
+/// Finds where the kernel runs and checks all its constraints. Throws an Error that names the cause.
+CheckedCall check_call(const KernelFunction& function, CallArguments arguments);
+
+/// The value in the symbol's type, or an Error if an integer type cannot hold it.
+Scalar symbol_value(const Symbol& symbol, DType type, Scalar value);
+
+/// For each of Body::inputs, whether a new value means that the call must be checked again.
+std::vector<bool> structural_inputs(const Body& body);
+
+/// The part of an invocation's cells that lies in `box`, with its lower bounds moved up onto the steps of fixed axes.
+Box part_within(const Body& body, const Box& cells, const Box& box);
+
+/// Throws if one of the body's checks, whose raw results are given, found an index out of range.
+void report_failed_checks(const Body& body, const Invocation& invocation, std::span<const Scalar> results);
+
+}  // namespace weft::detail

@@ -1,0 +1,70 @@
+// What an Expr points to.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "weft/ir/formula/combine.hpp"
+#include "weft/ir/formula/field.hpp"
+#include "weft/ir/formula/symbol.hpp"
+#include "weft/ir/formula/table.hpp"
+
+namespace weft::detail {
+
+struct CoordOf {
+  int axis;
+};
+
+struct LoadOf {
+  Field field;
+  bool absolute;
+};
+
+/// Binds `index` to each integer from `begin` up to `end` within `value`.
+struct ReduceOver {
+  Combine combine;
+  Symbol index;
+};
+
+/// | op       | payload                   | operands                               |
+/// |----------|---------------------------|----------------------------------------|
+/// | constant | Scalar (boolean, i64, u64 or f64) |                                |
+/// | input    | Symbol                    |                                        |
+/// | coord    | CoordOf                   |                                        |
+/// | load     | LoadOf                    | offsets or coordinates, components     |
+/// | lookup   | Table                     | index                                  |
+/// | reduce   | ReduceOver                | begin, end, value                      |
+/// | cast     | DType                     | value; no fma is formed across a cast  |
+/// | shift    | Index (missing axes are 0) | value                                 |
+/// | tagged   | Tag                       | value                                  |
+struct ExprNode {
+  using Payload = std::variant<std::monostate, Scalar, Symbol, CoordOf, LoadOf, Table, ReduceOver, DType, Index, Tag>;
+
+  ExprNode(Op operation, std::vector<Expr> inputs, Payload data)
+      : op(operation), operands(std::move(inputs)), payload(std::move(data)) {}
+  ExprNode(const ExprNode&) = delete;
+  ExprNode& operator=(const ExprNode&) = delete;
+  ~ExprNode();
+
+  template <class T>
+  [[nodiscard]] const T& as() const {
+    return std::get<T>(payload);
+  }
+
+  Op op;
+  std::vector<Expr> operands;
+  Payload payload;
+};
+
+Expr make_expr(Op op, std::vector<Expr> operands, ExprNode::Payload payload = {});
+
+/// Every node under the roots once, operands before their users and left before right.
+std::vector<Expr> post_order(std::span<const Expr> roots);
+
+/// Rebuilds the roots from the leaves up, keeping what is shared. `rule` is given each node once, with its operands
+/// already rewritten, and returns what takes its place.
+std::vector<Expr> rewrite(std::span<const Expr> roots, const std::function<Expr(const Expr&)>& rule);
+
+}  // namespace weft::detail

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace weft {
+
+/// Overrides the choices of the GPU scheduler.
+struct GpuOptimConfig {};
+
+}  // namespace weft
