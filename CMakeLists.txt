@@ -5,11 +5,13 @@ project(Weft VERSION 0.1.0 DESCRIPTION "A stencil compiler that lives inside sim
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TOOLS "Build the command-line tools" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_BENCH "Build weft-bench among the tools" ON)
 option(WEFT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Toolchain.cmake)
 include(cmake/Sources.cmake)
 include(cmake/Library.cmake)
+include(cmake/Package.cmake)
 
 if(WEFT_BUILD_TESTS)
   enable_testing()

@@ -26,13 +26,14 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(weft SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
 add_library(weft::weft ALIAS weft)
 
-# One object library per folder, so that a folder builds alone (`ninja weft-ir`) and a unity batch stays within it.
+# One object library per folder, so that a folder builds alone: `ninja weft-ir`.
 foreach(folder IN LISTS WEFT_FOLDERS)
   weft_glob_sources(sources ${folder} ${WEFT_COMPONENT_FOLDERS})
   if(NOT sources)
     continue()
   endif()
   add_library(weft-${folder} OBJECT ${sources})
+  weft_unite_folders(weft-${folder})
   set_target_properties(weft-${folder} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(weft-${folder} PRIVATE ${WEFT_INCLUDE_DIR})
   target_include_directories(weft-${folder} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
