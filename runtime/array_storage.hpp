@@ -1,0 +1,104 @@
+// What stands behind an Array, for the code that runs kernels on it. `storage_of(array)` gives it.
+//
+// A call goes through all its arrays once for each of these steps, so that a refusal leaves them as they were:
+//   1. `buffer`, to check the kernel's constraints;
+//   2. `check`;
+//   3. `acquire`, and then the launch;
+//   4. `finish`, which matters only on a stream other than the GPU's own.
+// On the host, steps 2 to 4 may be left out for an array that is `ready_on_host`.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "weft/runtime/array.hpp"
+
+namespace weft::detail {
+
+struct Replica;
+
+/// All of it may be used from many threads at once.
+class ArrayStorage {
+ public:
+  ArrayStorage(const Index& shape, const ArrayOptions& options);
+
+  /// Without a deleter the memory is borrowed.
+  ArrayStorage(const View& memory, std::function<void()> deleter);
+
+  ArrayStorage(const ArrayStorage&) = delete;
+  ArrayStorage& operator=(const ArrayStorage&) = delete;
+  ~ArrayStorage();
+
+  /// The type, box and ghosts, and the strides of the copies that Weft allocates. Its `data` is null.
+  [[nodiscard]] const Buffer& layout() const { return layout_; }
+  [[nodiscard]] int rank() const { return rank_; }
+
+  /// Whether a CPU kernel may go ahead with no further step.
+  [[nodiscard]] bool ready_on_host(Intent intent) const {
+    return ready_.load(std::memory_order_acquire) >= (intent == Intent::read ? Ready::to_read : Ready::to_write);
+  }
+
+  /// The memory on a device, which may be stale. It is allocated if need be, and stays where it is from then on.
+  [[nodiscard]] Buffer buffer(Device device);
+
+  /// Throws an Error that quotes `name` if a guard is in the way, or if the array is read-only. Changes nothing.
+  void check(Intent intent, std::string_view name) const;
+
+  /// Checks again, and makes the device's copy fresh unless it is to be overwritten; for a writer the others become
+  /// stale. On a GPU, `stream` waits for earlier work on the array. Without one the calling thread does.
+  Buffer acquire(Device device, Intent intent, std::string_view name, std::optional<void*> stream = {});
+
+  /// Notes that the work has been queued on the stream, which the caller may then destroy.
+  void finish(Device device, Intent intent, void* stream);
+
+  /// A number for `written_since`. The next write takes the slow path.
+  [[nodiscard]] std::uint64_t stamp();
+  [[nodiscard]] bool written_since(std::uint64_t stamp) const {
+    return version_.load(std::memory_order_acquire) != stamp;
+  }
+
+  /// `acquire` and `finish` for a guard, which keeps others away in between.
+  Buffer hold(Device device, Intent intent, std::optional<void*> stream);
+  void release(Device device, Intent intent, void* stream) noexcept;
+
+  /// A device from which the array can be read with no transfer: `preferred` if it is one.
+  [[nodiscard]] Device fresh_device(Device preferred = {}) const;
+
+  void flush();
+  [[nodiscard]] Transfers transfers() const;
+
+ private:
+  enum class Ready : std::uint8_t { no, to_read, to_write };
+
+  // These need the mutex.
+  Replica& replica_on(Device device);
+  void refuse_conflict(Intent intent, std::string_view name) const;
+  Buffer prepare(Device device, Intent intent, std::optional<void*> stream);
+  void refresh(Replica& replica);
+  void transfer(Replica& from, Replica& to);
+  void mark_written(Replica& replica);
+  void publish();
+
+  std::atomic<Ready> ready_ = Ready::no;
+  std::atomic<std::uint64_t> version_ = 0;
+  Buffer layout_;
+  int rank_;
+  bool foreign_ = false;  // the first replica is borrowed or adopted
+  std::function<void()> deleter_;
+
+  mutable std::mutex mutex_;
+  std::vector<std::unique_ptr<Replica>> replicas_;
+  bool all_zero_ = true;  // never written, so a new replica is fresh without a transfer
+  bool stamped_ = false;
+  int readers_ = 0;
+  bool writer_ = false;
+  Transfers transfers_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,18 @@
+// The host's cores. Loading the library also makes OpenMP safe to use in a forked child.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::detail {
+
+/// In bytes, each of one cache: `l1` and `l2` usually serve one core, and `l3` several.
+struct CacheSizes {
+  std::int64_t l1 = 0;
+  std::int64_t l2 = 0;
+  std::int64_t l3 = 0;
+};
+
+/// The data caches of this machine. None is 0, and none is smaller than the level before.
+const CacheSizes& cache_sizes();
+
+}  // namespace weft::detail
