@@ -10,6 +10,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # The interpreter and the constant folder must round exactly as generated code does.
 add_compile_options(-ffp-contract=off)
 
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ takes the files of a unity build for headers, where a member from an anonymous namespace would be a mistake.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   # An unoptimized compiler would make every kernel slow to build.
   add_compile_options(-O2)

@@ -6,6 +6,7 @@
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
 #include "weft/ir/core/error.hpp"
+#include "weft/ir/formula/table.hpp"
 #include "weft/jit/kernel.hpp"
 #include "weft/runtime/array.hpp"
 #include "weft/runtime/device.hpp"
