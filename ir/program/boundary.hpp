@@ -1,0 +1,80 @@
+// The rules that fill ghost cells.
+//
+// A rule's formula is evaluated in the outermost interior cell, except that in Dirichlet and Neumann values the
+// coordinate across the face is the wall's own, such as -0.5.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <variant>
+
+#include "weft/ir/formula/field.hpp"
+
+namespace weft {
+
+enum class Side : std::uint8_t { Lower, Upper, Both };
+
+struct Face {
+  int axis = 0;
+  Side side = Side::Both;
+};
+
+/// Where the boundary lies. On a lower face the three have the coordinates -0.5, 0 and -1.
+enum class Wall : std::uint8_t {
+  Midway,   ///< between the outermost interior cell and the first ghost
+  OnCell,   ///< on the outermost interior node, which Dirichlet therefore sets
+  OnGhost,  ///< on the first ghost node; only for rules that fix the value there
+};
+
+struct Periodic {};
+
+struct Dirichlet {
+  Expr value{};
+  Wall wall = Wall::Midway;
+};
+
+struct Neumann {
+  Expr derivative{};  ///< outwards, per cell width
+  Wall wall = Wall::Midway;
+};
+
+/// Mirrors the interior.
+struct Reflect {
+  bool negate = false;  ///< as for the velocity across a wall
+  Wall wall = Wall::Midway;
+};
+
+/// The ghost element whose value a CustomBoundary is asked for.
+struct GhostCell {
+  Field field;
+  Index component{};
+  Face face{};
+  std::int64_t layer = 1;  ///< 1 touches the interior
+
+  /// The same component, `depth` cells inside the outermost interior cell.
+  [[nodiscard]] Expr inside(std::int64_t depth = 0) const;
+};
+
+struct CustomBoundary {
+  std::function<Expr(const GhostCell&)> value{};  ///< called while planning, never during a run
+};
+
+using Boundary = std::variant<Periodic, Dirichlet, Neumann, Reflect, CustomBoundary>;
+
+/// A whole field, `f`, or some of its components, `f()[2]`.
+class FieldPart {
+ public:
+  FieldPart(const Field& field) : field_(field) {}
+  FieldPart(const Access& access);
+
+  [[nodiscard]] const Field& field() const { return field_; }
+
+  /// The leading component indices; all values of the others are meant.
+  [[nodiscard]] const Index& picked() const { return picked_; }
+
+ private:
+  Field field_;
+  Index picked_;
+};
+
+}  // namespace weft
