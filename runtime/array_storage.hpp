@@ -38,6 +38,7 @@ class ArrayStorage {
   /// The type, box and ghosts, and the strides of the copies that Weft allocates. Its `data` is null.
   [[nodiscard]] const Buffer& layout() const { return layout_; }
   [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] bool is_foreign() const { return foreign_; }
 
   /// Whether a CPU kernel may go ahead with no further step.
   [[nodiscard]] bool ready_on_host(Intent intent) const {

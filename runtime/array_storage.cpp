@@ -1,0 +1,237 @@
+#include "weft/runtime/array_storage.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/runtime/gpu/gpu.hpp"
+#include "weft/runtime/gpu/pending_work.hpp"
+#include "weft/runtime/memory/copy.hpp"
+#include "weft/runtime/memory/host_memory.hpp"
+#include "weft/runtime/memory/layout.hpp"
+
+namespace weft::detail {
+
+/// An array's elements on one device.
+struct Replica {
+  View view;
+  bool fresh = false;
+  std::optional<HostMemory> host_memory{};
+  GpuHandle gpu_memory{};
+  std::optional<PendingWork> pending{};  ///< on a GPU
+
+  void await(bool writes, std::optional<void*> stream = {}) {
+    if (pending) pending->await(writes, stream);
+  }
+};
+
+namespace {
+
+std::unique_ptr<Replica> zeroed_replica(Buffer layout, int rank, Device device) {
+  auto replica = std::make_unique<Replica>(View(layout, rank, device));
+  const std::int64_t lead = lead_bytes(layout);
+  const auto bytes = static_cast<std::size_t>(std::max<std::int64_t>(lead + span_bytes(layout), 1));
+  std::byte* memory = nullptr;
+  if (device.is_host()) {
+    const bool planar = rank > 0 && layout.dimensions() > rank && layout.strides[rank] > layout.strides[rank - 1];
+    memory = replica->host_memory.emplace(bytes, planar ? replica->view.components().product() : 1).data();
+  } else {
+    const Gpu& gpu = Gpu::of(device);
+    replica->gpu_memory = gpu.allocate(bytes);
+    memory = static_cast<std::byte*>(replica->gpu_memory.get());
+    gpu.fill(memory, 0, bytes, gpu.stream());
+    replica->pending.emplace(gpu).note(true, gpu.stream());
+  }
+  layout.data = memory + lead;
+  replica->view = View(layout, rank, device);
+  return replica;
+}
+
+std::string array_called(std::string_view name) {
+  return name.empty() ? "the array" : "the array given for " + quote(name);
+}
+
+}  // namespace
+
+ArrayStorage::ArrayStorage(const Index& shape, const ArrayOptions& options)
+    : layout_(describe_elements("an Array", options.dtype, shape, options.components, options.ghost, options.origin)),
+      rank_(shape.size()) {
+  layout_.strides = padded_strides(layout_, rank_, options.layout);
+}
+
+ArrayStorage::ArrayStorage(const View& memory, std::function<void()> deleter)
+    : layout_(memory.buffer()), rank_(memory.rank()), foreign_(true), deleter_(std::move(deleter)), all_zero_(false) {
+  layout_.data = nullptr;
+  if (!is_dense(layout_)) layout_.strides = padded_strides(layout_, rank_, Layout::Planar);
+
+  Replica& home = *replicas_.emplace_back(std::make_unique<Replica>(memory, true));
+  // Whoever filled the memory may still be at work on the default stream.
+  if (!memory.device().is_host()) home.pending.emplace(Gpu::of(memory.device())).note(true, nullptr);
+  publish();
+}
+
+ArrayStorage::~ArrayStorage() {
+  try {
+    for (const auto& replica : replicas_) replica->await(true);
+    if (foreign_ && !deleter_) refresh(*replicas_.front());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU has failed, which `flush` would report
+  }
+  if (deleter_) deleter_();
+}
+
+Buffer ArrayStorage::buffer(Device device) {
+  const std::scoped_lock lock(mutex_);
+  return replica_on(device).view.buffer();
+}
+
+void ArrayStorage::check(Intent intent, std::string_view name) const {
+  const std::scoped_lock lock(mutex_);
+  refuse_conflict(intent, name);
+}
+
+Buffer ArrayStorage::acquire(Device device, Intent intent, std::string_view name, std::optional<void*> stream) {
+  const std::scoped_lock lock(mutex_);
+  refuse_conflict(intent, name);
+  const Buffer result = prepare(device, intent, stream);
+  publish();
+  return result;
+}
+
+void ArrayStorage::finish(Device device, Intent intent, void* stream) {
+  if (device.is_host()) return;
+  const std::scoped_lock lock(mutex_);
+  if (auto& pending = replica_on(device).pending) pending->note(intent != Intent::read, stream);
+}
+
+std::uint64_t ArrayStorage::stamp() {
+  const std::scoped_lock lock(mutex_);
+  stamped_ = true;
+  publish();
+  return version_.load(std::memory_order_relaxed);
+}
+
+Buffer ArrayStorage::hold(Device device, Intent intent, std::optional<void*> stream) {
+  const std::scoped_lock lock(mutex_);
+  refuse_conflict(intent, {});
+  Buffer result = prepare(device, intent, stream);
+  result.read_only = intent == Intent::read;
+  if (intent == Intent::read) {
+    ++readers_;
+  } else {
+    writer_ = true;
+  }
+  publish();
+  return result;
+}
+
+void ArrayStorage::release(Device device, Intent intent, void* stream) noexcept {
+  try {
+    finish(device, intent, stream);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed GPU also fails its next use
+  }
+  const std::scoped_lock lock(mutex_);
+  if (intent == Intent::read) {
+    --readers_;
+  } else {
+    writer_ = false;
+    ++version_;
+  }
+  publish();
+}
+
+Device ArrayStorage::fresh_device(Device preferred) const {
+  const std::scoped_lock lock(mutex_);
+  if (all_zero_) return preferred;
+  Device found;
+  for (const auto& replica : replicas_) {
+    if (!replica->fresh) continue;
+    found = replica->view.device();
+    if (found == preferred) break;
+  }
+  return found;
+}
+
+void ArrayStorage::flush() {
+  const std::scoped_lock lock(mutex_);
+  if (writer_) fail("the array cannot be flushed while a guard writes it; let the guard go out of scope first");
+  for (const auto& replica : replicas_) replica->await(true);
+  if (!foreign_) return;
+  refresh(*replicas_.front());
+  mark_written(*replicas_.front());
+  publish();
+}
+
+Transfers ArrayStorage::transfers() const {
+  const std::scoped_lock lock(mutex_);
+  return transfers_;
+}
+
+Replica& ArrayStorage::replica_on(Device device) {
+  for (const auto& replica : replicas_) {
+    if (replica->view.device() == device) return *replica;
+  }
+  Replica& replica = *replicas_.emplace_back(zeroed_replica(layout_, rank_, device));
+  replica.fresh = all_zero_;
+  return replica;
+}
+
+void ArrayStorage::refuse_conflict(Intent intent, std::string_view name) const {
+  const bool writes = intent != Intent::read;
+  if (writes && layout_.read_only) fail(array_called(name), " cannot be written, because its memory is const");
+  if (writer_ || (writes && readers_ > 0)) {
+    fail(array_called(name), " cannot be ", writes ? "written" : "read", " while a guard ",
+         writer_ ? "writes" : "reads", " it; let the guard go out of scope first");
+  }
+}
+
+Buffer ArrayStorage::prepare(Device device, Intent intent, std::optional<void*> stream) {
+  Replica& replica = replica_on(device);
+  const bool writes = intent != Intent::read;
+  if (intent != Intent::overwrite) refresh(replica);
+  replica.await(writes, stream);
+  if (replica.pending && stream == Gpu::of(device).stream()) replica.pending->note(writes, *stream);
+  if (writes) mark_written(replica);
+  return replica.view.buffer();
+}
+
+// The host is the hub: from one GPU to another, elements go through its copy.
+void ArrayStorage::refresh(Replica& replica) {
+  if (replica.fresh) return;
+  Replica& host = replica_on(Device::host());
+  if (!host.fresh) transfer(**std::ranges::find_if(replicas_, &Replica::fresh), host);
+  if (!replica.fresh) transfer(host, replica);
+}
+
+void ArrayStorage::transfer(Replica& from, Replica& to) {
+  from.await(false);
+  to.await(true);
+  // The gaps in foreign memory are not the array's.
+  const bool same_layout = !foreign_ || is_dense(replicas_.front()->view.buffer());
+  const View source = same_layout ? whole_span(from.view) : from.view;
+  copy_elements(same_layout ? whole_span(to.view) : to.view, source);
+  to.fresh = true;
+
+  const bool download = to.view.device().is_host();
+  ++(download ? transfers_.downloads : transfers_.uploads);
+  (download ? transfers_.downloaded_bytes : transfers_.uploaded_bytes) +=
+      source.buffer().box.cells() * size_of(source.dtype());
+}
+
+void ArrayStorage::mark_written(Replica& replica) {
+  for (const auto& other : replicas_) other->fresh = other.get() == &replica;
+  all_zero_ = false;
+  stamped_ = false;
+  ++version_;
+}
+
+void ArrayStorage::publish() {
+  bool on_host = false;
+  bool elsewhere = false;
+  for (const auto& replica : replicas_) (replica->view.device().is_host() ? on_host : elsewhere) |= replica->fresh;
+
+  const bool write_needs_notice = elsewhere || all_zero_ || stamped_ || readers_ > 0 || layout_.read_only;
+  const Ready ready = write_needs_notice ? Ready::to_read : Ready::to_write;
+  ready_.store(on_host && !writer_ ? ready : Ready::no, std::memory_order_release);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,262 @@
+#include "weft/runtime/gpu/gpu.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <list>
+#include <mutex>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/runtime/gpu/driver.hpp"
+
+namespace weft::detail {
+namespace {
+
+// Both vendors give these the same numbers.
+constexpr unsigned stream_ordered_with_default = 0;
+constexpr unsigned stream_independent = 1;
+constexpr unsigned event_untimed = 2;
+constexpr unsigned pinned_for_all_devices = 1;
+constexpr int capture_relaxed = 2;
+constexpr int function_threads_per_block = 0;
+constexpr int function_shared_bytes = 1;
+constexpr int function_local_bytes = 3;
+constexpr int function_registers = 4;
+
+const GpuDriver& driver_for(Target target) { return target == Target::Cuda ? cuda_driver() : hip_driver(); }
+
+int cards_of(const GpuDriver& driver) {
+  int count = 0;
+  driver.call({}, driver.initialize, 0);
+  driver.call({}, driver.count_devices, &count);
+  return count;
+}
+
+void require_card(const GpuDriver& driver, Device device) {
+  std::string finding;
+  try {
+    const int count = cards_of(driver);
+    if (device.number() < count) return;
+    finding = concat("counts ", count, ", numbered from 0");
+  } catch (const Error& error) {
+    finding = concat("finds none: ", error.what());
+  }
+  fail("there is no GPU ", quote(concat(device)), ". The library ", quote(driver.library().path()), " ", finding);
+}
+
+GpuProperties query_properties(const GpuDriver& driver, int device) {
+  std::array<char, 256> name{};
+  driver.call(device, driver.get_name, name.data(), name.size() - 1, device);
+  const AttributeNumbers numbers = driver.attribute_numbers();
+  const auto one = [&](int number) { return driver.attribute(number, device); };
+  // ROCm 5 reports 2^32 - 1 as a negative int.
+  const auto limit = [&](int number) -> std::int64_t {
+    return one(number) < 0 ? std::numeric_limits<int>::max() : one(number);
+  };
+  const auto three = [&](int first) { return std::array{limit(first), limit(first + 1), limit(first + 2)}; };
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver.call(device, driver.get_memory, &free, &total);
+
+  GpuProperties properties{.name = name.data(),
+                           .architecture = driver.architecture(device),
+                           .wavefront = one(numbers.wavefront),
+                           .multiprocessors = one(numbers.multiprocessors),
+                           .threads_per_block = one(numbers.threads_per_block),
+                           .threads_per_multiprocessor = one(numbers.threads_per_multiprocessor),
+                           .registers_per_block = one(numbers.registers_per_block),
+                           .block_limit = three(numbers.block_limit_x),
+                           .grid_limit = three(numbers.grid_limit_x),
+                           .shared_bytes_per_block = one(numbers.shared_bytes_per_block),
+                           .l2_bytes = one(numbers.l2_bytes),
+                           .memory_bytes = static_cast<std::int64_t>(total)};
+  // Some versions of ROCm report more than they can launch.
+  for (const int axis : {1, 2})
+    properties.grid_limit[axis] = std::min<std::int64_t>(properties.grid_limit[axis], 65'535);
+  return properties;
+}
+
+}  // namespace
+
+class Gpu::Current {
+ public:
+  explicit Current(const Gpu& gpu)
+      : driver_(gpu.driver_), previous_(driver_.enter(gpu.device_.number(), gpu.context_)) {}
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() { driver_.leave(previous_); }
+
+ private:
+  const GpuDriver& driver_;
+  int previous_;
+};
+
+template <class Function, class... Arguments>
+void Gpu::call(const Function& function, Arguments... arguments) const {
+  const Current current(*this);
+  driver_.call(device_.number(), function, arguments...);
+}
+
+void GpuRelease::operator()(void* handle) const noexcept {
+  try {
+    const Gpu::Current current(*gpu);
+    // ROCm unloads code from under a running kernel.
+    if (release == gpu->driver_.unload_module.pointer()) gpu->synchronize_all();
+    release(handle);
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): the driver has shut down, or fails its next use too
+  }
+}
+
+const Gpu& Gpu::of(Device device) {
+  if (device.is_host()) fail("'cpu' is not a GPU");
+  static std::mutex mutex;
+  // Never destroyed, because users' static Arrays may outlive any static here.
+  static auto& gpus = *new std::list<Gpu>();
+  const std::scoped_lock lock(mutex);
+  if (const auto found = std::ranges::find(gpus, device, &Gpu::device); found != gpus.end()) return *found;
+  const GpuDriver& driver = driver_for(device.target());
+  require_card(driver, device);
+  return gpus.emplace_back(driver, device);
+}
+
+int Gpu::count(Target target) {
+  try {
+    return target == Target::Cpu ? 0 : cards_of(driver_for(target));
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+Gpu::Gpu(const GpuDriver& driver, Device device)
+    : driver_(driver), device_(device), context_(driver.open(device.number())) {
+  const Current current(*this);
+  properties_ = query_properties(driver, device.number());
+  void* stream = nullptr;
+  call(driver_.create_stream, &stream, stream_ordered_with_default);
+  stream_ = {stream, {this, driver_.destroy_stream.pointer()}};
+}
+
+GpuHandle Gpu::allocate(std::size_t bytes) const {
+  void* memory = nullptr;
+  try {
+    call(driver_.allocate, &memory, std::max<std::size_t>(bytes, 1));
+  } catch (const Error& error) {
+    fail("cannot allocate ", bytes, " bytes on a GPU that has ", properties_.memory_bytes, ": ", error.what());
+  }
+  return {memory, {this, driver_.deallocate.pointer()}};
+}
+
+GpuHandle Gpu::allocate_pinned(std::size_t bytes) const {
+  void* memory = nullptr;
+  call(driver_.allocate_pinned, &memory, std::max<std::size_t>(bytes, 1), pinned_for_all_devices);
+  return {memory, {this, driver_.deallocate_pinned.pointer()}};
+}
+
+std::size_t Gpu::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  call(driver_.get_memory, &free, &total);
+  return free;
+}
+
+void Gpu::copy(const GpuCopy& copy, void* stream) const {
+  if (copy.bytes == 0 || copy.rows == 0) return;
+  constexpr std::size_t largest_pitch = std::numeric_limits<int>::max();
+  if (copy.rows > 1 && std::max(copy.to_pitch, copy.from_pitch) <= largest_pitch) {
+    const Current current(*this);
+    driver_.copy_rows(device_.number(), copy, stream);
+    return;
+  }
+  const auto& across = copy.kind == CopyKind::upload ? driver_.upload : driver_.download;
+  for (std::size_t row = 0; row < copy.rows; ++row) {
+    call(copy.kind == CopyKind::on_device ? driver_.copy_on_device : across,
+         static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
+         static_cast<const std::byte*>(copy.from) + row * copy.from_pitch, copy.bytes, stream);
+  }
+}
+
+void Gpu::fill(void* memory, std::uint8_t byte, std::size_t bytes, void* stream) const {
+  if (bytes > 0) call(driver_.fill, memory, byte, bytes, stream);
+}
+
+GpuHandle Gpu::create_stream() const {
+  void* stream = nullptr;
+  call(driver_.create_stream, &stream, stream_independent);
+  return {stream, {this, driver_.destroy_stream.pointer()}};
+}
+
+void Gpu::synchronize(void* stream) const { call(driver_.synchronize_stream, stream); }
+void Gpu::synchronize_all() const { call(driver_.synchronize_device); }
+
+GpuHandle Gpu::create_event(bool timed) const {
+  void* event = nullptr;
+  call(driver_.create_event, &event, timed ? 0 : event_untimed);
+  return {event, {this, driver_.destroy_event.pointer()}};
+}
+
+void Gpu::record(const GpuHandle& event, void* stream) const { call(driver_.record_event, event.get(), stream); }
+void Gpu::make_wait(void* stream, const GpuHandle& event) const { call(driver_.make_wait, stream, event.get(), 0U); }
+void Gpu::wait_for(const GpuHandle& event) const { call(driver_.synchronize_event, event.get()); }
+
+double Gpu::seconds_between(const GpuHandle& start, const GpuHandle& end) const {
+  wait_for(end);
+  float milliseconds = 0;
+  call(driver_.get_milliseconds, &milliseconds, start.get(), end.get());
+  return milliseconds / 1e3;
+}
+
+GpuHandle Gpu::load_module(const void* image) const {
+  void* module = nullptr;
+  call(driver_.load_module, &module, image);
+  return {module, {this, driver_.unload_module.pointer()}};
+}
+
+void* Gpu::function(const GpuHandle& module, const std::string& name) const {
+  void* function = nullptr;
+  call(driver_.get_function, &function, module.get(), name.c_str());
+  return function;
+}
+
+GpuFunctionAttributes Gpu::attributes(void* function) const {
+  const auto get = [&](int number) {
+    int value = 0;
+    call(driver_.get_function_attribute, &value, number, function);
+    return value;
+  };
+  return {get(function_registers), get(function_local_bytes), get(function_shared_bytes),
+          get(function_threads_per_block)};
+}
+
+void Gpu::launch(void* function, const GpuLaunchShape& shape, void** arguments, void* stream) const {
+  const auto& [grid, block, shared_bytes] = shape;
+  call(driver_.launch, function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream,
+       arguments, nullptr);
+}
+
+GpuHandle Gpu::capture(const std::function<void(void* stream)>& queue) const {
+  // On a stream of its own, the capture neither takes in nor disturbs what other threads queue meanwhile.
+  const GpuHandle stream = create_stream();
+  void* graph = nullptr;
+  call(driver_.begin_capture, stream.get(), capture_relaxed);
+  std::exception_ptr failure;
+  try {
+    queue(stream.get());
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  try {
+    call(driver_.end_capture, stream.get(), &graph);
+  } catch (const Error&) {
+    if (!failure) throw;
+  }
+  const GpuHandle captured(graph, {this, driver_.destroy_graph.pointer()});
+  if (failure) std::rethrow_exception(failure);
+
+  void* instance = nullptr;
+  call(driver_.instantiate, &instance, graph, 0ULL);
+  return {instance, {this, driver_.destroy_instance.pointer()}};
+}
+
+void Gpu::replay(const GpuHandle& graph, void* stream) const { call(driver_.launch_instance, graph.get(), stream); }
+
+}  // namespace weft::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "weft/runtime/view.hpp"
+
+namespace weft::detail {
+
+/// Copies between views of the same type and extents, on any devices and with any strides, and leaves the gaps between
+/// elements alone. A GPU's part runs on its own stream. It has finished when this returns.
+void copy_elements(const View& to, const View& from);
+
+/// The memory from the first element to the last as one row of bytes. It is quicker to copy, where the gaps are
+/// padding.
+View whole_span(const View& view);
+
+}  // namespace weft::detail
