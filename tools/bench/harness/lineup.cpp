@@ -1,0 +1,43 @@
+#include "tools/bench/harness/lineup.hpp"
+
+#include "tools/bench/rivals/copy.hpp"
+
+namespace weft::bench {
+
+void Lineup::add(Contender contender) {
+  if (wants(contender.name)) contenders_.push_back(std::move(contender));
+}
+
+void Lineup::add_weft(const std::function<Contender(const CreateKernelConfig&)>& make) {
+  if (!wants("weft")) return;
+  for (const WeftVariant& variant : settings_.variants) {
+    Contender contender = make(variant.config);
+    contender.name = "weft";
+    contender.variant = variant.name;
+    add(std::move(contender));
+  }
+}
+
+void Lineup::add_copy() {
+  if (!wants("copy")) return;
+  static StreamingCopy copy;  // one for all workloads, because its buffers are slow to set up
+  add({.name = "copy",
+       .run = [] { copy.run(); },
+       .check =
+           [] {
+             copy.run();
+             return copy.copied() ? 0.0 : 1.0;
+           },
+       .time_scale = report_.updates * report_.bytes_per_update / copy.traffic()});
+}
+
+Report Lineup::run(const Extents& standard_size, double tolerance) {
+  report_.timings = run_contest(contenders_, settings_.rounds, tolerance);
+  if (report_.size != standard_size) {
+    report_.goals.clear();
+    if (report_.updates > 0) report_.goals.push_back(aim(1, "plain"));
+  }
+  return report_;
+}
+
+}  // namespace weft::bench

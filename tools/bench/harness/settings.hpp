@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+#include <weft/weft.hpp>
+
+#include "tools/bench/harness/dense.hpp"
+
+namespace weft::bench {
+
+/// Options under which Weft takes part in a contest.
+struct WeftVariant {
+  std::string name;  ///< empty for the defaults
+  CreateKernelConfig config;
+};
+
+/// What the command line asked for.
+struct Settings {
+  Extents size;  ///< empty for each workload's standard size
+  std::set<std::string> contenders;
+  std::vector<WeftVariant> variants;
+  int rounds = 0;
+
+  /// The size to run at, given a workload's standard one. A single number stands for every axis.
+  Extents shape(const Extents& standard) const;
+};
+
+/// Reads a size such as "384" or "512x512x80".
+Extents parse_size(const std::string& text);
+
+/// Reads members of CpuOptimConfig, such as "rows=2,block=0x32x0", or "default" for none.
+WeftVariant parse_cpu_optim(const std::string& text);
+
+}  // namespace weft::bench

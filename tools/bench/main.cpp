@@ -1,0 +1,125 @@
+// weft-bench: Weft beside a memory copy, plain loops and Halide on the standard workloads.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "tools/bench/rivals/halide.hpp"
+#include "tools/bench/workloads.hpp"
+
+namespace weft::bench {
+namespace {
+
+struct Workload {
+  std::string name;
+  std::string description;
+  Report (*run)(const Settings&);
+};
+
+const std::vector<Workload> all_workloads{
+    {"jacobi7", "the mean of a cell and its six neighbours", workloads::jacobi7},
+    {"wave25", "a wave step with an order-8 Laplacian", workloads::wave25},
+    {"lbm19", "D3Q19 lattice Boltzmann", workloads::lbm19},
+    {"hdiff", "flux-limited horizontal diffusion", workloads::hdiff},
+    {"jacobi7-compile", "from jacobi7's formulas to a bound kernel", workloads::jacobi7_compile},
+    {"wave25-compile", "the same for wave25", workloads::wave25_compile},
+    {"hdiff-compile", "the same for hdiff", workloads::hdiff_compile},
+    {"call", "a bound kernel on a tiny grid", workloads::call},
+    {"dot", "a dot product", workloads::dot},
+    {"red-black", "a Gauss-Seidel sweep in place", workloads::red_black},
+    {"bounce-back", "a lattice Boltzmann boundary over an index list", workloads::bounce_back},
+    {"d3q27-compile", "compile time and memory of a D3Q27 kernel", workloads::d3q27_compile},
+    {"d3q27x10-compile", "the same for a kernel ten times its size", workloads::d3q27x10_compile},
+};
+
+struct Request {
+  std::vector<std::string> workloads;
+  std::vector<std::string> sizes;
+  std::vector<std::string> contenders;
+  std::vector<std::string> cpu_optims;
+  int rounds = 7;
+  bool json = false;
+};
+
+void describe_options(CLI::App& app, Request& request) {
+  std::vector<std::string> names;
+  std::string footer = "Workloads:\n";
+  for (const Workload& workload : all_workloads) {
+    names.push_back(workload.name);
+    footer += fmt::format("  {:<20}{}\n", workload.name, workload.description);
+  }
+  app.footer(footer);
+  app.add_option("workloads", request.workloads, "Which to run; all if none is named")
+      ->check(CLI::IsMember(names).description(""));
+  app.add_option("--size", request.sizes, "Sizes in place of the standard one, such as 64,200x100x50")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--contenders", request.contenders, "Who takes part, such as weft,plain; all if not given")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"weft", "copy", "plain", "halide"}));
+  app.add_option("--cpu-optim", request.cpu_optims,
+                 "Members of CpuOptimConfig, such as rows=2,block=0x32x0, or 'default'. Repeat it to compare several")
+      ->allow_extra_args(false);
+  app.add_option("--rounds", request.rounds, "Turns for each contender, of which the median counts")
+      ->check(CLI::Range(5, 1000))
+      ->capture_default_str();
+  app.add_flag("--json", request.json, "Print JSON in place of the table");
+}
+
+// One for each size.
+std::vector<Settings> settings_for(const Request& request) {
+  Settings settings{.contenders = {request.contenders.begin(), request.contenders.end()}, .rounds = request.rounds};
+  if (settings.contenders.contains("halide") && halide::jacobi7().empty()) {
+    throw std::invalid_argument("this build has no 'halide': run tools/setup bench, then build again");
+  }
+  if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide"};
+  for (const std::string& text : request.cpu_optims) settings.variants.push_back(parse_cpu_optim(text));
+  if (settings.variants.empty()) settings.variants.emplace_back();
+
+  std::vector<Settings> sized(std::max<std::size_t>(request.sizes.size(), 1), settings);
+  for (std::size_t i = 0; i < request.sizes.size(); ++i) sized[i].size = parse_size(request.sizes[i]);
+  return sized;
+}
+
+// A workload that fails is reported, and the others still run.
+int run_request(const Request& request) {
+  const std::vector<Settings> sized = settings_for(request);
+  if (!request.json) fmt::print("{}\n\n", describe_machine());
+  std::vector<Report> reports;
+  int status = EXIT_SUCCESS;
+  for (const Workload& workload : all_workloads) {
+    if (!request.workloads.empty() && std::ranges::count(request.workloads, workload.name) == 0) continue;
+    for (const Settings& settings : sized) {
+      try {
+        reports.push_back(workload.run(settings));
+        if (!request.json) fmt::print("{}\n", to_table(reports.back()));
+      } catch (const std::exception& error) {
+        fmt::print(stderr, "weft-bench: {}: {}\n", workload.name, error.what());
+        status = EXIT_FAILURE;
+      }
+      std::fflush(stdout);
+    }
+  }
+  fmt::print("{}", request.json ? to_json(reports) : to_summary(reports));
+  return status;
+}
+
+}  // namespace
+}  // namespace weft::bench
+
+int main(int argc, char** argv) try {
+  CLI::App app("Times Weft beside a memory copy, plain loops and Halide, and checks every result.", "weft-bench");
+  weft::bench::Request request;
+  weft::bench::describe_options(app, request);
+  CLI11_PARSE(app, argc, argv);
+  return weft::bench::run_request(request);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "weft-bench: {}\n", error.what());
+  return EXIT_FAILURE;
+}

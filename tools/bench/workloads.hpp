@@ -1,0 +1,24 @@
+// A workload is a file in workloads/, a declaration here, and a row of the table in main.cpp.
+#pragma once
+
+#include "tools/bench/harness/report.hpp"
+#include "tools/bench/harness/settings.hpp"
+
+namespace weft::bench::workloads {
+
+Report jacobi7(const Settings& settings);
+Report jacobi7_compile(const Settings& settings);
+Report wave25(const Settings& settings);
+Report wave25_compile(const Settings& settings);
+Report hdiff(const Settings& settings);
+Report hdiff_compile(const Settings& settings);
+Report lbm19(const Settings& settings);
+
+Report call(const Settings& settings);
+Report dot(const Settings& settings);
+Report red_black(const Settings& settings);
+Report bounce_back(const Settings& settings);
+Report d3q27_compile(const Settings& settings);
+Report d3q27x10_compile(const Settings& settings);
+
+}  // namespace weft::bench::workloads

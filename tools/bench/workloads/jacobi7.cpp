@@ -1,0 +1,24 @@
+#include "tools/bench/harness/stencil.hpp"
+#include "tools/bench/rivals/plain.hpp"
+#include "tools/bench/workloads.hpp"
+
+namespace weft::bench::workloads {
+namespace {
+
+Stencil<double> jacobi7_stencil() {
+  return {.name = "jacobi7",
+          .layout = {.shape = {384, 384, 384}, .ghost = {1, 1, 1}},
+          .bytes_per_cell = 16,
+          .formula = bench::jacobi7,
+          .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); },
+          .halide = halide::jacobi7(),
+          .speed_goals = {required(1.35, "halide"), aim(0.9, "copy")},
+          .compile_goals = {required(4, "halide"), aim(10, "halide")}};
+}
+
+}  // namespace
+
+Report jacobi7(const Settings& settings) { return time_sweep(jacobi7_stencil(), settings); }
+Report jacobi7_compile(const Settings& settings) { return time_compile(jacobi7_stencil(), settings); }
+
+}  // namespace weft::bench::workloads
