@@ -4,7 +4,7 @@ set(WEFT_FOLDERS ir runtime targets jit dsl)
 # Optional components, which are libraries of their own.
 set(WEFT_COMPONENT_FOLDERS runtime/mpi runtime/io jit/mpi jit/io)
 # What users include: dsl/<name> appears as <weft/<name>>. These and all that they include are installed.
-set(WEFT_ENTRY_HEADERS weft.hpp eigen.hpp)
+set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp)
 
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 find_package(OpenMP REQUIRED COMPONENTS CXX)

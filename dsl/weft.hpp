@@ -13,4 +13,5 @@
 #include "weft/jit/simulation.hpp"
 #include "weft/runtime/array.hpp"
 #include "weft/runtime/device.hpp"
+#include "weft/runtime/npy.hpp"
 #include "weft/runtime/view.hpp"

@@ -24,7 +24,7 @@ namespace weft::detail {
 struct Replica;
 
 /// All of it may be used from many threads at once.
-class ArrayStorage {
+class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
  public:
   ArrayStorage(const Index& shape, const ArrayOptions& options);
 
@@ -101,5 +101,11 @@ class ArrayStorage {
   bool writer_ = false;
   Transfers transfers_;
 };
+
+/// A guard for any element type. `hold.view()` gives its memory.
+[[nodiscard]] inline Hold hold_of(const Array& array, Intent intent, Device device = {},
+                                  std::optional<void*> stream = {}) {
+  return {storage_of(array).shared_from_this(), array.dtype(), intent, device, stream};
+}
 
 }  // namespace weft::detail

@@ -106,6 +106,17 @@ Buffer describe_elements(std::string_view what, DType dtype, const Index& shape,
   return buffer;
 }
 
+std::pair<Index, Index> split_components(std::string_view what, const Index& extents, int component_axes) {
+  if (component_axes < 0 || component_axes > extents.size()) {
+    fail(what, " of shape ", extents, " cannot have ", component_axes, " 'component_axes'");
+  }
+  std::pair<Index, Index> parts;
+  for (int dimension = 0; dimension < extents.size(); ++dimension) {
+    (dimension < extents.size() - component_axes ? parts.first : parts.second).push_back(extents[dimension]);
+  }
+  return parts;
+}
+
 Index dense_strides(const Index& extents, Order order) {
   Index strides = extents;
   std::int64_t stride = 1;
@@ -125,7 +136,7 @@ Index padded_strides(const Buffer& elements, int rank, Layout layout) {
   const auto bytes = [](const Buffer& buffer) { return static_cast<double>(span_bytes(buffer)); };
 
   // Short rows stay packed: padding them would waste more bandwidth than alignment saves.
-  const double growth = span_bytes(for_host) <= small_array_bytes ? 2 : 1.25;
+  const double growth = span_bytes(for_host) <= 4 * small_array_bytes ? 2 : 1.25;
   if (bytes(for_host) > growth * bytes(packed)) return packed.strides;
 
   const Buffer for_gpu = with_rows_aligned(elements, nesting, gpu_segment);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "weft/runtime/array.hpp"
 
@@ -15,6 +16,9 @@ inline constexpr std::int64_t largest_bytes = std::int64_t{1} << 56;
 /// "a View", for messages.
 Buffer describe_elements(std::string_view what, DType dtype, const Index& shape, const Index& components,
                          const PerAxis& ghost, const PerAxis& origin);
+
+/// Another library's extents as a shape and components.
+std::pair<Index, Index> split_components(std::string_view what, const Index& extents, int component_axes);
 
 /// Strides with no gaps.
 Index dense_strides(const Index& extents, Order order);

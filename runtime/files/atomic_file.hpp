@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace weft::detail {
+
+/// A file that takes its name only once it is complete and on the disk. Until then it is written beside its place.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  /// Without a `commit`, removes what was written.
+  ~AtomicFile();
+
+  void write(const void* data, std::size_t bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void refuse() const;
+
+  std::string path_;
+  std::string target_;  // the path with its links followed
+  std::string draft_;   // empty once committed, and for a pipe or a terminal, which is written directly
+  int descriptor_ = -1;
+};
+
+}  // namespace weft::detail

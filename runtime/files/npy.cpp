@@ -1,0 +1,115 @@
+#include "weft/runtime/npy.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <fstream>
+#include <span>
+#include <system_error>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/runtime/array_storage.hpp"
+#include "weft/runtime/files/atomic_file.hpp"
+#include "weft/runtime/files/npy_header.hpp"
+#include "weft/runtime/memory/copy.hpp"
+#include "weft/runtime/memory/layout.hpp"
+
+namespace weft {
+namespace {
+
+using detail::fail;
+
+// Goes through the interior in the order of a file, a slab at a time so that no second copy of it is needed. `visit`
+// gets the slab, the same cells packed in scratch memory, and that memory's bytes.
+template <class Visit>
+void for_each_slab(const View& view, Order order, const Visit& visit) {
+  Buffer slab = view.buffer();
+  slab.box = slab.interior();
+  slab.ghost = Index::filled(slab.dimensions(), 0);
+  if (slab.box.empty()) return;
+
+  constexpr std::int64_t slab_bytes = std::int64_t{32} << 20;
+  const bool scalar = slab.dimensions() == 0;
+  const int slowest = order == Order::C || scalar ? 0 : slab.dimensions() - 1;
+  const std::int64_t layers = scalar ? 1 : slab.box.extent(slowest);
+  const std::int64_t layer_bytes = slab.box.cells() / layers * size_of(slab.dtype);
+  const std::int64_t thickness = std::clamp<std::int64_t>(slab_bytes / layer_bytes, 1, layers);
+  std::vector<char> scratch(thickness * layer_bytes);
+
+  const std::int64_t first = slab.box.lower[slowest];
+  for (std::int64_t layer = 0; layer < layers; layer += thickness) {
+    const std::int64_t count = std::min(thickness, layers - layer);
+    slab.box.lower[slowest] = first + layer;
+    slab.box.upper[slowest] = first + layer + count;
+    slab.data = view.buffer().address(slab.box.lower);
+    const Buffer packed{scratch.data(), slab.dtype, slab.box, detail::dense_strides(slab.box.shape(), order),
+                        slab.ghost};
+    visit(View(slab, view.rank(), view.device()), View(packed, view.rank()),
+          std::span(scratch).first(count * layer_bytes));
+  }
+}
+
+void to_native_elements(std::span<char> bytes, const detail::NpyHeader& header) {
+  const int size = size_of(header.dtype);
+  if (header.dtype == boolean) {
+    for (char& byte : bytes) byte = static_cast<char>(byte != 0);
+  } else if (header.big_endian) {
+    for (auto element = bytes.begin(); element != bytes.end(); element += size) std::reverse(element, element + size);
+  }
+}
+
+Array read_npy(const std::string& path, const NpyOptions& options) {
+  struct stat file{};
+  std::ifstream in(path, std::ios::binary);
+  if (!in || stat(path.c_str(), &file) != 0) fail(std::generic_category().message(errno));
+  if (S_ISDIR(file.st_mode)) fail("it is a folder");
+
+  const detail::NpyHeader header = detail::read_npy_header(in);
+  const auto [shape, components] = detail::split_components("an array", header.extents, options.component_axes);
+  Array array(shape, {header.dtype, components, options.ghost, options.origin, options.layout});
+
+  // Before the memory is allocated, because a damaged header may ask for any amount.
+  const std::int64_t bytes = header.extents.product() * size_of(header.dtype);
+  const auto refuse_length = [&] { fail("it is cut short: the shape ", header.extents, " needs ", bytes, " bytes"); };
+  if (S_ISREG(file.st_mode) && file.st_size - in.tellg() < bytes) refuse_length();
+
+  const Buffer memory = detail::storage_of(array).acquire(Device::host(), detail::Intent::read_write, {});
+  for_each_slab(View(memory, array.rank()), header.order,
+                [&](const View& slab, const View& packed, std::span<char> scratch) {
+                  if (!in.read(scratch.data(), std::ssize(scratch))) refuse_length();
+                  to_native_elements(scratch, header);
+                  detail::copy_elements(slab, packed);
+                });
+  return array;
+}
+
+}  // namespace
+
+Array load_npy(const std::string& path, const NpyOptions& options) {
+  try {
+    return read_npy(path, options);
+  } catch (const Error& error) {
+    fail("cannot read ", detail::quote(path), ": ", error.what());
+  }
+}
+
+void save_npy(const std::string& path, const Array& array) {
+  const detail::Hold hold = detail::hold_of(array, detail::Intent::read);
+  save_npy(path, hold.view());
+}
+
+void save_npy(const std::string& path, const View& view) {
+  if (view.dtype() == bf16) fail("cannot write ", detail::quote(path), ": NumPy has no 'bf16'; cast it to f32 first");
+  detail::AtomicFile file(path);
+  const std::string header = detail::npy_header_for(view.dtype(), view.buffer().interior().shape());
+  file.write(header.data(), header.size());
+  for_each_slab(view, Order::C, [&](const View& slab, const View& packed, std::span<char> scratch) {
+    detail::copy_elements(packed, slab);
+    file.write(scratch.data(), scratch.size());
+  });
+  file.commit();
+}
+
+}  // namespace weft
