@@ -13,11 +13,19 @@ target_include_directories(weft-test-main SYSTEM PUBLIC ${WEFT_RANDOM123_INCLUDE
 target_link_libraries(weft-test-main PUBLIC
   weft::weft Boost::unit_test_framework Eigen3::Eigen OpenMP::OpenMP_CXX fmt::fmt ${CMAKE_DL_LIBS})
 
-# weft_discover_suites(<target>): one CTest entry for each top-level suite of a Boost.Test program.
+# With these, HIP kernels run on the host.
+set(WEFT_STAND_IN_ENVIRONMENT
+  WEFT_HIP_LIBRARY=$<TARGET_FILE:weft-hip-stand-in>
+  WEFT_HIPRTC_LIBRARY=$<TARGET_FILE:weft-hip-stand-in>
+  WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/hip_stand_in/cache/weft)
+
+# weft_discover_suites(<target>): one CTest entry for each top-level suite of a Boost.Test program. `kernels`,
+# `random_kernels` and the suites whose names start with `device_` follow WEFT_DEVICE, and also run on the stand-in.
 function(weft_discover_suites target)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}-suites.cmake)
   file(GENERATE OUTPUT ${script} CONTENT "include(\"${PROJECT_SOURCE_DIR}/cmake/DiscoverSuites.cmake\")
-weft_add_suites(\"$<TARGET_FILE:${target}>\")\n")
+weft_add_suites(\"$<TARGET_FILE:${target}>\" \"${WEFT_STAND_IN_ENVIRONMENT}\")\n")
+  add_dependencies(${target} weft-hip-stand-in)
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 

@@ -1,0 +1,19 @@
+# A stand-in for the HIP runtime and hipRTC, which runs HIP source on the host. It is for tests, and is never installed.
+find_path(WEFT_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS /opt/rocm/include REQUIRED)
+
+set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
+file(MAKE_DIRECTORY ${cache})
+
+add_library(weft-hip-stand-in MODULE compiler.cpp devices.cpp grid.cpp memory.cpp modules.cpp streams.cpp)
+set_target_properties(weft-hip-stand-in PROPERTIES UNITY_BUILD ON)
+target_include_directories(weft-hip-stand-in SYSTEM PRIVATE ${WEFT_HIP_INCLUDE_DIR})
+target_compile_definitions(weft-hip-stand-in PRIVATE
+  __HIP_PLATFORM_AMD__
+  STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}"
+  STAND_IN_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}"
+  STAND_IN_CACHE="${cache}")
+# Every thread of every kernel goes through this code, and sanitizers cannot follow its fibres.
+target_compile_options(weft-hip-stand-in PRIVATE -O1 -fno-sanitize=all)
+# Its functions call each other, even if the real runtime is in the process too.
+target_link_options(weft-hip-stand-in PRIVATE LINKER:-Bsymbolic)
+target_link_libraries(weft-hip-stand-in PRIVATE ${CMAKE_DL_LIBS})
