@@ -2,9 +2,12 @@
 #pragma once
 
 #include "weft/dsl/assignments.hpp"
+#include "weft/dsl/calculus/diff.hpp"
+#include "weft/dsl/calculus/differences.hpp"
 #include "weft/dsl/create_kernel.hpp"
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
+#include "weft/dsl/random.hpp"
 #include "weft/dsl/statements.hpp"
 #include "weft/ir/core/error.hpp"
 #include "weft/ir/formula/table.hpp"

@@ -1,0 +1,148 @@
+#include "weft/dsl/calculus/differences.hpp"
+
+#include <cmath>
+#include <optional>
+
+#include "weft/dsl/calculus/difference_weights.hpp"
+#include "weft/dsl/functions.hpp"
+#include "weft/dsl/operators.hpp"
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/formula/expr_node.hpp"
+
+namespace weft {
+namespace {
+
+using detail::fail;
+
+/// The cells of a difference, and where its result lies.
+struct DifferenceCells {
+  int first;
+  int count;
+  int half_cells = 0;
+};
+
+bool is_staggered(Difference scheme) {
+  return scheme == Difference::StaggeredForward || scheme == Difference::StaggeredBackward;
+}
+
+void check_difference(int axis, int n, int order) {
+  if (axis < 0 || axis >= limits::axes) {
+    fail("the 'axis' of a difference must be from 0 to ", limits::axes - 1, ", but is ", axis);
+  }
+  if (n < 0) fail("a difference needs a derivative 'n' of 0 or more, but was given ", n);
+  if (order < 1 || std::int64_t{order} + n > detail::difference_points) {
+    fail("the 'order' of a difference must be at least 1, and at most ", detail::difference_points,
+         " together with the derivative, but is ", order, " for derivative ", n);
+  }
+}
+
+void check_difference_rank(std::string_view function, std::int64_t rank) {
+  if (rank < 1 || rank > limits::axes) {
+    fail(detail::quote(function), " works on 1 to ", limits::axes, " axes, but was given ", rank);
+  }
+}
+
+DifferenceCells cells_of_scheme(Difference scheme, int n, int order) {
+  const int count = n + order;
+  if (scheme == Difference::Forward) return {0, count};
+  if (scheme == Difference::Backward) return {1 - count, count};
+  if (order % 2 != 0) {
+    fail("central and staggered differences have an even 'order', but ", order,
+         " was asked for; use the next even one, a one-sided scheme or upwind_derivative");
+  }
+  // Symmetry gains an order, which saves a cell for every other n.
+  if (scheme == Difference::Central) return {-((count - 1) / 2), (count - 1) / 2 * 2 + 1};
+  const int side = count / 2;
+  if (scheme == Difference::StaggeredForward) return {1 - side, 2 * side, 1};
+  return {-side, 2 * side, -1};
+}
+
+/// Cells that mirror each other share one product.
+Expr weighted_cells(const Expr& value, int axis, int n, const DifferenceCells& cells) {
+  const std::vector<double> weights = detail::difference_weights(n, cells.first, cells.count, cells.half_cells);
+  const Expr real = value * 1.0;  // sums and differences of integers could wrap
+  const auto at = [&](int point) {
+    Index offsets = Index::filled(axis + 1, 0);
+    offsets[axis] = cells.first + point;
+    return offsets[axis] == 0 ? real : shift(real, offsets);
+  };
+  std::optional<Expr> sum;
+  for (int point = 0; point < cells.count; ++point) {
+    const int mirror = cells.count - 1 - point;
+    const bool paired = mirror != point && std::abs(weights[mirror]) == std::abs(weights[point]);
+    if (weights[point] == 0 || (paired && point < mirror)) continue;
+    Expr term = at(point);
+    if (paired) term = weights[mirror] == weights[point] ? term + at(mirror) : term - at(mirror);
+    if (weights[point] != 1) term = weights[point] * term;
+    sum = sum ? *sum + term : term;
+  }
+  return *sum;
+}
+
+/// Multiplies by a reciprocal, which is computed once for all cells.
+Expr per_spacing(const Expr& sum, int n, const Expr& spacing) {
+  const detail::ExprNode& node = spacing.node();
+  if (n == 0 || (node.op == detail::Op::constant && node.as<Scalar>().as<double>() == 1)) return sum;
+  Expr power = spacing * 1.0;
+  for (int factor = 1; factor < n; ++factor) power *= spacing;
+  return sum * (1.0 / power);
+}
+
+}  // namespace
+
+const Expr& Spacing::operator[](int axis) const {
+  if (distances_.size() == 1) return distances_[0];
+  if (axis < 0 || axis >= std::ssize(distances_)) {
+    fail("'spacing' needs one distance, or one for each axis, but has ", distances_.size(), " and none for axis ",
+         axis);
+  }
+  return distances_[axis];
+}
+
+Expr derivative(const Expr& value, int axis, const DifferenceOptions& options) {
+  return nth_derivative(value, axis, 1, options);
+}
+
+Expr nth_derivative(const Expr& value, int axis, int n, const DifferenceOptions& options) {
+  check_difference(axis, n, options.order);
+  const DifferenceCells cells = cells_of_scheme(options.scheme, n, options.order);
+  return per_spacing(weighted_cells(value, axis, n, cells), n, options.spacing[axis]);
+}
+
+Expr upwind_derivative(const Expr& value, int axis, const Expr& velocity, const DifferenceOptions& options) {
+  check_difference(axis, 1, options.order);
+  if (options.scheme != Difference::Central) fail("upwind_derivative chooses its own cells; leave 'scheme' unset");
+  const int upstream = options.order / 2 + 1;
+  const int count = options.order + 1;
+  const Expr from_below = weighted_cells(value, axis, 1, {-upstream, count});
+  const Expr from_above = weighted_cells(value, axis, 1, {upstream - options.order, count});
+  return per_spacing(where(velocity > 0, from_below, from_above), 1, options.spacing[axis]);
+}
+
+std::vector<Expr> gradient(const Expr& value, int rank, const DifferenceOptions& options) {
+  check_difference_rank("gradient", rank);
+  std::vector<Expr> components(rank);
+  for (int axis = 0; axis < rank; ++axis) components[axis] = derivative(value, axis, options);
+  return components;
+}
+
+Expr divergence(const std::vector<Expr>& components, const DifferenceOptions& options) {
+  check_difference_rank("divergence", std::ssize(components));
+  Expr sum = derivative(components[0], 0, options);
+  for (int axis = 1; axis < std::ssize(components); ++axis) sum += derivative(components[axis], axis, options);
+  return sum;
+}
+
+Expr laplacian(const Expr& value, int rank, const DifferenceOptions& options) {
+  check_difference_rank("laplacian", rank);
+  if (is_staggered(options.scheme)) {
+    fail(
+        "a staggered 'scheme' would put each term of a Laplacian on another face; take the StaggeredBackward "
+        "divergence of a StaggeredForward gradient");
+  }
+  Expr sum = nth_derivative(value, 0, 2, options);
+  for (int axis = 1; axis < rank; ++axis) sum += nth_derivative(value, axis, 2, options);
+  return sum;
+}
+
+}  // namespace weft
