@@ -74,7 +74,7 @@ Array Array::copy_of(const View& source) {
 
 Array Array::borrow(const View& memory) { return Array(std::make_shared<detail::ArrayStorage>(memory, nullptr)); }
 
-Array Array::adopt(const View& memory, std::function<void()> deleter) {
+Array Array::adopt(const View& memory, const std::function<void()>& deleter) {
   if (!deleter) detail::fail("adopted memory needs a 'deleter'; borrow memory that stays its owner's");
   try {
     return Array(std::make_shared<detail::ArrayStorage>(memory, deleter));

@@ -54,7 +54,7 @@ class Array : public detail::Geometry<Array> {
   static Array borrow(const View& memory);
 
   /// Takes the view's memory over. `deleter` is called once, after the last use, and also if this throws.
-  static Array adopt(const View& memory, std::function<void()> deleter);
+  static Array adopt(const View& memory, const std::function<void()>& deleter);
 
   /// Each of these waits for work on the elements, or with a stream has only that stream wait.
   template <Element T>

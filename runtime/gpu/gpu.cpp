@@ -99,11 +99,13 @@ void Gpu::call(const Function& function, Arguments... arguments) const {
 void GpuRelease::operator()(void* handle) const noexcept {
   try {
     const Gpu::Current current(*gpu);
-    // ROCm unloads code from under a running kernel.
-    if (release == gpu->driver_.unload_module.pointer()) gpu->synchronize_all();
+    // HIP does not promise to keep code or a graph that is still running.
+    const GpuDriver& driver = gpu->driver_;
+    if (release == driver.unload_module.pointer() || release == driver.destroy_instance.pointer())
+      gpu->synchronize_all();
     release(handle);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): the driver has shut down, or fails its next use too
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The driver has shut down, or will fail its next use too.
   }
 }
 

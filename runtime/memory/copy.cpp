@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "weft/runtime/gpu/gpu.hpp"
@@ -158,10 +159,21 @@ bool suits_gpu(const CopyNest& nest, DType dtype) {
   return nest.run > size_of(dtype) && rows.from_step >= nest.run && few_calls;
 }
 
-void upload_elements(const View& to, const Buffer& from) {
-  const Staging staging(to.buffer());
-  copy_on_host(staging.buffer(), from);
-  copy_with_gpu(to.device(), CopyKind::upload, nest_for(to.buffer(), staging.buffer()));
+// Only the sides that are on a GPU are staged.
+void copy_through_staging(const View& to, const View& from) {
+  std::optional<Staging> downloaded;
+  if (!from.device().is_host()) {
+    downloaded.emplace(from.buffer());
+    copy_with_gpu(from.device(), CopyKind::download, nest_for(downloaded->buffer(), from.buffer()));
+  }
+  const Buffer& source = downloaded ? downloaded->buffer() : from.buffer();
+  if (to.device().is_host()) {
+    copy_on_host(to.buffer(), source);
+    return;
+  }
+  const Staging packed(to.buffer());
+  copy_on_host(packed.buffer(), source);
+  copy_with_gpu(to.device(), CopyKind::upload, nest_for(to.buffer(), packed.buffer()));
 }
 
 }  // namespace
@@ -170,19 +182,15 @@ void copy_elements(const View& to, const View& from) {
   if (to.buffer().box.empty()) return;
   const bool to_host = to.device().is_host();
   const bool from_host = from.device().is_host();
-  if (to_host && from_host) return copy_on_host(to.buffer(), from.buffer());
-
-  if (const CopyNest nest = nest_for(to.buffer(), from.buffer()); suits_gpu(nest, to.dtype())) {
-    if (to_host) return copy_with_gpu(from.device(), CopyKind::download, nest);
-    if (from_host) return copy_with_gpu(to.device(), CopyKind::upload, nest);
-    if (to.device() == from.device()) return copy_with_gpu(to.device(), CopyKind::on_device, nest);
+  const bool one_gpu = to_host != from_host || (!to_host && to.device() == from.device());
+  const CopyNest nest = nest_for(to.buffer(), from.buffer());
+  if (!one_gpu || !suits_gpu(nest, to.dtype())) {
+    copy_through_staging(to, from);
+  } else if (to_host) {
+    copy_with_gpu(from.device(), CopyKind::download, nest);
+  } else {
+    copy_with_gpu(to.device(), from_host ? CopyKind::upload : CopyKind::on_device, nest);
   }
-  if (from_host) return upload_elements(to, from.buffer());
-
-  const Staging staging(from.buffer());
-  copy_with_gpu(from.device(), CopyKind::download, nest_for(staging.buffer(), from.buffer()));
-  if (to_host) return copy_on_host(to.buffer(), staging.buffer());
-  upload_elements(to, staging.buffer());
 }
 
 View whole_span(const View& view) {

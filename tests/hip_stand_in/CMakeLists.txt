@@ -10,6 +10,8 @@ target_include_directories(weft-hip-stand-in SYSTEM PRIVATE ${WEFT_HIP_INCLUDE_D
 target_compile_definitions(weft-hip-stand-in PRIVATE
   __HIP_PLATFORM_AMD__
   STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}"
+  # With unique symbols a module could never be unloaded.
+  "STAND_IN_FLAGS=\"$<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique -fno-use-linker-plugin>\""
   STAND_IN_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}"
   STAND_IN_CACHE="${cache}")
 # Every thread of every kernel goes through this code, and sanitizers cannot follow its fibres.

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <cstdio>
 #include <cstring>
+#include <iterator>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,11 @@
 
 namespace stand_in {
 namespace {
+
+// A misaligned access traps, as it does on a GPU. The rest saves time.
+constexpr const char* compiler_flags =
+    "-std=c++17 -ffp-contract=off -fsanitize=alignment -fsanitize-undefined-trap-on-error -fPIC -shared -Wl,-Bsymbolic "
+    "-w -pipe -nostdinc -nostdlib -lgcc -fno-exceptions -fno-asynchronous-unwind-tables " STAND_IN_FLAGS;
 
 struct Program {
   std::string source;
@@ -90,10 +96,11 @@ bool run_command(std::vector<std::string> words, const std::string& log) {
 }
 
 bool compile(Program& program) {
-  static const std::string prelude =
-      contents_of(STAND_IN_SOURCES "/prelude.hpp") + contents_of(STAND_IN_SOURCES "/abi.hpp");
+  constexpr const char* prelude_path = STAND_IN_SOURCES "/prelude.hpp";
+  static const std::string prelude = contents_of(prelude_path) + contents_of(STAND_IN_SOURCES "/abi.hpp");
   const std::string text = program.source + entries_for(program.source) + "\n";
-  const std::string cached = STAND_IN_CACHE "/" + std::to_string(std::hash<std::string>()(prelude + text)) + ".so";
+  const std::string cached =
+      STAND_IN_CACHE "/" + std::to_string(std::hash<std::string>()(compiler_flags + prelude + text)) + ".so";
   program.code = contents_of(cached);
   if (!program.code.empty()) return true;
 
@@ -102,32 +109,11 @@ bool compile(Program& program) {
   const ScratchFile log;
   // Short kernels, which run on the largest arrays, take no longer to compile when optimized.
   const char* effort = text.size() < 6000 ? "-O1" : "-O0";
-  // A misaligned access traps, as it does on a GPU.
-  const bool compiled = run_command({STAND_IN_COMPILER,
-                                     "-xc++",
-                                     source.path(),
-                                     "-std=c++17",
-                                     effort,
-                                     "-w",
-                                     "-pipe",
-                                     "-include",
-                                     STAND_IN_SOURCES "/prelude.hpp",
-                                     "-nostdinc",
-                                     "-ffp-contract=off",
-                                     "-fsanitize=alignment",
-                                     "-fsanitize-undefined-trap-on-error",
-                                     "-fno-exceptions",
-                                     "-fno-asynchronous-unwind-tables",
-                                     "-fno-gnu-unique",
-                                     "-fPIC",
-                                     "-shared",
-                                     "-nostdlib",
-                                     "-fno-use-linker-plugin",
-                                     "-Wl,-Bsymbolic",
-                                     "-lgcc",
-                                     "-o",
-                                     library.path()},
-                                    log.path());
+  std::vector<std::string> command{STAND_IN_COMPILER, "-xc++", source.path(), "-include", prelude_path, effort};
+  std::istringstream flags(compiler_flags);
+  command.insert(command.end(), std::istream_iterator<std::string>(flags), {});
+  command.insert(command.end(), {"-o", library.path()});
+  const bool compiled = run_command(command, log.path());
   program.log = contents_of(log.path());
   if (!compiled) return false;
   program.code = contents_of(library.path());

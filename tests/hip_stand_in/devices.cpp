@@ -40,7 +40,7 @@ int attribute_of(hipDeviceAttribute_t attribute, int device) {
     case hipDeviceAttributeMaxGridDimZ: return 65'535;
     case hipDeviceAttributeMaxSharedMemoryPerBlock: return shared_bytes_per_block;
     case hipDeviceAttributeL2CacheSize: return 8 << 20;
-    default: throw hipErrorInvalidValue;
+    default: die("an attribute is missing");
   }
 }
 

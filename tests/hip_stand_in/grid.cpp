@@ -170,7 +170,10 @@ void run_grid(const Entry& entry, Thread& thread, void** arguments) {
   const Triple grid = thread.grid_size;
   for_each_index(grid, [&](Triple from_end) {
     thread.block = {grid.x - 1 - from_end.x, grid.y - 1 - from_end.y, grid.z - 1 - from_end.z};
-    if (entry.cooperative) return run_cooperative_block(thread);
+    if (entry.cooperative) {
+      run_cooperative_block(thread);
+      return;
+    }
     for_each_index(thread.block_size, [&](Triple index) {
       thread.index = index;
       entry.run(arguments);
