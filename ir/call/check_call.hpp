@@ -33,6 +33,9 @@ Scalar symbol_value(const Symbol& symbol, DType type, Scalar value);
 /// For each of Body::inputs, whether a new value means that the call must be checked again.
 std::vector<bool> structural_inputs(const Body& body);
 
+/// For each of Body::fields, whether new contents mean that the call must be checked again.
+std::vector<bool> structural_fields(const Body& body);
+
 /// The part of an invocation's cells that lies in `box`, with its lower bounds moved up onto the steps of fixed axes.
 Box part_within(const Body& body, const Box& cells, const Box& box);
 

@@ -63,6 +63,9 @@ struct Subscript {
   std::int64_t offset = 0;
 
   [[nodiscard]] bool is_constant() const { return *this == Subscript{.offset = offset}; }
+  [[nodiscard]] bool differs_by_constant(const Subscript& other) const {
+    return dynamic == other.dynamic && scale == other.scale;
+  }
   /// Whether it is coord(axis) plus a constant.
   [[nodiscard]] bool follows(int axis) const;
   friend auto operator<=>(const Subscript&, const Subscript&) = default;
@@ -85,7 +88,7 @@ struct FieldUse {
 
 /// A number that is the same for a whole call. Symbols come first.
 struct Input {
-  enum class Kind : std::uint8_t { symbol, frame_lower, frame_upper, array_lower, array_upper };
+  enum class Kind : std::uint8_t { symbol, frame_lower, frame_upper, cells_lower, array_lower, array_upper };
   Kind kind = Kind::symbol;
   DType type = i64;
   std::optional<Symbol> symbol{};
@@ -149,6 +152,8 @@ struct Body {
   std::map<NodeId, TagSet> tags{};
 
   // What remains is for checking calls, and of no concern to back ends.
+  std::vector<Subscript> cell{};  ///< the cell's coordinates: those of the loops, or those in the index list
+  bool reduces_into_field = false;
   std::vector<Requirement> requirements{};
   std::vector<NodeId> offsets{};      ///< of the accesses by offset, for inferring ghost layers
   std::vector<int> unproved_races{};  ///< fields whose stores can only be proved apart once the arguments are known
@@ -196,6 +201,25 @@ std::vector<NodeId> evaluation_order(const Body& body, std::span<const NodeId> r
 /// The nodes to evaluate, in order, for each value of a `reduce` node's index; the index itself is not among them.
 /// All else that they need has been evaluated before the loop. Sibling loops may share nodes, and each evaluates them.
 std::vector<NodeId> loop_body(const Body& body, NodeId reduce);
+
+/// Like `loop_body`, for any roots within the loop at `level`.
+std::vector<NodeId> nodes_at_level(const Body& body, std::span<const NodeId> roots, int level);
+
+/// The bound_index nodes of the loops around the roots that they depend on, outermost first.
+std::vector<NodeId> free_indices(const Body& body, std::span<const NodeId> roots);
+
+/// The place's offset from the cell along each of its field's axes, if they are all constants.
+std::optional<Index> fixed_offset(const Body& body, const Place& place);
+
+/// The place's components, if they are all constants.
+std::optional<Index> fixed_component(const Body& body, const Place& place);
+
+/// Whether two places are one element, within one cell.
+enum class Relation : std::uint8_t { same, distinct, unknown };
+Relation relation(const Place& a, const Place& b);
+
+/// Whether any two accesses to one written field are a fixed distance apart, in every cell.
+bool has_only_fixed_writes(const Body& body);
 
 /// The places that the formulas read from memory, dead loads included.
 std::vector<int> loaded_places(const Body& body);

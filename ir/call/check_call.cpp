@@ -1,0 +1,161 @@
+#include "weft/ir/call/check_call.hpp"
+
+#include "weft/ir/call/check_bounds.hpp"
+#include "weft/ir/call/check_buffers.hpp"
+#include "weft/ir/call/check_collisions.hpp"
+#include "weft/ir/call/element_access.hpp"
+#include "weft/ir/call/find_frame.hpp"
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/message.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Fills the inputs that are bounds, from what is known so far.
+void set_bounds(const Body& body, const Box& frame, Invocation& invocation) {
+  for (std::size_t i = 0; i < body.inputs.size(); ++i) {
+    const Input& input = body.inputs[i];
+    Scalar& value = invocation.scalars[i];
+    switch (input.kind) {
+      case Input::Kind::symbol: break;
+      case Input::Kind::frame_lower: value = frame.lower[input.axis]; break;
+      case Input::Kind::frame_upper: value = frame.upper[input.axis]; break;
+      case Input::Kind::cells_lower: value = invocation.cells.lower[input.axis]; break;
+      case Input::Kind::array_lower: value = invocation.buffers[input.field].box.lower[input.axis]; break;
+      case Input::Kind::array_upper: value = invocation.buffers[input.field].box.upper[input.axis]; break;
+    }
+  }
+}
+
+/// The frame, narrowed by the ranges that are fixed.
+Box sliced_cells(const Body& body, const Invocation& invocation, Box frame) {
+  Evaluator evaluator(body, invocation);
+  for (int axis = 0; axis < body.rank; ++axis) {
+    if (body.range_varies(axis) != 0) continue;
+    frame.lower[axis] = evaluator.compute(body.ranges[axis].start).as<std::int64_t>();
+    frame.upper[axis] = evaluator.compute(body.ranges[axis].stop).as<std::int64_t>();
+  }
+  return frame;
+}
+
+void check_reduced_axes(const KernelFunction& function, const Box& cells) {
+  const Body& body = function.body();
+  for (const Store& store : body.stores) {
+    const Place& place = body.places[store.place];
+    bool has_elements = true;
+    for (int axis = 0; axis < body.rank; ++axis) {
+      has_elements &= cells.extent(axis) > 0 || (body.varies(place) & with_axis(axis)) == 0;
+    }
+    if (!has_elements) continue;
+    fail("field ", quote(body.fields[place.field].field.name()),
+         " would receive a reduction over no cells, since kernel ", quote(function.name()), " runs on ", cells,
+         "; use sum_over or its kin for a range that may be empty");
+  }
+}
+
+}  // namespace
+
+CheckedCall check_call(const KernelFunction& function, CallArguments arguments) {
+  const Body& body = function.body();
+  const FloatModeScope mode(function.config().flush_denormals);
+  check_buffers(body, arguments.buffers, function.config().index_dtype);
+
+  Invocation invocation{.buffers = std::move(arguments.buffers), .scalars = std::move(arguments.symbols)};
+  invocation.scalars.resize(body.inputs.size());
+  for (std::size_t i = 0; i < body.inputs.size(); ++i) {
+    const Input& input = body.inputs[i];
+    if (input.symbol) invocation.scalars[i] = symbol_value(*input.symbol, input.type, invocation.scalars[i]);
+  }
+
+  const Box frame = find_frame(function, invocation, arguments.box);
+  set_bounds(body, frame, invocation);
+  const Box cells = sliced_cells(body, invocation, frame);
+  invocation.cells = part_within(body, cells, arguments.box.value_or(cells));
+  set_bounds(body, frame, invocation);
+  check_domain_requirements(body, invocation);
+  if (invocation.cells.empty()) {
+    if (body.reduces_into_field) check_reduced_axes(function, invocation.cells);
+    return {std::move(invocation), true};
+  }
+
+  std::optional<Invocation> on_host;
+  if (body.index_list && arguments.on_host) {
+    on_host = invocation;
+    const std::vector<bool> needed = structural_fields(body);
+    for (int field = 0; field < std::ssize(needed); ++field) {
+      if (needed[field]) on_host->buffers[field] = arguments.on_host(field);
+    }
+  }
+  check_bounds(body, on_host ? *on_host : invocation);
+  check_collisions(body, on_host ? *on_host : invocation);
+  return {std::move(invocation), false};
+}
+
+Scalar symbol_value(const Symbol& symbol, DType type, Scalar value) {
+  const std::optional<Scalar> fitted = value.fitted(symbol.dtype().value_or(type));
+  if (!fitted) fail("symbol ", quote(symbol.name()), " is of type ", type, ", which cannot hold ", value);
+  return fitted->cast(type);
+}
+
+namespace {
+
+/// The nodes that the checks of a call evaluate.
+std::vector<NodeId> structural_nodes(const Body& body) {
+  std::vector<NodeId> roots = body.offsets;
+  for (const AxisRange& range : body.ranges) roots.insert(roots.end(), {range.start, range.stop});
+  for (const Requirement& requirement : body.requirements) roots.push_back(requirement.holds);
+  for (const ElementAccess& access : element_accesses(body)) {
+    for (const NodeId root : access.roots(body)) roots.push_back(root);
+  }
+  return reachable(body, roots);
+}
+
+}  // namespace
+
+std::vector<bool> structural_inputs(const Body& body) {
+  std::vector<bool> result(body.inputs.size());
+  for (const NodeId id : structural_nodes(body)) {
+    if (body[id].op == Op::input) result[body[id].payload] = true;
+  }
+  return result;
+}
+
+std::vector<bool> structural_fields(const Body& body) {
+  std::vector<bool> result(body.fields.size());
+  for (const NodeId id : structural_nodes(body)) {
+    if (body[id].op == Op::load) result[body.places[body[id].payload].field] = true;
+  }
+  return result;
+}
+
+Box part_within(const Body& body, const Box& cells, const Box& box) {
+  Box part = intersection(cells, box);
+  for (int axis = 0; axis < body.rank; ++axis) {
+    const std::int64_t step = body.ranges[axis].step;
+    if (step == 1 || body.range_varies(axis) != 0) continue;
+    part.lower[axis] += (step - (part.lower[axis] - cells.lower[axis]) % step) % step;
+    // Ending just past the last cell makes bounds checks exact.
+    if (part.extent(axis) > 0) part.upper[axis] -= (part.extent(axis) - 1) % step;
+  }
+  return part;
+}
+
+void report_failed_checks(const Body& body, const Invocation& invocation, std::span<const Scalar> results) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Reduction& reduction = body.reductions[i];
+    if (reduction.symbol || results[i] == identity_of(Combine::min, i64)) continue;
+    Box frame = invocation.cells;
+    for (std::size_t position = 0; position < body.inputs.size(); ++position) {
+      const Input& input = body.inputs[position];
+      if (input.kind == Input::Kind::frame_lower)
+        frame.lower[input.axis] = invocation.scalars[position].as<std::int64_t>();
+      if (input.kind == Input::Kind::frame_upper)
+        frame.upper[input.axis] = invocation.scalars[position].as<std::int64_t>();
+    }
+    const Index cell = numbered_cell(frame, results[i].as<std::int64_t>());
+    fail("an index of ", quote(reduction.checked_name), " is out of range in ", describe_cell(body, cell),
+         "; the kernel ran with such loads clamped and such stores dropped, so mend the data that gives the index");
+  }
+}
+
+}  // namespace weft::detail

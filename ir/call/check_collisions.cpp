@@ -1,0 +1,219 @@
+#include "weft/ir/call/check_collisions.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "weft/ir/call/element_access.hpp"
+#include "weft/ir/call/overlap.hpp"
+#include "weft/ir/core/message.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// constant + the sum of slope[a] * coord(a), wrapping as the kernel's arithmetic does.
+struct Affine {
+  std::uint64_t constant = 0;
+  std::array<std::uint64_t, limits::axes> slope{};
+
+  [[nodiscard]] Affine plus(const Affine& other, std::uint64_t times) const {
+    Affine sum{constant + times * other.constant};
+    for (int axis = 0; axis < limits::axes; ++axis) sum.slope[axis] = slope[axis] + times * other.slope[axis];
+    return sum;
+  }
+};
+
+/// The accesses to one field, with its elements numbered from 0.
+class CollisionCheck {
+ public:
+  CollisionCheck(const Body& body, const Invocation& invocation, int field)
+      : body_(body),
+        invocation_(invocation),
+        field_(field),
+        evaluator_(body, invocation),
+        accesses_(element_accesses(body)) {
+    std::erase_if(accesses_, [&](const ElementAccess& access) { return access.place->field != field; });
+    std::int64_t count = 1;
+    for (int dimension = 0; dimension < box().rank(); ++dimension) {
+      // A component that depends on data may be any, so all count as one.
+      const bool unknown = std::ranges::any_of(accesses_, [&](const ElementAccess& access) {
+        return (body.varies(access.place->subscripts[dimension]) & with_data) != 0;
+      });
+      exact_ &= !unknown;
+      weights_.push_back(unknown ? 0 : count);
+      count *= box().extent(dimension);
+    }
+  }
+
+  void run() {
+    if (!apart_as_lattices()) visit_every_cell();
+  }
+
+ private:
+  [[nodiscard]] const Box& box() const { return invocation_.buffers[field_].box; }
+  static bool adds(const ElementAccess& access) { return access.store != nullptr && access.store->atomic_add; }
+
+  std::optional<Affine> affine_node(NodeId root) {
+    std::unordered_map<NodeId, Affine> forms;
+    for (const NodeId id : reachable(body_, std::array{root})) {
+      const Node& node = body_[id];
+      const auto [a, b, unused] = node.operands;
+      Affine& form = forms[id];
+      if (node.varies == 0) {
+        evaluator_.run(std::array{id});
+        form.constant = evaluator_[id].bits();
+      } else if (node.type != i64 && node.type != i32) {
+        return std::nullopt;
+      } else if (node.op == Op::coord) {
+        form.slope[node.payload] = 1;
+      } else if (node.op == Op::cast) {
+        form = forms[a];
+      } else if (node.op == Op::add || node.op == Op::sub) {
+        form = forms[a].plus(forms[b], node.op == Op::add ? 1 : ~std::uint64_t{0});
+      } else if (node.op == Op::mul && (body_.varies(a) == 0 || body_.varies(b) == 0)) {
+        form = body_.varies(a) == 0 ? form.plus(forms[b], forms[a].constant) : form.plus(forms[a], forms[b].constant);
+      } else {
+        return std::nullopt;
+      }
+    }
+    return forms[root];
+  }
+
+  /// An access's element numbers: `start` plus a term for each axis.
+  struct Lattice {
+    WideInt start;
+    std::vector<StridedTerm> parallel{};
+    std::vector<StridedTerm> ordered{};
+  };
+
+  std::optional<Lattice> lattice_of(const Place& place) {
+    Affine number;
+    for (int dimension = 0; dimension < box().rank(); ++dimension) {
+      const Subscript& subscript = place.subscripts[dimension];
+      std::optional<Affine> index = affine_node(subscript.dynamic);
+      if (!index) return std::nullopt;
+      index->constant += subscript.offset - box().lower[dimension];
+      for (int axis = 0; axis < body_.rank; ++axis) index->slope[axis] += subscript.scale[axis];
+      number = number.plus(*index, weights_[dimension]);
+    }
+    for (int axis = 0; axis < body_.rank; ++axis) number.constant += number.slope[axis] * invocation_.cells.lower[axis];
+    Lattice lattice{static_cast<std::int64_t>(number.constant)};
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      const std::int64_t step = body_.range_varies(axis) == 0 ? body_.ranges[axis].step : 1;
+      const StridedTerm term{WideInt{static_cast<std::int64_t>(number.slope[axis])} * step, 0,
+                             (invocation_.cells.extent(axis) - 1) / step};
+      (body_.is_ordered(axis) ? lattice.ordered : lattice.parallel).push_back(term);
+    }
+    return lattice;
+  }
+
+  static bool may_meet(const Lattice& a, const Lattice& b) {
+    std::vector<StridedTerm> terms = a.parallel;
+    terms.insert(terms.end(), a.ordered.begin(), a.ordered.end());
+    for (const auto* part : {&b.parallel, &b.ordered}) {
+      for (const StridedTerm& term : *part) terms.push_back({-term.stride, term.lowest, term.highest});
+    }
+    return may_sum_to(std::move(terms), b.start - a.start, b.start - a.start);
+  }
+
+  /// The quick proof, for indices that are linear in the coordinates.
+  bool apart_as_lattices() {
+    std::vector<Lattice> lattices;
+    for (const ElementAccess& access : accesses_) {
+      std::optional<Lattice> lattice = lattice_of(*access.place);
+      if (!lattice) return false;
+      lattices.push_back(std::move(*lattice));
+    }
+    for (std::size_t i = 0; i < accesses_.size() && accesses_[i].store != nullptr; ++i) {
+      for (std::size_t other = i; other < accesses_.size(); ++other) {
+        if (adds(accesses_[i]) && adds(accesses_[other])) continue;
+        const bool same_place = accesses_[i].place == accesses_[other].place;
+        if (same_place ? may_repeat(lattices[i].parallel, lattices[i].ordered)
+                       : may_meet(lattices[i], lattices[other])) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  /// The current cell's number, among all cells or among those that may run at the same time.
+  [[nodiscard]] std::int64_t cell_number(bool with_ordered_axes) const {
+    std::int64_t number = 0;
+    for (int axis = body_.rank - 1; axis >= 0; --axis) {
+      const bool counts = with_ordered_axes || !body_.is_ordered(axis);
+      number = number * invocation_.cells.extent(axis) +
+               (counts ? evaluator_.cell()[axis] - invocation_.cells.lower[axis] : 0);
+    }
+    return number;
+  }
+
+  struct Writer {
+    std::int64_t thread;  ///< `several` once two threads have added into the element
+    std::int64_t cell;
+    bool adds;
+  };
+  static constexpr std::int64_t several = -1;
+
+  void visit(const ElementAccess& access) {
+    std::int64_t element = 0;
+    for (int dimension = 0; dimension < box().rank(); ++dimension) {
+      if (weights_[dimension] == 0) continue;
+      element += weights_[dimension] * (evaluator_.index(access.place->subscripts[dimension]) - box().lower[dimension]);
+    }
+    const Writer current{cell_number(false), cell_number(true), adds(access)};
+    const auto found = writers_.find(element);
+    if (found == writers_.end()) {
+      if (access.store != nullptr) writers_.emplace(element, current);
+      return;
+    }
+    Writer& earlier = found->second;
+    if (earlier.adds && current.adds) {
+      if (earlier.thread != current.thread) earlier.thread = several;
+      return;
+    }
+    const bool twice_in_one_cell = exact_ && access.store != nullptr && earlier.cell == current.cell;
+    if (earlier.thread != current.thread || twice_in_one_cell) refuse(access, earlier.cell);
+    if (access.store != nullptr) earlier = current;
+  }
+
+  [[noreturn]] void refuse(const ElementAccess& access, std::int64_t writer) const {
+    const Index cell = numbered_cell(invocation_.cells, writer);
+    fail("the element ", evaluator_.element(*access.place), " of field ", quote(body_.fields[field_].field.name()),
+         " is written by ", describe_cell(body_, cell), " and ", access.store != nullptr ? "written" : "read", " by ",
+         describe_cell(body_, evaluator_.cell()), ", so the result would depend on the order; ",
+         body_.index_list ? "list each cell once" : "give each cell elements of its own", ", or use add_into");
+  }
+
+  void visit_every_cell() {
+    // The stores come first, so each load meets all writers.
+    for (const ElementAccess& access : accesses_) {
+      const std::vector<NodeId> roots = access.roots(body_);
+      const std::vector<NodeId> order = evaluation_order(body_, roots);
+      const Evaluator::Visit visit_if_made = [&] {
+        if (evaluator_.holds(access.condition)) visit(access);
+        return true;
+      };
+      evaluator_.for_each_cell([&] {
+        evaluator_.run(order);
+        return evaluator_.for_each_binding(roots, visit_if_made);
+      });
+    }
+  }
+
+  const Body& body_;
+  const Invocation& invocation_;
+  int field_;
+  Evaluator evaluator_;
+  std::vector<ElementAccess> accesses_;
+  Index weights_;
+  bool exact_ = true;
+  std::unordered_map<std::int64_t, Writer> writers_;
+};
+
+}  // namespace
+
+void check_collisions(const Body& body, const Invocation& on_host) {
+  for (const int field : body.unproved_races) CollisionCheck(body, on_host, field).run();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+#include "weft/ir/call/element_access.hpp"
+
+#include "weft/ir/core/message.hpp"
+
+namespace weft::detail {
+
+std::vector<NodeId> ElementAccess::roots(const Body& body) const {
+  std::vector<NodeId> result;
+  if (condition != no_node) result.push_back(condition);
+  for_each_input(*place, [&](NodeId id) {
+    if ((body.varies(id) & with_data) == 0) result.push_back(id);
+  });
+  return result;
+}
+
+std::vector<ElementAccess> element_accesses(const Body& body) {
+  std::vector<ElementAccess> accesses;
+  for (const Store& store : body.stores) {
+    const Place& place = body.places[store.place];
+    const FieldUse& use = body.fields[place.field];
+    // A plain stencil's footprint counts whatever its condition.
+    const bool plain = use.by_offset && use.field.rank() == body.rank && !body.index_list &&
+                       fixed_offset(body, place) && fixed_component(body, place);
+    const bool knowable = !plain && (body.varies(store.condition) & with_data) == 0;
+    accesses.push_back({&place, &store, knowable ? store.condition : no_node});
+  }
+  for (const int place : loaded_places(body)) accesses.push_back({&body.places[place]});
+  return accesses;
+}
+
+Index numbered_cell(const Box& box, std::int64_t number) {
+  Index cell = box.lower;
+  for (int axis = 0; axis < box.rank(); ++axis) {
+    cell[axis] += number % box.extent(axis);
+    number /= box.extent(axis);
+  }
+  return cell;
+}
+
+std::string describe_cell(const Body& body, const Index& cell) {
+  if (!body.index_list) return concat("cell ", cell);
+  return concat("row ", cell[0], " of ", quote(body.fields[*body.index_list].field.name()));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/ir/interpret/evaluator.hpp"
+
+namespace weft::detail {
+
+/// A load or a store, as the checks of a call see it.
+struct ElementAccess {
+  const Place* place;
+  const Store* store = nullptr;
+  NodeId condition = no_node;  ///< what the call can know of whether it happens
+
+  /// The nodes that say where and whether it happens, less those that depend on data.
+  [[nodiscard]] std::vector<NodeId> roots(const Body& body) const;
+};
+
+/// The stores, then the loads.
+std::vector<ElementAccess> element_accesses(const Body& body);
+
+/// The cell with this number, where the box's cells count from 0 with axis 0 fastest.
+Index numbered_cell(const Box& box, std::int64_t number);
+
+/// As in "cell (3, 4)", or "row 7 of 'cells'".
+std::string describe_cell(const Body& body, const Index& cell);
+
+}  // namespace weft::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/ir/call/overlap.hpp"
+#include "weft/ir/interpret/evaluator.hpp"
+
+namespace weft::detail {
+
+struct Interval {
+  WideInt lowest = 0;
+  WideInt highest = 0;
+};
+
+/// Bounds on integer and boolean nodes over an invocation's cells, which must not be empty. It reads no memory.
+class Intervals {
+ public:
+  /// Bounds the roots and all that they need.
+  Intervals(const Body& body, const Invocation& invocation, std::span<const NodeId> roots);
+
+  Interval operator[](NodeId id) const { return intervals_[id]; }
+  Interval operator[](const Subscript& subscript) const;
+
+ private:
+  [[nodiscard]] Interval bound(const Node& node) const;
+  [[nodiscard]] Interval coordinates(int axis) const;
+
+  const Body& body_;
+  const Box& cells_;
+  std::vector<Interval> intervals_;
+};
+
+}  // namespace weft::detail

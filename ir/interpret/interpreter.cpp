@@ -1,0 +1,91 @@
+// The definition of what a kernel means. It shares no optimization with the back ends.
+#include <mutex>
+
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/interpret/evaluator.hpp"
+#include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/kernel/kernel_function.hpp"
+
+namespace weft {
+namespace detail {
+namespace {
+
+class InterpretedLaunch final : public Launch {
+ public:
+  InterpretedLaunch(const KernelFunction& function, Invocation invocation)
+      : function_(function), invocation_(std::move(invocation)) {}
+
+  void set_scalar(int index, Scalar value) override { invocation_.scalars[index] = value; }
+
+  void run(std::span<Scalar> results, void* /*stream*/) const override {
+    const Body& body = function_.body();
+    const FloatModeScope mode(function_.config().flush_denormals);
+    const std::vector<NodeId> order = evaluation_order(body, effect_roots(body));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i] = identity_of(body.reductions[i].combine, body[body.reductions[i].value].type);
+    }
+    Evaluator cell(body, invocation_);
+    cell.for_each_cell([&] {
+      cell.run(order);
+      for (const Store& store : body.stores) {
+        if (cell.holds(store.condition)) perform(cell, body.places[store.place], store);
+      }
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        results[i] = evaluate(op_of(body.reductions[i].combine), results[i], cell[body.reductions[i].value]);
+      }
+      return true;
+    });
+  }
+
+ private:
+  static void perform(const Evaluator& cell, const Place& place, const Store& store) {
+    if (store.atomic_add) {
+      static std::mutex additions;
+      const std::scoped_lock lock(additions);
+      cell.store(place, evaluate(Op::add, cell.load(place), cell[store.value]));
+    } else {
+      cell.store(place, cell[store.value]);
+    }
+  }
+
+  KernelFunction function_;
+  Invocation invocation_;
+};
+
+class InterpretedKernel final : public Executable {
+ public:
+  explicit InterpretedKernel(const KernelFunction& function) : function_(function) {}
+
+  [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
+    return std::make_unique<InterpretedLaunch>(function_, invocation);
+  }
+
+  [[nodiscard]] std::string code(Code /*form*/) const override {
+    fail("kernel ", quote(function_.name()), " is interpreted, so it has no code; print its KernelFunction");
+  }
+
+ private:
+  KernelFunction function_;
+};
+
+class InterpreterJit final : public Jit {
+ public:
+  [[nodiscard]] std::shared_ptr<const Executable> load(const KernelFunction& function) const override {
+    if (function.target() != Target::Cpu) {
+      fail("the interpreter runs on the CPU, but kernel ", quote(function.name()), " is for ", function.target());
+    }
+    return std::make_shared<InterpretedKernel>(function);
+  }
+};
+
+}  // namespace
+}  // namespace detail
+
+std::shared_ptr<const Jit> interpreter_jit() {
+  static const auto jit = std::make_shared<const detail::InterpreterJit>();
+  return jit;
+}
+
+}  // namespace weft

@@ -1,0 +1,160 @@
+#include "weft/ir/lower/check_races.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/printer.hpp"
+#include "weft/ir/lower/linear_form.hpp"
+
+namespace weft::detail {
+namespace {
+
+class RaceCheck {
+ public:
+  RaceCheck(BodyBuilder& builder, std::span<const SliceFacts> slices)
+      : builder_(builder), body_(builder.body()), slices_(slices) {}
+
+  void run() {
+    std::vector<std::vector<int>> loads(body_.fields.size());
+    std::vector<std::vector<const Store*>> stores(body_.fields.size());
+    for (const int place : loaded_places(body_)) loads[body_.places[place].field].push_back(place);
+    for (const Store& store : body_.stores) {
+      const Place& written = body_.places[store.place];
+      if (!store.atomic_add && store.condition == no_node) check_moves_with_cell(written);
+      stores[written.field].push_back(&store);
+      for (const Store* other : stores[written.field]) {
+        if (!store.atomic_add || !other->atomic_add) check_pair(written, body_.places[other->place], true);
+      }
+      for (const int place : loads[written.field]) check_pair(written, body_.places[place], false);
+    }
+    body_.unproved_races.assign(unproved_.begin(), unproved_.end());
+    for (const int axis : needs_nonnegative_start_) {
+      body_.requirements.push_back(
+          {builder_.apply(Op::le, builder_.integer(0), slices_[axis].start),
+           concat("the start of the 'iteration_slice' on axis ", axis,
+                  " is never negative, since its step keeps reads and writes apart (use floor_mod for a parity)"),
+           true});
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string field_of(const Place& place) const {
+    return "field " + quote(body_.fields[place.field].field.name());
+  }
+
+  /// Whether cells that differ on this axis may run at the same time.
+  [[nodiscard]] bool is_parallel(int axis) const {
+    return !body_.is_ordered(axis) && !(slices_[axis].single && body_.range_varies(axis) == 0);
+  }
+
+  void check_moves_with_cell(const Place& written) const {
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      if (body_.is_ordered(axis) || slices_[axis].single || (body_.varies(written) & with_axis(axis)) != 0) continue;
+      fail(field_of(written), " is written at ", describe(body_, written), " by every cell along axis ", axis,
+           "; reduce with set_sum or add_into, or pick one layer with Slice::at");
+    }
+  }
+
+  /// Whether the places differ in an index that is the same for all cells.
+  [[nodiscard]] bool never_meet(const Place& a, const Place& b) const {
+    for (std::size_t dimension = a.subscripts.size(); dimension-- > 0;) {
+      const Subscript& left = a.subscripts[dimension];
+      const Subscript& right = b.subscripts[dimension];
+      if (left.offset != right.offset && left.differs_by_constant(right) && body_.varies(left) == 0) return true;
+    }
+    return false;
+  }
+
+  /// Whether the places can only meet in cells that do not run at the same time.
+  [[nodiscard]] bool meet_within_one_thread(const Place& a, const Place& b) const {
+    Varies pinned = 0;
+    for (std::size_t dimension = 0; dimension < a.subscripts.size(); ++dimension) {
+      const Subscript& subscript = a.subscripts[dimension];
+      const Varies axes = body_.varies(subscript);
+      if (subscript == b.subscripts[dimension] && body_.varies(subscript.dynamic) == 0 && std::has_single_bit(axes)) {
+        pinned |= axes;
+      }
+    }
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      if (is_parallel(axis) && (pinned & with_axis(axis)) == 0) return false;
+    }
+    return true;
+  }
+
+  /// Whether no two cells of the slice lie `distance` apart.
+  bool kept_apart(const Index& distance) {
+    Varies moved = 0;
+    for (int axis = 0; axis < body_.rank; ++axis) moved |= distance[axis] != 0 ? with_axis(axis) : 0;
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      const std::int64_t step = body_.ranges[axis].step;
+      if ((body_.varies(slices_[axis].start) & moved) == 0) {
+        if (slices_[axis].single ? distance[axis] != 0 : distance[axis] % step != 0) return true;
+      } else if (step > 1 && start_keeps_apart(axis, distance, moved)) {
+        needs_nonnegative_start_.insert(axis);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// The same, for a start that moves with other axes as a red-black one does.
+  bool start_keeps_apart(int axis, const Index& distance, Varies moved) {
+    const std::int64_t step = body_.ranges[axis].step;
+    const Subscript start = linear_form(builder_, slices_[axis].start, step);
+    if ((body_.varies(start.dynamic) & moved) != 0) return false;
+    __extension__ __int128 gap = distance[axis];
+    for (int other = 0; other < body_.rank; ++other) gap -= decltype(gap){start.scale[other]} * distance[other];
+    return gap % step != 0;
+  }
+
+  /// How far apart two cells are when one touches through `b` what the other touches through `a`, if that is fixed.
+  [[nodiscard]] std::optional<Index> distance_between(const Place& a, const Place& b) const {
+    const FieldUse& use = body_.fields[a.field];
+    std::optional<Index> distance = fixed_offset(body_, a);
+    const std::optional<Index> other = fixed_offset(body_, b);
+    if (!distance || !other || !fixed_component(body_, a) || !fixed_component(body_, b)) return std::nullopt;
+    if (!use.by_offset || use.field.rank() != std::ssize(body_.cell)) return std::nullopt;
+    for (int axis = 0; axis < distance->size(); ++axis) (*distance)[axis] -= (*other)[axis];
+    return distance;
+  }
+
+  [[nodiscard]] bool position_depends_on_data(const Place& place) const {
+    const auto axes = std::span(place.subscripts).first(body_.fields[place.field].field.rank());
+    return std::ranges::any_of(axes,
+                               [&](const Subscript& subscript) { return (body_.varies(subscript) & with_data) != 0; });
+  }
+
+  void check_pair(const Place& written, const Place& other, bool other_is_written) {
+    if (never_meet(written, other)) return;
+    const auto refuse = [&](std::string_view advice) {
+      fail(field_of(written), " is written at ", describe(body_, written), " and ",
+           other_is_written ? "written" : "read", " at ", describe(body_, other),
+           ", so the result would depend on the order; ", advice);
+    };
+    const bool on_data = ((body_.varies(written) | body_.varies(other)) & with_data) != 0;
+    const bool may_clash_in_one_cell = other_is_written && relation(written, other) == Relation::unknown;
+    if (!may_clash_in_one_cell && meet_within_one_thread(written, other)) return;
+    if (position_depends_on_data(written) || position_depends_on_data(other) || (on_data && may_clash_in_one_cell)) {
+      refuse("use add_into or a second field, or set assume_independent if the indices never meet");
+    }
+    const std::optional<Index> distance = distance_between(written, other);
+    if (!distance || written == other) {
+      unproved_.insert(written.field);
+    } else if (body_.index_list || !kept_apart(*distance)) {
+      refuse("write to a second field, or use a sweep or a red-black slice");
+    }
+  }
+
+  BodyBuilder& builder_;
+  Body& body_;
+  std::span<const SliceFacts> slices_;
+  std::set<int> unproved_;
+  std::set<int> needs_nonnegative_start_;
+};
+
+}  // namespace
+
+void check_races(BodyBuilder& builder, std::span<const SliceFacts> slices) { RaceCheck(builder, slices).run(); }
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+#include "weft/ir/lower/lower.hpp"
+
+#include <algorithm>
+
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/check_config.hpp"
+#include "weft/ir/lower/check_races.hpp"
+#include "weft/ir/lower/statement_lowering.hpp"
+
+namespace weft::detail {
+
+Body lower(std::span<const Assignment> assignments, const CreateKernelConfig& config) {
+  // Constants fold as the kernel would compute them, whatever the caller's mode.
+  const FloatModeScope mode(config.flush_denormals);
+  Body body;
+
+  // Which fields are written, and which symbols are parameters, must be known before the first node is made.
+  const Survey found = survey(assignments, config, body);
+  check_config(config, found.rank);
+  const Typing typing(found, config, body);
+
+  BodyBuilder builder(body);
+  MemoryModel memory(builder, config.checked);
+  FormulaLowering formulas(found, typing, config, builder, memory);
+
+  // The domain comes first, because it says what a coordinate is.
+  const std::vector<SliceFacts> slices = lower_domain(found.rank, typing, config, builder, formulas);
+  lower_statements(assignments, found, typing, config, builder, memory, formulas);
+  if (body.stores.empty() && body.reductions.empty()) {
+    fail("kernel ", quote(config.function_name), " neither stores nor reduces anything; give it an assignment");
+  }
+  memory.add_checks();
+
+  // Races are judged on what is left once `in_order` has handed values on in registers.
+  if (!config.assume_independent) check_races(builder, slices);
+
+  std::ranges::sort(body.offsets);
+  body.offsets.erase(std::ranges::unique(body.offsets).begin(), body.offsets.end());
+  std::erase_if(body.offsets, [&](NodeId offset) { return (body.varies(offset) & with_data) != 0; });
+  return body;
+}
+
+}  // namespace weft::detail
