@@ -23,9 +23,7 @@ class InterpretedLaunch final : public Launch {
     const Body& body = function_.body();
     const FloatModeScope mode(function_.config().flush_denormals);
     const std::vector<NodeId> order = evaluation_order(body, effect_roots(body));
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      results[i] = identity_of(body.reductions[i].combine, body[body.reductions[i].value].type);
-    }
+    set_identities(body, results);
     Evaluator cell(body, invocation_);
     cell.for_each_cell([&] {
       cell.run(order);

@@ -1,0 +1,22 @@
+#include "weft/dsl/create_kernel.hpp"
+
+#include "weft/ir/core/message.hpp"
+#include "weft/jit/cpu/cpu_jit.hpp"
+
+namespace weft {
+
+std::shared_ptr<const Jit> default_jit(Target target) {
+  if (target != Target::Cpu) detail::fail("this build has no jit for the target ", target);
+  return detail::cpu_jit();
+}
+
+KernelFunction create_kernel(std::vector<Assignment> assignments, CreateKernelConfig config) {
+  if (!config.jit) config.jit = default_jit(config.target);
+  return {std::move(assignments), std::move(config)};
+}
+
+KernelFunction create_kernel(const Assignment& assignment, CreateKernelConfig config) {
+  return create_kernel(std::vector{assignment}, std::move(config));
+}
+
+}  // namespace weft

@@ -1,0 +1,125 @@
+#include "weft/jit/binding.hpp"
+
+#include <algorithm>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/interpret/arithmetic.hpp"
+
+namespace weft::detail {
+namespace {
+
+bool is_handle_of(const Parameter& parameter, const std::variant<Field, Symbol>& handle) {
+  const auto identity = [](const auto& of) { return of.identity(); };
+  return std::visit(identity, parameter.handle) == std::visit(identity, handle);
+}
+
+std::size_t position_among(const std::vector<Parameter>& parameters, const std::variant<Field, Symbol>& handle,
+                           const KernelFunction& function) {
+  const auto found =
+      std::ranges::find_if(parameters, [&](const Parameter& parameter) { return is_handle_of(parameter, handle); });
+  if (found != parameters.end()) return found - parameters.begin();
+  const std::string name = std::visit([](const auto& of) { return of.name(); }, handle);
+  const bool has_namesake = std::ranges::count(parameters, name, &Parameter::name) > 0;
+  fail("kernel ", quote(function.name()), " has no parameter ", quote(name),
+       has_namesake ? ", but another of that name; pass the handle that its formulas use" : "; leave it out");
+}
+
+}  // namespace
+
+Binding::Binding(const Kernel& kernel, const std::vector<Argument>& arguments, const CallOptions& options)
+    : kernel_(kernel), body_(kernel_.function().body()), options_(options) {
+  const KernelFunction& function = kernel_.function();
+  if (options.stream && function.target() == Target::Cpu) {
+    fail("kernel ", quote(function.name()), " runs on the CPU, so it takes no 'stream'");
+  }
+  const std::vector<Parameter> parameters = function.parameters();
+  std::vector<const Argument*> given(parameters.size());
+  for (const Argument& argument : arguments) {
+    const std::size_t position = position_among(parameters, argument.parameter, function);
+    if (std::exchange(given[position], &argument) != nullptr) {
+      fail("parameter ", quote(parameters[position].name), " is given twice; pass it once");
+    }
+  }
+  std::vector<Scalar> symbols;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (given[i] == nullptr) {
+      fail("kernel ", quote(function.name()), " needs ", quote(parameters[i].name),
+           ", but it was not given; add it to the call");
+    }
+    i < body_.fields.size() ? fields_.push_back(given[i]->value) : symbols.push_back(std::get<Scalar>(given[i]->value));
+  }
+  check(std::move(symbols));
+}
+
+Binding::Binding(const Binding& other)
+    : kernel_(other.kernel_), body_(other.body_), options_(other.options_), fields_(other.fields_) {
+  check(other.symbols_);
+}
+
+/// Changes nothing if it throws.
+void Binding::check(std::vector<Scalar> symbols) {
+  CallArguments arguments{.symbols = symbols, .box = options_.box};
+  std::vector<HeldArray> arrays;
+  const std::vector<bool> read_by_checks =
+      body_.index_list ? structural_fields(body_) : std::vector<bool>(fields_.size());
+  for (int field = 0; field < std::ssize(fields_); ++field) {
+    const std::string& name = body_.fields[field].field.name();
+    if (const auto* view = std::get_if<View>(&fields_[field])) {
+      if (!view->device().is_host())
+        fail("the view for ", quote(name), " is on ", view->device(), ", but the kernel runs on the CPU");
+      arguments.buffers.push_back(view->buffer());
+      continue;
+    }
+    ArrayStorage& storage = storage_of(std::get<Array>(fields_[field]));
+    HeldArray& held = arrays.emplace_back(
+        HeldArray{&storage, body_.fields[field].written ? Intent::read_write : Intent::read, field});
+    if (read_by_checks[field]) {
+      storage.acquire(Device::host(), Intent::read, name);
+      held.stamp = storage.stamp();
+    }
+    arguments.buffers.push_back(storage.buffer(Device::host()));
+  }
+  CheckedCall call = check_call(kernel_.function(), std::move(arguments));
+  launch_ = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
+  invocation_ = std::move(call.invocation);
+  arrays_ = std::move(arrays);
+  symbols_ = std::move(symbols);
+}
+
+void Binding::set(const Symbol& symbol, Scalar value) {
+  const auto input = std::ranges::find_if(
+      body_.inputs, [&](const Input& known) { return known.symbol && known.symbol->same_as(symbol); });
+  if (input == body_.inputs.end()) position_among(kernel_.function().parameters(), symbol, kernel_.function());
+  const auto position = static_cast<int>(input - body_.inputs.begin());
+  const Scalar typed = symbol_value(symbol, input->type, value);
+  if (structural_.empty()) structural_ = structural_inputs(body_);
+  if (structural_[position]) {
+    std::vector<Scalar> symbols = symbols_;
+    symbols[position] = typed;
+    return check(std::move(symbols));
+  }
+  symbols_[position] = typed;
+  if (launch_) launch_->set_scalar(position, typed);
+}
+
+void Binding::acquire_arrays() {
+  const auto changed = [](const HeldArray& held) { return held.stamp && held.storage->written_since(*held.stamp); };
+  if (std::ranges::any_of(arrays_, changed)) check(symbols_);
+  for (const HeldArray& held : arrays_) held.storage->check(held.intent, body_.fields[held.field].field.name());
+  for (const HeldArray& held : arrays_)
+    held.storage->acquire(Device::host(), held.intent, body_.fields[held.field].field.name());
+}
+
+Results Binding::run() {
+  const auto is_ready = [](const HeldArray& held) {
+    return held.storage->ready_on_host(held.intent) && !(held.stamp && held.storage->written_since(*held.stamp));
+  };
+  if (!std::ranges::all_of(arrays_, is_ready)) acquire_arrays();
+  Results results;
+  const std::span<Scalar> raw = body_.reductions.empty() ? std::span<Scalar>() : results.receive(kernel_.function());
+  launch_ ? launch_->run(raw, options_.stream.value_or(nullptr)) : set_identities(body_, raw);
+  if (!raw.empty()) report_failed_checks(body_, invocation_, raw);
+  return results;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "weft/ir/call/check_call.hpp"
+#include "weft/jit/kernel.hpp"
+#include "weft/runtime/array_storage.hpp"
+
+namespace weft::detail {
+
+/// A kernel's arguments, matched to its parameters, checked, and ready to run.
+class Binding {
+ public:
+  Binding(const Kernel& kernel, const std::vector<Argument>& arguments, const CallOptions& options);
+  Binding(const Binding& other);
+  Binding& operator=(const Binding&) = delete;
+  ~Binding() = default;
+
+  void set(const Symbol& symbol, Scalar value);
+  Results run();
+
+ private:
+  struct HeldArray {
+    ArrayStorage* storage;
+    Intent intent;
+    int field;
+    std::optional<std::uint64_t> stamp{};  ///< of contents that the checks have read
+  };
+
+  void check(std::vector<Scalar> symbols);
+  void acquire_arrays();
+
+  Kernel kernel_;
+  const Body& body_;
+  CallOptions options_;
+  std::vector<std::variant<Scalar, Array, View>> fields_;
+  std::vector<Scalar> symbols_;
+
+  std::vector<HeldArray> arrays_;
+  std::vector<bool> structural_;
+  Invocation invocation_;
+  std::unique_ptr<Launch> launch_;  ///< null if there are no cells
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,124 @@
+#include "weft/jit/cpu/cpu_jit.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/jit/cpu/cpu_launch.hpp"
+#include "weft/jit/cpu/orc_loader.hpp"
+#include "weft/runtime/threads.hpp"
+#include "weft/targets/cpu/codegen.hpp"
+
+namespace weft::detail {
+namespace {
+
+InstructionSet chosen_instruction_set(const KernelFunction& function) {
+  static constexpr std::array<std::string_view, 3> names{"sse2", "avx2", "avx512"};
+  const std::optional<CpuOptimConfig>& wishes = function.config().cpu_optim;
+  const char* setting = std::getenv("WEFT_CPU");
+  InstructionSet wanted = host_instruction_set();
+  if (wishes && wishes->instruction_set) {
+    wanted = *wishes->instruction_set;
+  } else if (setting != nullptr && *setting != '\0') {
+    const auto* found = std::ranges::find(names, setting);
+    if (found == names.end()) fail("'WEFT_CPU' must be sse2, avx2 or avx512, but is ", quote(setting));
+    wanted = static_cast<InstructionSet>(found - names.begin());
+  }
+  if (wanted > host_instruction_set()) {
+    fail("this processor lacks the instruction set ", quote(names.at(static_cast<int>(wanted))),
+         "; leave 'instruction_set' and 'WEFT_CPU' unset");
+  }
+  return wanted;
+}
+
+/// A kernel's variants, each compiled when a call first needs it.
+class CpuExecutable final : public Executable {
+ public:
+  explicit CpuExecutable(const KernelFunction& function)
+      : function_(function),
+        profile_(profile_of(function.body())),
+        instruction_set_(chosen_instruction_set(function)),
+        usual_(schedule(usual_invocation(function), CpuUse::whole_calls).variant) {
+    entry_of(usual_);
+  }
+
+  [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
+    return launch(invocation, CpuUse::whole_calls);
+  }
+
+  [[nodiscard]] std::string code(Code form) const override {
+    return generate_cpu_code(function_, usual_, form == Code::Source ? CpuOutput::llvm_ir : CpuOutput::assembly);
+  }
+
+  [[nodiscard]] std::unique_ptr<CpuLaunch> launch(const Invocation& invocation, CpuUse use) const {
+    CpuSchedule planned = schedule(invocation, use);
+    const CpuEntry entry = entry_of(planned.variant);
+    CpuEntry row_entry = nullptr;
+    if (const int axis = planned.variant.row_axis; axis != no_axis) {
+      const std::int64_t count = (invocation.cells.extent(axis) - 1) / function_.body().ranges[axis].step + 1;
+      Variant single = planned.variant;
+      single.row_axis = no_axis;
+      single.rows = 1;
+      if (use == CpuUse::tiles || count % planned.variant.rows != 0) row_entry = entry_of(single);
+    }
+    return std::make_unique<CpuLaunch>(function_, invocation, std::move(planned), entry, row_entry);
+  }
+
+ private:
+  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use) const {
+    const CpuMachine machine{instruction_set_, cache_sizes().l2, cache_sizes().l3, omp_get_max_threads()};
+    return schedule_on_cpu(function_, profile_, invocation, machine, use);
+  }
+
+  CpuEntry entry_of(const Variant& variant) const {  // NOLINT(modernize-use-nodiscard): it also fills the cache
+    const std::scoped_lock lock(mutex_);
+    auto found = variants_.find(variant);
+    if (found == variants_.end()) {
+      found = variants_
+                  .try_emplace(variant, generate_cpu_code(function_, variant, CpuOutput::object), entry_name(function_))
+                  .first;
+    }
+    return found->second.entry();
+  }
+
+  KernelFunction function_;
+  Profile profile_;
+  InstructionSet instruction_set_;
+  Variant usual_;
+  mutable std::mutex mutex_;
+  mutable std::map<Variant, LoadedObject> variants_;
+};
+
+class CpuJit final : public Jit {
+ public:
+  [[nodiscard]] std::shared_ptr<const Executable> load(const KernelFunction& function) const override {
+    if (function.target() != Target::Cpu) {
+      fail("the CPU's jit cannot load kernel ", quote(function.name()), ", which is for ", function.target());
+    }
+    return std::make_shared<CpuExecutable>(function);
+  }
+};
+
+}  // namespace
+
+InstructionSet host_instruction_set() {
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("x86-64-v4")) return InstructionSet::Avx512;
+  return __builtin_cpu_supports("x86-64-v3") ? InstructionSet::Avx2 : InstructionSet::Sse2;
+}
+
+std::shared_ptr<const Jit> cpu_jit() {
+  static const auto jit = std::make_shared<const CpuJit>();
+  return jit;
+}
+
+std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation) {
+  const auto* own = dynamic_cast<const CpuExecutable*>(&executable);
+  return own != nullptr ? own->launch(invocation, CpuUse::tiles) : nullptr;
+}
+
+}  // namespace weft::detail

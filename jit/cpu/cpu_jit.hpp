@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "weft/ir/kernel/cpu_optim_config.hpp"
+#include "weft/ir/kernel/jit.hpp"
+
+namespace weft::detail {
+
+std::shared_ptr<const Jit> cpu_jit();
+
+/// The widest instruction set that this machine has.
+InstructionSet host_instruction_set();
+
+}  // namespace weft::detail

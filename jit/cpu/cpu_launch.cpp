@@ -1,0 +1,92 @@
+#include "weft/jit/cpu/cpu_launch.hpp"
+
+#include <omp.h>
+
+#include "weft/ir/interpret/arithmetic.hpp"
+
+namespace weft::detail {
+namespace {
+
+void join_shares(const Body& body, std::span<Scalar> totals, std::span<const Scalar> shares) {
+  for (std::size_t i = 0; i < totals.size(); ++i)
+    totals[i] = evaluate(op_of(body.reductions[i].combine), totals[i], shares[i]);
+}
+
+}  // namespace
+
+CpuLaunch::CpuLaunch(const KernelFunction& function, const Invocation& invocation, CpuSchedule schedule, CpuEntry entry,
+                     CpuEntry row_entry)
+    : body_(function.body()),
+      flush_denormals_(function.config().flush_denormals),
+      cells_(invocation.cells),
+      schedule_(std::move(schedule)),
+      entry_(entry),
+      row_entry_(row_entry) {
+  for (const Scalar scalar : invocation.scalars) scalars_.push_back(scalar.bits());
+}
+
+void CpuLaunch::call(CpuEntry entry, const Box& part, const std::uint64_t* scalars, std::span<Scalar> totals) const {
+  const FieldWords* fields = schedule_.fields.data();
+  if (body_.reductions.empty()) return entry(fields, scalars, part.lower.begin(), part.upper.begin(), nullptr);
+  std::array<std::uint64_t, 8> few{};
+  std::vector<std::uint64_t> many(body_.reductions.size() > few.size() ? body_.reductions.size() : 0);
+  std::uint64_t* shares = many.empty() ? few.data() : many.data();
+  entry(fields, scalars, part.lower.begin(), part.upper.begin(), shares);
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    totals[i] =
+        evaluate(op_of(body_.reductions[i].combine), totals[i], Scalar::from_bits(totals[i].dtype(), shares[i]));
+  }
+}
+
+void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals) const {
+  const std::uint64_t* bits = scalars.empty() ? scalars_.data() : scalars.data();
+  if (row_entry_ == nullptr) return call(entry_, part, bits, totals);
+  const int axis = schedule_.variant.row_axis;
+  const std::int64_t step = body_.ranges[axis].step;
+  const std::int64_t count = (part.extent(axis) + step - 1) / step;
+  const std::int64_t odd = count % schedule_.variant.rows;
+  if (odd == 0) return call(entry_, part, bits, totals);
+  Box groups = part;
+  Box rest = part;
+  groups.upper[axis] = rest.lower[axis] = part.lower[axis] + (count - odd) * step;
+  if (body_.backward) call(row_entry_, rest, bits, totals);
+  if (count > odd) call(entry_, groups, bits, totals);
+  if (!body_.backward) call(row_entry_, rest, bits, totals);
+}
+
+void CpuLaunch::run(std::span<Scalar> results, void* /*stream*/) const {
+  const FloatModeScope mode(flush_denormals_);
+  set_identities(body_, results);
+  schedule_.tiling.count() == 1 ? run_part(cells_, {}, results) : run_tiles(results);
+}
+
+void CpuLaunch::run_tiles(std::span<Scalar> results) const {
+  const std::int64_t count = schedule_.tiling.count();
+  std::vector<Scalar> shares(count * results.size());
+  const auto share_of = [&](std::int64_t tile) {
+    return std::span(shares).subspan(tile * results.size(), results.size());
+  };
+  const auto run_tile = [&](std::int64_t tile) {
+    set_identities(body_, share_of(tile));
+    run_part(schedule_.tiling[tile], {}, share_of(tile));
+  };
+  if (schedule_.threads == 1 || omp_in_parallel() != 0) {
+    for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
+  } else {
+    const bool uneven = body_.has_dependent_range();
+#pragma omp parallel num_threads(schedule_.threads)
+    {
+      const FloatModeScope mode(flush_denormals_);
+      if (uneven) {  // NOLINT(bugprone-branch-clone): the schedules differ
+#pragma omp for schedule(dynamic) nowait
+        for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
+      } else {
+#pragma omp for schedule(static) nowait
+        for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
+      }
+    }
+  }
+  for (std::int64_t tile = 0; tile < count && !results.empty(); ++tile) join_shares(body_, results, share_of(tile));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/targets/cpu/schedule.hpp"
+
+namespace weft::detail {
+
+/// Runs one invocation on the CPU, tile by tile. It must not outlive its Executable.
+class CpuLaunch final : public Launch {
+ public:
+  /// `entry` is the schedule's variant, and `row_entry` the same for single rows, which finishes an odd count.
+  CpuLaunch(const KernelFunction& function, const Invocation& invocation, CpuSchedule schedule, CpuEntry entry,
+            CpuEntry row_entry);
+
+  void set_scalar(int index, Scalar value) override { scalars_[index] = value.bits(); }
+  void run(std::span<Scalar> results, void* stream) const override;
+
+  /// Scalar::bits for each of the body's inputs. Callers of `run_part` may pass a changed copy.
+  [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }
+
+  /// Computes a part on the calling thread, which holds a FloatModeScope. The part comes from `part_within`, which any
+  /// box within the cells does if all steps are 1. Its share of each reduction is joined to `totals`.
+  void run_part(const Box& part, std::span<const std::uint64_t> scalars = {}, std::span<Scalar> totals = {}) const;
+
+ private:
+  void call(CpuEntry entry, const Box& part, const std::uint64_t* scalars, std::span<Scalar> totals) const;
+  void run_tiles(std::span<Scalar> results) const;
+
+  const Body& body_;
+  bool flush_denormals_;
+  Box cells_;
+  CpuSchedule schedule_;
+  CpuEntry entry_;
+  CpuEntry row_entry_;
+  std::vector<std::uint64_t> scalars_;
+};
+
+/// A launch for parts that stay in cache, specialized on the invocation's strides. Null unless the CPU's own jit made
+/// the executable.
+std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation);
+
+}  // namespace weft::detail

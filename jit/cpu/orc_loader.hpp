@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "weft/targets/cpu/variant.hpp"
+
+namespace weft::detail {
+
+/// An object file, linked into this process for as long as this lives.
+class LoadedObject {
+ public:
+  LoadedObject(const std::string& object, const std::string& entry_name);
+  LoadedObject(const LoadedObject&) = delete;
+  LoadedObject& operator=(const LoadedObject&) = delete;
+  ~LoadedObject();
+
+  [[nodiscard]] CpuEntry entry() const { return entry_; }
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+  CpuEntry entry_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,114 @@
+#include "weft/targets/cpu/codegen.hpp"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Scalar.h>
+#include <llvm/Transforms/Utils.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/unroll.hpp"
+#include "weft/targets/cpu/llvm/emit_kernel.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr const char* triple = "x86_64-unknown-linux-gnu";
+
+/// Making a target machine takes longer than compiling a small kernel, and one serves a single thread at a time.
+llvm::TargetMachine& target_machine() {
+  thread_local const std::unique_ptr<llvm::TargetMachine> machine = [] {
+    std::string problem;
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
+    if (target == nullptr) fail("LLVM cannot generate code for ", quote(triple), ": ", problem);
+    llvm::TargetOptions options;
+    options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+    return std::unique_ptr<llvm::TargetMachine>(
+        target->createTargetMachine(triple, "x86-64", "", options, llvm::Reloc::PIC_));
+  }();
+  return *machine;
+}
+
+llvm::Function& declare_entry(llvm::Module& module, const std::string& name, InstructionSet level) {
+  llvm::LLVMContext& context = module.getContext();
+  static constexpr std::array parameters{"fields", "scalars", "lower", "upper", "results"};
+  const std::vector<llvm::Type*> pointers(parameters.size(), llvm::PointerType::getUnqual(context));
+  llvm::Function* entry =
+      llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), pointers, false),
+                             llvm::GlobalValue::ExternalLinkage, name, module);
+  for (llvm::Argument& argument : entry->args()) argument.setName(parameters[argument.getArgNo()]);
+  static constexpr std::array processors{"x86-64", "x86-64-v3", "x86-64-v4"};
+  entry->addFnAttr("target-cpu", processors[static_cast<int>(level)]);
+  entry->addFnAttr("prefer-vector-width", "512");
+  entry->addFnAttr("min-legal-vector-width", "512");
+  // A huge kernel spills more than a page, and must not step over a thread's stack guard.
+  entry->addFnAttr("probe-stack", "inline-asm");
+  entry->setDoesNotThrow();
+  return *entry;
+}
+
+}  // namespace
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    // This copy of LLVM is Weft's alone. The emitter has already chosen the addresses, which leaves these two passes
+    // nothing to do but take half the time; and the second would join the blocks that were cut to keep it linear.
+    const std::array arguments{"weft", "-disable-lsr", "-disable-cgp"};
+    llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data(), "", &llvm::nulls());
+  });
+}
+
+std::string entry_name(const KernelFunction& function) {
+  std::string name = "weft_" + function.name();
+  std::ranges::replace_if(name, [](unsigned char c) { return c >= 0x80 || std::isalnum(c) == 0; }, '_');
+  return name;
+}
+
+std::string generate_cpu_code(const KernelFunction& function, const Variant& variant, CpuOutput output) {
+  initialize_llvm();
+  llvm::TargetMachine& machine = target_machine();
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(output == CpuOutput::object);
+  llvm::Module module("weft", context);
+  module.setTargetTriple(triple);
+  module.setDataLayout(machine.createDataLayout());
+
+  llvm::Function& entry = declare_entry(module, entry_name(function), variant.instruction_set);
+  const FloatModeScope mode(false);
+  std::optional<Body> unrolled;
+  if (variant.rows > 1) unrolled = unroll(function.body(), variant.row_axis, variant.rows);
+  emit_kernel(unrolled ? *unrolled : function.body(), variant, function.config(), entry);
+
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream out(bytes);
+  if (llvm::verifyFunction(entry, &out)) {
+    fail("Weft generated faulty code for kernel ", quote(function.name()), "; please report this: ", bytes.c_str());
+  }
+  // The emitter vectorizes and hoists, so only its variables and repeated addresses are left to clean up.
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createPromoteMemoryToRegisterPass());
+  passes.add(llvm::createEarlyCSEPass());
+  if (output != CpuOutput::llvm_ir) {
+    machine.addPassesToEmitFile(
+        passes, out, nullptr,
+        output == CpuOutput::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+  }
+  passes.run(module);
+  if (output == CpuOutput::llvm_ir) module.print(out, nullptr);
+  return std::string(bytes);
+}
+
+}  // namespace weft::detail

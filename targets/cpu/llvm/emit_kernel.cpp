@@ -1,0 +1,307 @@
+#include "weft/targets/cpu/llvm/emit_kernel.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/Module.h>
+
+#include <algorithm>
+#include <map>
+
+#include "weft/ir/passes/carried_loads.hpp"
+#include "weft/targets/cpu/llvm/node_emitter.hpp"
+
+namespace weft::detail {
+namespace {
+
+using llvm::Value;
+
+/// A row shorter than this many vectors is not worth a masked head, unless it streams.
+constexpr int shortest_aligned_row = 6;
+
+/// Emits the loop nest.
+class KernelEmitter {
+ public:
+  KernelEmitter(Emission& emission, llvm::Function& function)
+      : emission_(emission),
+        body_(emission.body),
+        variant_(emission.variant),
+        builder_(emission.builder),
+        function_(function),
+        memory_(emission, function.getArg(0)),
+        nodes_(emission, memory_, function.getArg(1)) {
+    std::vector<NodeId> roots = effect_roots(body_);
+    for (const NodeId id : evaluation_order(body_, roots)) order_at(emission_.level_of(body_[id].varies)).push_back(id);
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      if (body_.range_varies(axis) != 0) roots.insert(roots.end(), {body_.ranges[axis].start, body_.ranges[axis].stop});
+    }
+    order_at(Level::call) = evaluation_order(body_, roots);
+    std::erase_if(order_at(Level::call),
+                  [&](NodeId id) { return emission_.level_of(body_[id].varies) != Level::call; });
+    place_stores();
+  }
+
+  void emit() {
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      const auto corner = [&](int argument) {
+        return builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateConstGEP1_64(
+                                                              builder_.getInt64Ty(), function_.getArg(argument), axis));
+      };
+      part_.push_back({corner(2), corner(3)});
+    }
+    for (const Reduction& reduction : body_.reductions)
+      totals_.push_back(new_variable(builder_, identities(reduction)));
+    emit_level(Level::call);
+    emit_outer_loops(variant_.outer_axes);
+    emit_results();
+    // Streaming stores are weakly ordered, and another thread may be about to read them.
+    if (streams()) builder_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}, {});
+    builder_.CreateRetVoid();
+  }
+
+ private:
+  struct Bounds {
+    Value* begin = nullptr;
+    Value* end = nullptr;
+  };
+
+  std::vector<NodeId>& order_at(Level level) { return orders_[static_cast<int>(level)]; }
+  [[nodiscard]] bool streams() const { return std::ranges::any_of(variant_.fields, &FieldVariant::streamed); }
+  [[nodiscard]] bool runs_backward(int axis) const { return body_.backward && body_.is_ordered(axis); }
+
+  Value* identities(const Reduction& reduction) {
+    return emission_.splat(emission_.operations.constant(identity_of(reduction.combine, body_[reduction.value].type)));
+  }
+
+  /// A store follows its value at once, which frees a register, but never comes before a load from its own field.
+  void place_stores() {
+    std::vector<NodeId> last_read(body_.fields.size(), no_node);
+    NodeId last_loop = no_node;
+    for (const NodeId id : order_at(Level::cell)) {
+      if (body_[id].op == Op::load) last_read[body_.places[body_[id].payload].field] = id;
+      if (body_[id].op == Op::reduce && (body_[id].varies & with_written) != 0) last_loop = id;
+    }
+    for (const Store& store : body_.stores) {
+      const Place& place = body_.places[store.place];
+      NodeId ready = std::max({store.value, store.condition, last_read[place.field], last_loop});
+      for_each_input(place, [&](NodeId id) { ready = std::max(ready, id); });
+      stores_after_.emplace(ready, &store);
+    }
+  }
+
+  void emit_level(Level level) {
+    for (const NodeId id : order_at(level)) nodes_.emit(id);
+    llvm::BasicBlock* next = new_block(builder_, level == Level::call ? "rows" : "row");
+    emission_.ends[static_cast<int>(level)] = builder_.CreateBr(next);
+    builder_.SetInsertPoint(next);
+  }
+
+  Bounds bounds_of(int axis) {
+    if (axis == no_axis) return {builder_.getInt64(0), builder_.getInt64(1)};
+    if (body_.range_varies(axis) == 0) return part_[axis];
+    const AxisRange& range = body_.ranges[axis];
+    for (const NodeId id : evaluation_order(body_, std::array{range.start, range.stop})) {
+      if (emission_.level_of(body_[id].varies) != Level::call) nodes_.emit(id);
+    }
+    Value* start = emission_.values[range.start];
+    Value* begin = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, start, part_[axis].begin);
+    Value* past = builder_.CreateAdd(builder_.CreateSub(begin, start), builder_.getInt64(range.step - 1));
+    return {
+        builder_.CreateAdd(start, builder_.CreateSub(past, builder_.CreateURem(past, builder_.getInt64(range.step)))),
+        builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, emission_.values[range.stop], part_[axis].end)};
+  }
+
+  void emit_outer_loops(std::span<const int> axes) {
+    if (axes.empty()) return emit_row();
+    const int axis = axes.front();
+    const Bounds bounds = bounds_of(axis);
+    emit_loop(builder_, bounds.begin, bounds.end, body_.ranges[axis].step, runs_backward(axis), [&](Value* current) {
+      emission_.coordinates[axis] = current;
+      emit_outer_loops(axes.subspan(1));
+    });
+  }
+
+  void emit_row() {
+    const Bounds lanes = bounds_of(variant_.lane_axis);
+    march_ = bounds_of(variant_.march_axis);
+    // The row's own loads are only known to be in bounds if it has a cell.
+    Value* has_cells = builder_.CreateAnd(builder_.CreateICmpSLT(lanes.begin, lanes.end),
+                                          builder_.CreateICmpSLT(march_.begin, march_.end));
+    emit_if(builder_, has_cells, [&] {
+      emit_level(Level::row);
+      if (variant_.lane_axis == no_axis) return emit_column();
+      if (variant_.lanes > 1) return emit_vector_loop(lanes);
+      emit_loop(builder_, lanes.begin, lanes.end, body_.ranges[variant_.lane_axis].step, false, [&](Value* current) {
+        emission_.coordinates[variant_.lane_axis] = current;
+        emit_column();
+      });
+    });
+  }
+
+  /// Where the first vector starts: at or before the row, so that the chosen store is aligned.
+  Value* aligned_start(const Bounds& row) {
+    if (!variant_.aligned_store) return row.begin;
+    const Place& place = body_.places[body_.stores[*variant_.aligned_store].place];
+    emission_.coordinates[variant_.lane_axis] = row.begin;
+    Value* address = builder_.CreatePtrToInt(memory_.address(place), builder_.getInt64Ty());
+    Value* element = builder_.CreateUDiv(address, builder_.getInt64(size_of(body_.fields[place.field].dtype)));
+    Value* start = builder_.CreateSub(row.begin, builder_.CreateAnd(element, variant_.lanes - 1));
+    if (streams()) return start;
+    Value* length = builder_.CreateSub(row.end, row.begin);
+    return builder_.CreateSelect(
+        builder_.CreateICmpSLT(length, builder_.getInt64(std::int64_t{shortest_aligned_row} * variant_.lanes)),
+        row.begin, start);
+  }
+
+  Value* mask_within(const Bounds& row, Value* first, std::int64_t step) {
+    const auto lane_of = [&](Value* coordinate) {
+      Value* distance = builder_.CreateAdd(builder_.CreateSub(coordinate, first), builder_.getInt64(step - 1));
+      Value* lane = builder_.CreateSDiv(distance, builder_.getInt64(step));
+      lane = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, lane, builder_.getInt64(0));
+      lane = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, lane, builder_.getInt64(variant_.lanes));
+      return emission_.splat(builder_.CreateTrunc(lane, builder_.getInt32Ty()));
+    };
+    Value* numbers = emission_.lane_numbers(builder_.getInt32Ty());
+    Value* before_end = builder_.CreateICmpSLT(numbers, lane_of(row.end));
+    return variant_.aligned_store ? builder_.CreateAnd(before_end, builder_.CreateICmpSGE(numbers, lane_of(row.begin)))
+                                  : before_end;
+  }
+
+  /// Whole vectors run in a tight loop. The head and the tail share one masked copy of the cell's code.
+  void emit_vector_loop(const Bounds& row) {
+    const std::int64_t step = body_.ranges[variant_.lane_axis].step;
+    Value* whole_below = builder_.CreateSub(row.end, builder_.getInt64((variant_.lanes - 1) * step));
+    llvm::AllocaInst* position = new_variable(builder_, aligned_start(row));
+    llvm::BasicBlock* choose = new_block(builder_, "choose");
+    llvm::BasicBlock* whole = new_block(builder_, "whole");
+    llvm::BasicBlock* rest = new_block(builder_, "rest");
+    llvm::BasicBlock* masked = new_block(builder_, "masked");
+    llvm::BasicBlock* done = new_block(builder_, "row_done");
+    const auto enter = [&](llvm::BasicBlock* block) {
+      builder_.SetInsertPoint(block);
+      return emission_.coordinates[variant_.lane_axis] = builder_.CreateLoad(builder_.getInt64Ty(), position);
+    };
+    const auto emit_and_advance = [&](Value* first) {
+      emit_column();
+      Value* next = builder_.CreateAdd(first, builder_.getInt64(variant_.lanes * step));
+      builder_.CreateStore(next, position);
+      return next;
+    };
+    builder_.CreateBr(choose);
+
+    Value* first = enter(choose);
+    builder_.CreateCondBr(
+        builder_.CreateAnd(builder_.CreateICmpSGE(first, row.begin), builder_.CreateICmpSLT(first, whole_below)), whole,
+        masked);
+    builder_.CreateCondBr(builder_.CreateICmpSLT(emit_and_advance(enter(whole)), whole_below), whole, rest);
+    builder_.CreateCondBr(builder_.CreateICmpSLT(enter(rest), row.end), masked, done);
+
+    first = enter(masked);
+    emission_.mask = mask_within(row, first, step);
+    builder_.CreateCondBr(builder_.CreateICmpSLT(emit_and_advance(first), row.end), choose, done);
+    emission_.mask = nullptr;
+    builder_.SetInsertPoint(done);
+  }
+
+  /// The cells of the current lanes: one, or all along the marched axis.
+  void emit_column() {
+    const int axis = variant_.march_axis;
+    if (axis == no_axis) return emit_cell({});
+    std::vector<CarriedLoad> carried = carried_loads(body_, axis);
+    std::erase_if(carried, [&](const CarriedLoad& load) {
+      bool needs_cell = false;
+      for_each_input(body_, load.load,
+                     [&](NodeId id) { needs_cell |= emission_.level_of(body_[id].varies) == Level::cell; });
+      return needs_cell || emission_.is_vector(body_[load.load].varies) != (variant_.lanes > 1);
+    });
+    const std::int64_t step = body_.ranges[axis].step;
+    emission_.coordinates[axis] = first_iteration(builder_, march_.begin, march_.end, step, runs_backward(axis));
+    std::map<NodeId, llvm::AllocaInst*> registers;
+    for (const CarriedLoad& load : carried)
+      registers[load.load] = new_variable(builder_, memory_.load(body_.places[body_[load.load].payload]));
+    emit_loop(builder_, march_.begin, march_.end, step, runs_backward(axis), [&](Value* current) {
+      emission_.coordinates[axis] = current;
+      emit_cell(registers);
+      for (const CarriedLoad& load : carried) builder_.CreateStore(nodes_.in_lanes(load.source), registers[load.load]);
+    });
+  }
+
+  void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers) {
+    memory_.prefetch();
+    auto next_store = stores_after_.begin();
+    const auto emit_stores_below = [&](NodeId bound) {
+      for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store) {
+        const Store& store = *next_store->second;
+        memory_.store(store, nodes_.in_lanes(store.value),
+                      store.condition == no_node ? nullptr : nodes_.in_lanes(store.condition));
+      }
+    };
+    for (const NodeId id : order_at(Level::cell)) {
+      emit_stores_below(id);
+      if (const auto carried = registers.find(id); carried != registers.end()) {
+        emission_.values[id] = builder_.CreateLoad(carried->second->getAllocatedType(), carried->second);
+      } else {
+        nodes_.emit(id);
+      }
+    }
+    emit_stores_below(static_cast<NodeId>(body_.nodes.size()));
+    for (std::size_t i = 0; i < totals_.size(); ++i) {
+      const Reduction& reduction = body_.reductions[i];
+      Value* share = nodes_.in_lanes(reduction.value);
+      if (emission_.mask != nullptr) share = builder_.CreateSelect(emission_.mask, share, identities(reduction));
+      builder_.CreateStore(join(reduction, builder_.CreateLoad(share->getType(), totals_[i]), share), totals_[i]);
+    }
+  }
+
+  Value* join(const Reduction& reduction, Value* a, Value* b) {
+    return emission_.operations.apply(op_of(reduction.combine), body_[reduction.value].type, {a, b});
+  }
+
+  void emit_results() {
+    for (std::size_t i = 0; i < totals_.size(); ++i) {
+      const Reduction& reduction = body_.reductions[i];
+      Value* total = builder_.CreateLoad(totals_[i]->getAllocatedType(), totals_[i]);
+      for (int half = variant_.lanes / 2; half > 0; half /= 2) {
+        const auto lanes_from = [&](int first) {
+          return half == 1 ? builder_.CreateExtractElement(total, first)
+                           : builder_.CreateShuffleVector(total, llvm::createSequentialMask(first, half, 0));
+        };
+        total = join(reduction, lanes_from(0), lanes_from(half));
+      }
+      builder_.CreateStore(emission_.operations.to_memory(body_[reduction.value].type, total),
+                           builder_.CreateConstGEP1_64(builder_.getInt64Ty(), function_.getArg(4), i));
+    }
+  }
+
+  Emission& emission_;
+  const Body& body_;
+  const Variant& variant_;
+  IrBuilder& builder_;
+  llvm::Function& function_;
+  MemoryAccess memory_;
+  NodeEmitter nodes_;
+  std::array<std::vector<NodeId>, 3> orders_;
+  std::multimap<NodeId, const Store*> stores_after_;
+  std::vector<Bounds> part_;
+  Bounds march_;
+  std::vector<llvm::AllocaInst*> totals_;
+};
+
+}  // namespace
+
+void emit_kernel(const Body& body, const Variant& variant, const CreateKernelConfig& config, llvm::Function& function) {
+  llvm::LLVMContext& context = function.getContext();
+  IrBuilder builder(context, llvm::InstSimplifyFolder(function.getParent()->getDataLayout()));
+  builder.SetInsertPoint(llvm::BasicBlock::Create(context, "entry", &function));
+  if (config.math == Math::Fast) {
+    llvm::FastMathFlags flags;
+    flags.setAllowReassoc();
+    flags.setAllowContract();
+    flags.setNoSignedZeros();
+    builder.setFastMathFlags(flags);
+  }
+  const CpuOptimConfig wishes = config.cpu_optim.value_or(CpuOptimConfig{});
+  Emission emission{body, variant, wishes.hoist, builder, {builder, variant.instruction_set, wishes.vector_math}};
+  KernelEmitter(emission, function).emit();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "weft/targets/cpu/llvm/emission.hpp"
+
+namespace weft::detail {
+
+/// Emits addresses, loads, stores and prefetches. No lane outside the mask touches memory.
+class MemoryAccess {
+ public:
+  /// Reads what it needs of `field_words`, a FieldWords pointer, at the builder's position.
+  MemoryAccess(Emission& emission, llvm::Value* field_words);
+
+  llvm::Value* load(const Place& place);
+
+  /// `value` and `condition` have all the lanes. The condition may be null.
+  void store(const Store& store, llvm::Value* value, llvm::Value* condition);
+
+  /// Fetches ahead of the leading edge of each stream.
+  void prefetch();
+
+  /// The first lane's address, less any part of the subscripts that differs between lanes.
+  llvm::Value* address(const Place& place);
+
+ private:
+  struct FieldValues {
+    llvm::Value* origin;
+    llvm::Value* prefetch_distance;
+    std::vector<llvm::Value*> strides;  ///< in bytes
+  };
+
+  llvm::Value* moved(llvm::Value* pointer, const Place& place, bool inner);
+  llvm::Value* lane_addresses(const Place& place);
+  [[nodiscard]] std::optional<std::int64_t> shuffled_stride(const Place& place) const;
+  llvm::Value* spread(llvm::Value* vector, std::int64_t stride, llvm::Value* filler);
+  llvm::Value* span_address(const Place& place, std::int64_t stride);
+  void store_lane(const Store& store, llvm::Value* pointer, llvm::Value* value, llvm::Value* condition);
+  void find_leading_places();
+
+  Emission& emission_;
+  IrBuilder& builder_;
+  std::vector<FieldValues> fields_;
+  std::map<Place, llvm::Value*> row_pointers_;  ///< by the place without its offsets
+  std::map<std::pair<int, Index>, llvm::Value*> distances_;
+  std::vector<int> leading_places_;
+};
+
+}  // namespace weft::detail

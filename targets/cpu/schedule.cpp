@@ -1,0 +1,285 @@
+#include "weft/targets/cpu/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "weft/ir/passes/unroll.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Below this much work, in bytes moved plus operations, waking other threads costs more than they save.
+constexpr double least_threaded_work = 1 << 20;
+
+/// Rows are computed together when that saves this part of the second row's work.
+constexpr double least_shared_work = 0.15;
+
+/// What all streams together keep on its way from memory.
+constexpr std::int64_t bytes_in_flight = 8192;
+
+class Scheduler {
+ public:
+  Scheduler(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
+            const CpuMachine& machine, CpuUse use)
+      : body_(function.body()),
+        wishes_(function.config().cpu_optim.value_or(CpuOptimConfig{})),
+        profile_(profile),
+        invocation_(invocation),
+        machine_(machine),
+        use_(use) {
+    for (int axis = 0; axis < body_.rank; ++axis) cells_ *= static_cast<double>(count(axis));
+    beyond_cache_ = use == CpuUse::whole_calls &&
+                    cells_ * static_cast<double>(profile.bytes) > 0.75 * static_cast<double>(machine.shared_cache);
+  }
+
+  CpuSchedule run() {
+    variant_.instruction_set = machine_.instruction_set;
+    // Each choice needs those before it: lanes follow the fastest axis, and only whole aligned vectors can stream.
+    choose_loop_order();
+    fix_strides();
+    choose_lanes();
+    choose_rows();
+    choose_aligned_store();
+    choose_streamed_fields();
+    variant_.prefetch = variant_.lane_axis != no_axis && wishes_.prefetch.value_or(beyond_cache_ ? 1 : 0) > 0;
+
+    const double work = cells_ * static_cast<double>(profile_.bytes + profile_.operations);
+    const int threads = wishes_.threads.value_or(work < least_threaded_work ? 1 : machine_.threads);
+    // A reduction's pieces are joined in a fixed order, so their number must not depend on the threads.
+    const auto pieces =
+        body_.reductions.empty() ? threads : static_cast<int>(std::clamp(2 * work / least_threaded_work, 1.0, 512.0));
+    const Tiling tiling(body_, profile_, variant_, invocation_.cells,
+                        {.block = wishes_.block, .cache_bytes = machine_.core_cache / 2, .pieces = pieces});
+    return {variant_, field_words(), tiling, tiling.count() > 1 ? threads : 1};
+  }
+
+ private:
+  [[nodiscard]] std::int64_t count(int axis) const {
+    return (invocation_.cells.extent(axis) - 1) / body_.ranges[axis].step + 1;
+  }
+
+  /// How many elements the place moves with a unit step along the axis.
+  [[nodiscard]] std::int64_t pitch(const Place& place, int axis) const {
+    std::uint64_t sum = 0;
+    for (int dimension = 0; dimension < std::ssize(place.subscripts); ++dimension) {
+      sum += static_cast<std::uint64_t>(place.subscripts[dimension].scale[axis]) *
+             invocation_.buffers[place.field].strides[dimension];
+    }
+    return static_cast<std::int64_t>(sum);
+  }
+
+  /// The axes from the slowest in memory to the fastest, as most streams see it.
+  [[nodiscard]] std::vector<int> axes_by_pitch() const {
+    std::vector<int> axes(body_.rank);
+    std::iota(axes.rbegin(), axes.rend(), 0);
+    if (body_.has_dependent_range()) return axes;
+    std::array<double, limits::axes> slowness{};
+    for (const int axis : axes) {
+      int moving = 0;
+      for (const Stream& stream : profile_.streams) {
+        const std::int64_t elements = pitch(body_.places[stream.places.front()], axis);
+        slowness[axis] += std::bit_width(static_cast<std::uint64_t>(std::abs(elements)));
+        moving += elements != 0 ? 1 : 0;
+      }
+      slowness[axis] = count(axis) == 1 ? std::numeric_limits<double>::max()
+                                        : slowness[axis] / std::max(moving, 1) + (moving == 0 ? 64 : 0);
+    }
+    std::ranges::stable_sort(axes, std::greater{}, [&](int axis) { return slowness[axis]; });
+    // Ordered axes keep their order among themselves.
+    int next_ordered = body_.rank;
+    for (int& axis : axes) {
+      if (!body_.is_ordered(axis)) continue;
+      while (!body_.is_ordered(--next_ordered)) {
+      }
+      axis = next_ordered;
+    }
+    return axes;
+  }
+
+  void choose_loop_order() {
+    std::vector<int> axes = axes_by_pitch();
+    if (!axes.empty() && body_.is_ordered(axes.back())) {
+      variant_.march_axis = axes.back();
+      axes.pop_back();
+    }
+    const auto free = std::find_if(axes.rbegin(), axes.rend(), [&](int axis) { return !body_.is_ordered(axis); });
+    if (free != axes.rend() && (variant_.march_axis == no_axis || !body_.has_dependent_range())) {
+      variant_.lane_axis = *free;
+      std::erase(axes, variant_.lane_axis);
+    }
+    variant_.outer_axes = std::move(axes);
+  }
+
+  void fix_strides() {
+    for (const Buffer& buffer : invocation_.buffers) {
+      FieldVariant& field = variant_.fields.emplace_back();
+      field.strides.resize(buffer.dimensions());
+      if (use_ == CpuUse::tiles) std::ranges::copy(buffer.strides, field.strides.begin());
+    }
+    const int fastest = variant_.march_axis != no_axis ? variant_.march_axis : variant_.lane_axis;
+    for (const Stream& stream : profile_.streams) {
+      const Place& place = body_.places[stream.places.front()];
+      for (int dimension = 0; fastest != no_axis && dimension < std::ssize(place.subscripts); ++dimension) {
+        const std::int64_t stride = invocation_.buffers[place.field].strides[dimension];
+        const bool moves = (body_.varies(place.subscripts[dimension]) & with_axis(fastest)) != 0;
+        if (moves &&
+            std::abs(stride) <= (body_.varies(place.subscripts[dimension].dynamic) == 0 ? widest_shuffled_stride : 1)) {
+          variant_.fields[place.field].strides[dimension] = stride;
+        }
+      }
+    }
+  }
+
+  void choose_lanes() {
+    if (variant_.lane_axis == no_axis || (profile_.loop_bounds & with_axis(variant_.lane_axis)) != 0) return;
+    std::int64_t gathers = 0;
+    for (const Stream& stream : profile_.streams) {
+      const std::optional<std::int64_t> stride = lane_stride(body_, variant_, body_.places[stream.places.front()]);
+      if (!stride || std::abs(*stride) > widest_shuffled_stride) gathers += std::ssize(stream.places);
+    }
+    // A gather is slower than its scalar loads, so it must be paid for by arithmetic, or by hiding a sweep's latency.
+    const bool pays = variant_.march_axis != no_axis || 8 * gathers <= profile_.operations + profile_.accesses;
+    variant_.lanes = wishes_.lanes.value_or(pays ? vector_bytes(machine_.instruction_set) / profile_.widest_type : 1);
+  }
+
+  void choose_rows() {
+    int best = no_axis;
+    for (const int axis : variant_.outer_axes) {
+      if (count(axis) == 1 || !can_unroll(body_, axis)) continue;
+      // Rows of a lower ordered axis would overtake those of a higher one, which `can_unroll` rules out.
+      if (best == no_axis || profile_.shared_work[axis] > profile_.shared_work[best]) best = axis;
+    }
+    if (best == no_axis) return;
+    const bool pays = variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work;
+    variant_.rows = wishes_.rows.value_or(pays ? 2 : 1);
+    if (variant_.rows > 1) variant_.row_axis = best;
+  }
+
+  [[nodiscard]] bool is_dense(const Place& place) const {
+    const auto is_static = [](const Subscript& subscript) { return subscript.dynamic == no_node; };
+    return variant_.lanes > 1 && variant_.march_axis == no_axis && body_.ranges[variant_.lane_axis].step == 1 &&
+           lane_stride(body_, variant_, place) == 1 && std::ranges::all_of(place.subscripts, is_static);
+  }
+
+  void choose_aligned_store() {
+    // A reduction's bits would follow the address, if that decided which cells share a lane.
+    if (!body_.reductions.empty() || body_.stores.empty()) return;
+    if (is_dense(body_.places[body_.stores.front().place])) variant_.aligned_store = 0;
+  }
+
+  /// Where the place is in the first cell, in bytes from address 0.
+  [[nodiscard]] std::uintptr_t first_address(const Place& place) const {
+    Index element;
+    for (const Subscript& subscript : place.subscripts) {
+      element.push_back(std::inner_product(invocation_.cells.lower.begin(), invocation_.cells.lower.end(),
+                                           subscript.scale.begin(), subscript.offset));
+    }
+    return std::bit_cast<std::uintptr_t>(invocation_.buffers[place.field].address(element));
+  }
+
+  /// Whether the place's whole vectors are aligned in every row.
+  [[nodiscard]] bool stays_aligned(const Place& place) const {
+    const Place* anchor = variant_.aligned_store ? &body_.places[body_.stores[*variant_.aligned_store].place] : nullptr;
+    const auto size = [&](const Place& of) { return size_of(body_.fields[of.field].dtype); };
+    if (!is_dense(place) || first_address(place) % size(place) != 0) return false;
+    if (anchor == nullptr && body_.range_varies(variant_.lane_axis) != 0) return false;
+    const std::uintptr_t anchor_start = anchor != nullptr ? first_address(*anchor) / size(*anchor) : 0;
+    if ((first_address(place) / size(place) - anchor_start) % variant_.lanes != 0) return false;
+    return std::ranges::all_of(variant_.outer_axes, [&](int axis) {
+      // Rows that are computed together share one head.
+      const std::int64_t followed = anchor != nullptr && axis != variant_.row_axis ? pitch(*anchor, axis) : 0;
+      const bool anchor_agrees =
+          anchor == nullptr || axis != variant_.row_axis || pitch(*anchor, axis) % variant_.lanes == 0;
+      return anchor_agrees && (pitch(place, axis) - followed) % variant_.lanes == 0;
+    });
+  }
+
+  void choose_streamed_fields() {
+    if (use_ == CpuUse::tiles || !wishes_.streaming_stores.value_or(beyond_cache_)) return;
+    for (std::size_t field = 0; field < body_.fields.size(); ++field)
+      variant_.fields[field].streamed = body_.fields[field].written;
+    for (const Stream& stream : profile_.streams) variant_.fields[stream.field].streamed &= !stream.read;
+    for (const Store& store : body_.stores) {
+      const Place& place = body_.places[store.place];
+      bool& streamed = variant_.fields[place.field].streamed;
+      streamed = streamed && store.condition == no_node && stays_aligned(place) &&
+                 variant_.lanes * size_of(body_.fields[place.field].dtype) >= vector_bytes(InstructionSet::Sse2);
+    }
+  }
+
+  [[nodiscard]] std::int64_t prefetch_distance(int field) const {
+    const auto fetched = std::ranges::count_if(
+        profile_.streams, [&](const Stream& stream) { return !variant_.fields[stream.field].streamed; });
+    const std::int64_t bytes = wishes_.prefetch.value_or(
+        std::clamp<std::int64_t>(bytes_in_flight / std::max<std::int64_t>(fetched * variant_.rows, 1), 256, 4096));
+    const auto stream = std::ranges::find(profile_.streams, field, &Stream::field);
+    if (stream == profile_.streams.end() || variant_.outer_axes.empty()) return bytes;
+    // Memory order does not lead to the next iteration's rows where those are skipped in groups or walked backward.
+    const int axis = variant_.outer_axes.back();
+    const bool backward = body_.backward && body_.is_ordered(axis);
+    const std::int64_t group = pitch(body_.places[stream->places.front()], axis) * size_of(body_.fields[field].dtype) *
+                               body_.ranges[axis].step * (axis == variant_.row_axis ? variant_.rows : 1) *
+                               (backward ? -1 : 1);
+    const bool by_groups =
+        (axis == variant_.row_axis || backward) && group != 0 && std::abs(group) <= machine_.core_cache / 32;
+    return by_groups ? (bytes + std::abs(group) - 1) / std::abs(group) * group : bytes;
+  }
+
+  [[nodiscard]] std::vector<FieldWords> field_words() const {
+    std::vector<FieldWords> words;
+    words.reserve(invocation_.buffers.size());
+    for (const Buffer& buffer : invocation_.buffers) {
+      const std::int64_t distance = variant_.prefetch ? prefetch_distance(static_cast<int>(words.size())) : 0;
+      FieldWords& field =
+          words.emplace_back(FieldWords{buffer.address(Index::filled(buffer.dimensions(), 0)), distance, {}});
+      std::ranges::transform(buffer.strides, field.strides.begin(),
+                             [&](std::int64_t stride) { return stride * size_of(buffer.dtype); });
+    }
+    return words;
+  }
+
+  const Body& body_;
+  CpuOptimConfig wishes_;
+  const Profile& profile_;
+  const Invocation& invocation_;
+  const CpuMachine& machine_;
+  CpuUse use_;
+  double cells_ = 1;
+  bool beyond_cache_ = false;
+  Variant variant_;
+};
+
+}  // namespace
+
+CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
+                            const CpuMachine& machine, CpuUse use) {
+  return Scheduler(function, profile, invocation, machine, use).run();
+}
+
+Invocation usual_invocation(const KernelFunction& function) {
+  const Body& body = function.body();
+  const auto large = [](int rank) { return std::int64_t{1} << std::max(30 / std::max(rank, 1), 6); };
+  Invocation invocation{.cells = {Index::filled(body.rank, 0), Index::filled(body.rank, large(body.rank))}};
+  for (const FieldUse& use : body.fields) {
+    const FieldOptions& options = use.field.options();
+    Index shape = options.shape.empty() ? Index::filled(use.field.rank(), large(use.field.rank())) : options.shape;
+    for (int dimension = 0; use.by_offset && !body.index_list && dimension < options.shape.size(); ++dimension) {
+      invocation.cells.upper[kernel_axis(use.field, dimension)] = std::max<std::int64_t>(shape[dimension], 1);
+    }
+    for (const std::int64_t count : options.components) shape.push_back(count);
+    const Index zeros = Index::filled(shape.size(), 0);
+    Buffer buffer{.dtype = use.dtype, .box = {zeros, shape}, .strides = zeros, .ghost = zeros};
+    for (int dimension = 0; dimension < shape.size(); ++dimension)
+      buffer.strides[dimension] = std::int64_t{1} << (dimension == 0 ? 0 : 8 + 2 * dimension);
+    invocation.buffers.push_back(buffer);
+  }
+  const std::vector<Slice>& slices = function.config().iteration_slice;
+  for (int axis = 0; axis < std::ssize(slices); ++axis) {
+    if (slices[axis].single && body.range_varies(axis) == 0) invocation.cells.upper[axis] = 1;
+  }
+  return invocation;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/targets/cpu/profile.hpp"
+#include "weft/targets/cpu/tiling.hpp"
+#include "weft/targets/cpu/variant.hpp"
+
+namespace weft::detail {
+
+struct CpuMachine {
+  InstructionSet instruction_set;
+  std::int64_t core_cache;    ///< bytes in the largest cache that a core has to itself
+  std::int64_t shared_cache;  ///< bytes in the last level
+  int threads;
+};
+
+enum class CpuUse : std::uint8_t {
+  whole_calls,
+  tiles,  ///< somebody else runs parts that stay in cache, so often that code for these very strides pays
+};
+
+/// How one invocation runs.
+struct CpuSchedule {
+  Variant variant;
+  std::vector<FieldWords> fields;
+  Tiling tiling;
+  int threads = 1;
+};
+
+CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
+                            const CpuMachine& machine, CpuUse use);
+
+/// An invocation like most: large, aligned arrays with axis 0 fastest. It points to no memory.
+Invocation usual_invocation(const KernelFunction& function);
+
+}  // namespace weft::detail

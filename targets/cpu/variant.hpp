@@ -1,0 +1,57 @@
+// One compiled form of a kernel, and how it is called.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/kernel/cpu_optim_config.hpp"
+
+namespace weft::detail {
+
+inline constexpr int no_axis = -1;
+
+/// Lanes this many elements apart, or fewer, are moved with whole vectors and shuffled.
+inline constexpr std::int64_t widest_shuffled_stride = 4;
+
+constexpr int vector_bytes(InstructionSet level) { return 16 << static_cast<int>(level); }
+
+struct FieldVariant {
+  std::vector<std::optional<std::int64_t>> strides{};  ///< in elements, where the code may take them as constants
+  bool streamed = false;                               ///< its whole vectors are aligned, and bypass the caches
+
+  friend auto operator<=>(const FieldVariant&, const FieldVariant&) = default;
+};
+
+/// The loops nest as `outer_axes`, `lane_axis`, `march_axis`.
+struct Variant {
+  InstructionSet instruction_set = InstructionSet::Sse2;
+  std::vector<int> outer_axes{};
+  int lane_axis = no_axis;
+  int lanes = 1;
+  int march_axis = no_axis;  ///< an ordered axis that runs innermost, carrying its values in registers
+  int row_axis = no_axis;    ///< the outer axis along which `rows` cells are computed together
+  int rows = 1;
+  std::optional<int> aligned_store{};  ///< a masked head makes this store's whole vectors aligned
+  bool prefetch = false;
+  std::vector<FieldVariant> fields{};
+
+  friend auto operator<=>(const Variant&, const Variant&) = default;
+};
+
+/// How many elements lie between neighbouring lanes of a place, if that is a constant.
+std::optional<std::int64_t> lane_stride(const Body& body, const Variant& variant, const Place& place);
+
+/// What the code knows of each field. All are in bytes.
+struct FieldWords {
+  void* origin;  ///< where the element with every index 0 would be
+  std::int64_t prefetch_distance;
+  std::array<std::int64_t, Index::capacity> strides;
+};
+
+/// Computes the part from `lower` to `upper`. Scalars and results are Scalar::bits, by position in the body.
+using CpuEntry = void (*)(const FieldWords* fields, const std::uint64_t* scalars, const std::int64_t* lower,
+                          const std::int64_t* upper, std::uint64_t* results) noexcept;
+
+}  // namespace weft::detail
