@@ -32,6 +32,10 @@ Binding::Binding(const Kernel& kernel, const std::vector<Argument>& arguments, c
   if (options.stream && function.target() == Target::Cpu) {
     fail("kernel ", quote(function.name()), " runs on the CPU, so it takes no 'stream'");
   }
+  if (options.device && options.device->target() != function.target()) {
+    fail("kernel ", quote(function.name()), " has the target ", function.target(), ", but its 'device' is ",
+         *options.device);
+  }
   const std::vector<Parameter> parameters = function.parameters();
   std::vector<const Argument*> given(parameters.size());
   for (const Argument& argument : arguments) {
@@ -48,11 +52,12 @@ Binding::Binding(const Kernel& kernel, const std::vector<Argument>& arguments, c
     }
     i < body_.fields.size() ? fields_.push_back(given[i]->value) : symbols.push_back(std::get<Scalar>(given[i]->value));
   }
+  if (function.target() != Target::Cpu) gpu_.emplace(function, fields_, options);
   check(std::move(symbols));
 }
 
 Binding::Binding(const Binding& other)
-    : kernel_(other.kernel_), body_(other.body_), options_(other.options_), fields_(other.fields_) {
+    : kernel_(other.kernel_), body_(other.body_), options_(other.options_), fields_(other.fields_), gpu_(other.gpu_) {
   check(other.symbols_);
 }
 
@@ -65,8 +70,10 @@ void Binding::check(std::vector<Scalar> symbols) {
   for (int field = 0; field < std::ssize(fields_); ++field) {
     const std::string& name = body_.fields[field].field.name();
     if (const auto* view = std::get_if<View>(&fields_[field])) {
-      if (!view->device().is_host())
-        fail("the view for ", quote(name), " is on ", view->device(), ", but the kernel runs on the CPU");
+      if (view->device() != device()) {
+        fail("the view for ", quote(name), " is on ", view->device(),
+             ", but the kernel runs on the CPU; copy it to an Array");
+      }
       arguments.buffers.push_back(view->buffer());
       continue;
     }
@@ -77,9 +84,19 @@ void Binding::check(std::vector<Scalar> symbols) {
       storage.acquire(Device::host(), Intent::read, name);
       held.stamp = storage.stamp();
     }
-    arguments.buffers.push_back(storage.buffer(Device::host()));
+    arguments.buffers.push_back(storage.buffer(device()));
+  }
+  std::vector<Array> downloads;
+  if (gpu_) {
+    arguments.on_host = [&](int field) {
+      const auto* view = std::get_if<View>(&fields_[field]);
+      const Array& array =
+          view != nullptr ? downloads.emplace_back(gpu_->download(*view)) : std::get<Array>(fields_[field]);
+      return storage_of(array).buffer(Device::host());
+    };
   }
   CheckedCall call = check_call(kernel_.function(), std::move(arguments));
+  call.invocation.device = device().number();
   launch_ = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
   invocation_ = std::move(call.invocation);
   arrays_ = std::move(arrays);
@@ -106,18 +123,36 @@ void Binding::acquire_arrays() {
   const auto changed = [](const HeldArray& held) { return held.stamp && held.storage->written_since(*held.stamp); };
   if (std::ranges::any_of(arrays_, changed)) check(symbols_);
   for (const HeldArray& held : arrays_) held.storage->check(held.intent, body_.fields[held.field].field.name());
-  for (const HeldArray& held : arrays_)
-    held.storage->acquire(Device::host(), held.intent, body_.fields[held.field].field.name());
+  const std::optional<void*> stream = gpu_ ? std::optional(gpu_->stream()) : std::nullopt;
+  for (const HeldArray& held : arrays_) {
+    held.storage->acquire(device(), held.intent, body_.fields[held.field].field.name(), stream);
+  }
+}
+
+void Binding::launch(std::span<Scalar> results, void* stream) const {
+  launch_ ? launch_->run(results, stream) : set_identities(body_, results);
+}
+
+void Binding::launch_on_gpu(std::span<Scalar> results) {
+  gpu_->run([this, &results] {
+    acquire_arrays();
+    launch(results, gpu_->stream());
+    for (const HeldArray& held : arrays_) held.storage->finish(device(), held.intent, gpu_->stream());
+  });
 }
 
 Results Binding::run() {
   const auto is_ready = [](const HeldArray& held) {
     return held.storage->ready_on_host(held.intent) && !(held.stamp && held.storage->written_since(*held.stamp));
   };
-  if (!std::ranges::all_of(arrays_, is_ready)) acquire_arrays();
   Results results;
   const std::span<Scalar> raw = body_.reductions.empty() ? std::span<Scalar>() : results.receive(kernel_.function());
-  launch_ ? launch_->run(raw, options_.stream.value_or(nullptr)) : set_identities(body_, raw);
+  if (gpu_) {
+    launch_on_gpu(raw);
+  } else {
+    if (!std::ranges::all_of(arrays_, is_ready)) acquire_arrays();
+    launch(raw, nullptr);
+  }
   if (!raw.empty()) report_failed_checks(body_, invocation_, raw);
   return results;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/ir/call/check_call.hpp"
+#include "weft/jit/gpu_placement.hpp"
 #include "weft/jit/kernel.hpp"
 #include "weft/runtime/array_storage.hpp"
 
@@ -31,11 +32,15 @@ class Binding {
 
   void check(std::vector<Scalar> symbols);
   void acquire_arrays();
+  void launch(std::span<Scalar> results, void* stream) const;
+  void launch_on_gpu(std::span<Scalar> results);
+  [[nodiscard]] Device device() const { return gpu_ ? gpu_->device() : Device::host(); }
 
   Kernel kernel_;
   const Body& body_;
   CallOptions options_;
-  std::vector<std::variant<Scalar, Array, View>> fields_;
+  std::vector<ArgumentValue> fields_;
+  std::optional<GpuPlacement> gpu_;
   std::vector<Scalar> symbols_;
 
   std::vector<HeldArray> arrays_;

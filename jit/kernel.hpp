@@ -35,8 +35,9 @@ struct Argument {
 };
 
 struct CallOptions {
-  std::optional<Box> box{};       ///< where to run; a slice is limited to it
-  std::optional<void*> stream{};  ///< a hipStream_t or cudaStream_t
+  std::optional<Box> box{};        ///< where to run; a slice is limited to it
+  std::optional<void*> stream{};   ///< a hipStream_t or cudaStream_t
+  std::optional<Device> device{};  ///< unset: the GPU of the Views, or else the default device, or else number 0
 };
 
 /// A kernel with checked arguments. It keeps its Arrays alive; the memory behind Views must outlive it.

@@ -90,8 +90,8 @@ void Array::copy_from(const Array& source) const {
   const Device device = source.storage_->fresh_device(storage_->fresh_device());
   const Hold from(source.storage_, dtype(), Intent::read, device, {});
   const Hold to(storage_, dtype(), intent_to_fill(ghost(), source.ghost()), device, {});
-  const bool same_padding = !storage_->is_foreign() && !source.storage_->is_foreign() && ghost() == source.ghost() &&
-                            to.strides() == from.strides();
+  const bool same_padding = !storage_->foreign_memory() && !source.storage_->foreign_memory() &&
+                            ghost() == source.ghost() && to.strides() == from.strides();
   if (same_padding && !device.is_host()) {
     detail::copy_elements(detail::whole_span(to.view()), detail::whole_span(from.view()));
   } else {

@@ -60,7 +60,7 @@ ArrayStorage::ArrayStorage(const Index& shape, const ArrayOptions& options)
 }
 
 ArrayStorage::ArrayStorage(const View& memory, std::function<void()> deleter)
-    : layout_(memory.buffer()), rank_(memory.rank()), foreign_(true), deleter_(std::move(deleter)), all_zero_(false) {
+    : layout_(memory.buffer()), rank_(memory.rank()), foreign_(memory), deleter_(std::move(deleter)), all_zero_(false) {
   layout_.data = nullptr;
   if (!is_dense(layout_)) layout_.strides = padded_strides(layout_, rank_, Layout::Planar);
 
@@ -206,7 +206,7 @@ void ArrayStorage::transfer(Replica& from, Replica& to) {
   from.await(false);
   to.await(true);
   // The gaps in foreign memory are not the array's.
-  const bool same_layout = !foreign_ || is_dense(replicas_.front()->view.buffer());
+  const bool same_layout = !foreign_ || is_dense(foreign_->buffer());
   const View source = same_layout ? whole_span(from.view) : from.view;
   copy_elements(same_layout ? whole_span(to.view) : to.view, source);
   to.fresh = true;

@@ -4,7 +4,7 @@
 //   1. `buffer`, to check the kernel's constraints;
 //   2. `check`;
 //   3. `acquire`, and then the launch;
-//   4. `finish`, which matters only on a stream other than the GPU's own.
+//   4. `finish`, on a GPU.
 // On the host, steps 2 to 4 may be left out for an array that is `ready_on_host`.
 #pragma once
 
@@ -38,7 +38,9 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   /// The type, box and ghosts, and the strides of the copies that Weft allocates. Its `data` is null.
   [[nodiscard]] const Buffer& layout() const { return layout_; }
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] bool is_foreign() const { return foreign_; }
+
+  /// What was borrowed or adopted.
+  [[nodiscard]] const std::optional<View>& foreign_memory() const { return foreign_; }
 
   /// Whether a CPU kernel may go ahead with no further step.
   [[nodiscard]] bool ready_on_host(Intent intent) const {
@@ -90,7 +92,7 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   std::atomic<std::uint64_t> version_ = 0;
   Buffer layout_;
   int rank_;
-  bool foreign_ = false;  // the first replica is borrowed or adopted
+  std::optional<View> foreign_;  // it is the first replica
   std::function<void()> deleter_;
 
   mutable std::mutex mutex_;

@@ -13,11 +13,11 @@ target_include_directories(weft-test-main SYSTEM PUBLIC ${WEFT_RANDOM123_INCLUDE
 target_link_libraries(weft-test-main PUBLIC
   weft::weft Boost::unit_test_framework Eigen3::Eigen OpenMP::OpenMP_CXX fmt::fmt ${CMAKE_DL_LIBS})
 
-# With these, HIP kernels run on the host.
+# With these, HIP kernels run on the host. The stand-in has its own cache, and its code stays out of the user's.
 set(WEFT_STAND_IN_ENVIRONMENT
   WEFT_HIP_LIBRARY=$<TARGET_FILE:weft-hip-stand-in>
   WEFT_HIPRTC_LIBRARY=$<TARGET_FILE:weft-hip-stand-in>
-  WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/hip_stand_in/cache/weft)
+  WEFT_CACHE_MB=0)
 
 # weft_discover_suites(<target>): one CTest entry for each top-level suite of a Boost.Test program. `kernels`,
 # `random_kernels` and the suites whose names start with `device_` follow WEFT_DEVICE, and also run on the stand-in.
