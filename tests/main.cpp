@@ -26,6 +26,9 @@ class SkipObserver : public boost::unit_test::test_observer {
     nothing_ran_ = results.p_test_cases_passed == 0U && results.p_test_cases_warned == 0U;
   }
 
+  // Boost 1.74 reads an uninitialized flag after starting any observer that sorts before its own, of priority 0.
+  int priority() override { return 10; }
+
   bool nothing_ran() const { return nothing_ran_; }
 
  private:
