@@ -16,5 +16,6 @@
 #include "weft/jit/simulation.hpp"
 #include "weft/runtime/array.hpp"
 #include "weft/runtime/device.hpp"
+#include "weft/runtime/index_list.hpp"
 #include "weft/runtime/npy.hpp"
 #include "weft/runtime/view.hpp"

@@ -1,0 +1,124 @@
+// Each option of the CPU optimizer changes the code or the schedule, and none changes a result.
+#include <dirent.h>
+
+#include <cmath>
+
+#include "tests/support/kernels.hpp"
+
+namespace weft::test {
+namespace {
+
+int occurrences(const std::string& text, const std::string& part) {
+  int count = 0;
+  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+int threads_of_this_process() {
+  DIR* tasks = opendir("/proc/self/task");
+  int count = 0;
+  while (const dirent* entry = readdir(tasks)) count += entry->d_name[0] != '.' ? 1 : 0;
+  closedir(tasks);
+  return count;
+}
+
+struct Tuned {
+  /// The kernel's code, once it has given the right values.
+  std::string code(const CpuOptimConfig& options, Code form = Code::Source) const {
+    const Kernel kernel =
+        compile(create_kernel(out() = u(0, 1) + u(0, -1) - u(1, 0) + sqrt(scale), {.cpu_optim = options}));
+    const Array result({75, 13});
+    kernel({{u, filled({75, 13}, {.ghost = 1})}, {out, result}, {scale, 9}});
+    WEFT_CHECK(holds(result, [](const Index& at) {
+      return scattered_at(at[0], at[1] + 1) + scattered_at(at[0], at[1] - 1) - scattered_at(at[0] + 1, at[1]) + 3;
+    }));
+    return kernel.code(form);
+  }
+
+  int count(const CpuOptimConfig& options, const std::string& part) const { return occurrences(code(options), part); }
+
+  Field u{"u", 2}, out{"out", 2};
+  Symbol scale{"scale"};
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(cpu_optimizer)
+
+BOOST_FIXTURE_TEST_CASE(the_default_is_vectorized_and_lanes_set_the_width, Tuned) {
+  WEFT_CHECK(count({}, " x double>") > 0);
+  WEFT_CHECK(count({.lanes = 1}, " x double>") == 0);
+  WEFT_CHECK(count({.lanes = 16}, "fadd <16 x double>") > 0);
+}
+
+BOOST_FIXTURE_TEST_CASE(the_instruction_set_picks_the_registers, Tuned) {
+  const auto registers = [&](InstructionSet level) {
+    const std::string text = code({.instruction_set = level}, Code::Assembly);
+    return occurrences(text, "zmm") > 0 ? 512 : occurrences(text, "ymm") > 0 ? 256 : 128;
+  };
+  WEFT_CHECK(registers(InstructionSet::Sse2) == 128);
+  if (__builtin_cpu_supports("avx2")) WEFT_CHECK(registers(InstructionSet::Avx2) == 256);
+  if (__builtin_cpu_supports("avx512vl")) WEFT_CHECK(registers(InstructionSet::Avx512) == 512);
+}
+
+BOOST_FIXTURE_TEST_CASE(vector_math_calls_sleef, Tuned) {
+  for (const bool vector_math : {true, false}) {
+    const Kernel kernel =
+        compile(create_kernel(u() = exp(u()), {.cpu_optim = CpuOptimConfig{.vector_math = vector_math}}));
+    WEFT_CHECK((occurrences(kernel.code(Code::Source), "Sleef_") > 0) == vector_math);
+    const Array values = filled({19, 2}, {}, constant(1));
+    kernel({{u, values}});
+    WEFT_CHECK(holds(values, constant(std::exp(1.0)), 2e-15));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(hoisting_moves_invariants_before_the_loops, Tuned) {
+  for (const bool hoist : {true, false}) {
+    const std::string text = code({.hoist = hoist});
+    WEFT_CHECK((text.find("@llvm.sqrt") < text.find(" phi ")) == hoist);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(rows_share_their_loads, Tuned) {
+  const std::string one = code({.lanes = 1, .rows = 1}), four = code({.lanes = 1, .rows = 4});
+  WEFT_CHECK(occurrences(four, "store double") == 4 * occurrences(one, "store double"));
+  WEFT_CHECK(occurrences(four, "load double") - occurrences(one, "load double") == 4 + 6 - 3);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_sweep_carries_its_value_in_a_register, Tuned) {
+  const Field line("line", 1);
+  const std::string text = compile(create_kernel(line() += line(-1), {.sweep = Sweep{}})).code(Code::Source);
+  WEFT_CHECK(occurrences(text, "phi double") > 0);
+  const Kernel across = compile(create_kernel(u() += u(0, -1), {.sweep = Sweep{.axis = 1}}));
+  WEFT_CHECK(occurrences(across.code(Code::Source), "fadd <") > 0);
+}
+
+BOOST_FIXTURE_TEST_CASE(prefetch_and_streaming_stores_follow_their_options, Tuned) {
+  WEFT_CHECK(count({.prefetch = 512}, "llvm.prefetch") > 0);
+  WEFT_CHECK(count({.prefetch = 0}, "llvm.prefetch") == 0);
+  WEFT_CHECK(occurrences(code({.streaming_stores = true}, Code::Assembly), "movnt") > 0);
+  WEFT_CHECK(occurrences(code({.streaming_stores = false}, Code::Assembly), "movnt") == 0);
+}
+
+BOOST_FIXTURE_TEST_CASE(blocks_change_the_order_of_the_cells, Tuned) {
+  // Each cell takes the next number from a counter, which on one thread records the order.
+  const Field counter("counter", 0);
+  const Array order({4, 2});
+  compile(create_kernel(simultaneous({out() = counter(), counter() += 1}),
+                        {.cpu_optim = CpuOptimConfig{.threads = 1, .lanes = 1, .rows = 1, .block = {2, 0}},
+                         .assume_independent = true}))({{out, order}, {counter, Array(Index{})}});
+  WEFT_CHECK(holds(order, {0, 1, 4, 5, 2, 3, 6, 7}));
+  code({.block = {16, 5}});
+}
+
+BOOST_FIXTURE_TEST_CASE(threads_set_the_team, Tuned) {
+  const int team = threads_of_this_process() + 3;
+  code({.threads = 1});
+  WEFT_CHECK(threads_of_this_process() < team);
+  code({.threads = team});
+  WEFT_CHECK(threads_of_this_process() >= team);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test

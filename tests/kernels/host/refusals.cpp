@@ -1,0 +1,126 @@
+// What must not compile, and what create_kernel must refuse. None of it depends on the target.
+#include "tests/support/kernels.hpp"
+
+namespace weft::test {
+namespace {
+
+template <class T>
+concept Condition = requires(T value) { value ? 1 : 0; };
+template <class Left, class Right>
+concept Assignable = requires(Right right) { std::declval<Left>() = right; };
+template <class T>
+concept Updatable = requires(T value) { value += 1; };
+
+static_assert(!Assignable<Access&, Expr> && !Assignable<Access&, Access>, "auto s = u(); s = s + 1;");
+static_assert(!Updatable<Access> && !Updatable<Symbol> && Updatable<Expr>, "auto s = u(); s += 1;");
+static_assert(Assignable<Access, Expr> && Assignable<Expr&, Access>);
+static_assert(!Condition<Expr> && !Condition<Access> && !Condition<Symbol> && !Condition<Assignment>, "if (u() > 0)");
+static_assert(!Assignable<Expr, Expr>, "u() + 1 = 2");
+static_assert(!Assignable<Symbol&, Expr> && !Assignable<Symbol&, double>, "alpha = u()");
+static_assert(!std::is_convertible_v<Field, Expr>, "next() = u");
+static_assert(!std::is_convertible_v<Assignment, Expr>, "a() = b() = c()");
+static_assert(!std::is_convertible_v<Expr, Assignment>, "create_kernel({a() == b()})");
+static_assert(!std::is_constructible_v<double, Expr>, "std::sqrt(u())");
+static_assert(!std::is_constructible_v<Argument, Field, double> && !std::is_constructible_v<Argument, Symbol, Array>);
+
+struct Names {
+  Field f{"f", 2}, g{"g", 2}, line{"line", 1}, v{"v", 2, {.components = {3}}};
+  Field single{"single", 2, {.dtype = f32}}, n{"n", 2, {.dtype = i32}}, byte{"byte", 2, {.dtype = u8}};
+  Field cells = Field::index_list("cells", 2);
+  Symbol s{"s"}, k{"k", i64};
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(kernel_refusals)
+
+BOOST_FIXTURE_TEST_CASE(races, Names) {
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(1, 0) + f(-1, 0)));
+  WEFT_CHECK_REFUSED("'f'", create_kernel({f() = 1, f(1, 0) = 2}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(simultaneous({f() = g(), g() = shift(f(), {0, 1})})));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(1, 0), {.sweep = Sweep{.axis = 1}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(1, -1), {.sweep = Sweep{.axis = 1}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(2, 0), {.iteration_slice = {{.step = 2}}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(0, 1), {.iteration_slice = {{.step = 2}}}));
+  WEFT_CHECK_REFUSED("'f'", build({f() = f(1, 1)}, {.iteration_slice = {{.start = coord(1) % 2, .step = 2}}})(
+                                {{f, Array({4, 4}, {.ghost = 1})}}));
+  WEFT_CHECK_REFUSED("'f'", build({f() = f.at(coord(1), coord(0))})({{f, Array({4, 4})}}));
+  WEFT_CHECK_REFUSED("'f'", build({f() = f(k, 0)})({{f, Array({4, 4}, {.ghost = 1})}, {k, 1}}));
+  WEFT_CHECK_REFUSED("'line'", build({line.at(coord(0)) = f()})({{f, Array({4, 4})}, {line, Array({4})}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(simultaneous({add_into(f(1, 0), 1), g() = f()})));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f.at(n(), 0)));
+  create_kernel(v()[0] = v(1, 0)[1]);
+  create_kernel(f() = f(1, 0), {.iteration_slice = {{.step = 2}}});
+  create_kernel(f() = f(1, 0), {.assume_independent = true});
+}
+
+BOOST_FIXTURE_TEST_CASE(ambiguous_order, Names) {
+  WEFT_CHECK_REFUSED("'f'", create_kernel({f() = 1, g() = f()}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel({f() = 1, when(f() > 0, g() = 1)}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel({f() = 1, f() = 2}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(simultaneous({f() = 1, f() = 2})));
+  WEFT_CHECK_REFUSED("'v'", create_kernel(in_order({v()[0] = 1, f() = v()[k]})));
+  WEFT_CHECK_REFUSED("'s'", create_kernel({let(s, f()), let(s, 2), g() = s}));
+  WEFT_CHECK_REFUSED("'s'", create_kernel({let(s, f()), g() = shift(s, {1})}));
+  WEFT_CHECK_REFUSED("'s'", create_kernel({g() = s, let(s, f())}));
+  WEFT_CHECK_REFUSED("'s'", create_kernel({set_sum(s, f()), g() = s}));
+  WEFT_CHECK_REFUSED("'s'", create_kernel({set_sum(s, f()), set_max(s, f())}));
+}
+
+BOOST_FIXTURE_TEST_CASE(types, Names) {
+  WEFT_CHECK_REFUSED("cast", create_kernel(f() = single() + g()));
+  WEFT_CHECK_REFUSED("cast", create_kernel(f() = where(n() > 0, single(), g())));
+  WEFT_CHECK_REFUSED("cast", create_kernel(n() = f()));
+  WEFT_CHECK_REFUSED("cast", create_kernel(n() = byte() * 0.5));
+  WEFT_CHECK_REFUSED("cast", create_kernel(f() = cast(u64, n()) + n()));
+  WEFT_CHECK_REFUSED("300", create_kernel(n() = byte() + 300));
+  WEFT_CHECK_REFUSED("-1", create_kernel(byte() = -1));
+  WEFT_CHECK_REFUSED("%", create_kernel(g() = f() % 2));
+  WEFT_CHECK_REFUSED("&", create_kernel(g() = f() & 1));
+  WEFT_CHECK_REFUSED("", create_kernel(g() = where(f(), 1, 2)));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(g() = f(0.5, 0)));
+  WEFT_CHECK_REFUSED("'line'", create_kernel(g() = line.at(f())));
+}
+
+BOOST_FIXTURE_TEST_CASE(names_ranks_and_components, Names) {
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = Field("f", 2)()));
+  WEFT_CHECK_REFUSED("'s'", create_kernel(f() = s + Symbol("s")));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = Symbol("f")));
+  WEFT_CHECK_REFUSED("'line'", create_kernel(f() = line()));
+  WEFT_CHECK_REFUSED("coord", create_kernel(f() = coord(2)));
+  WEFT_CHECK_REFUSED("'f'", f(1));
+  WEFT_CHECK_REFUSED("'f'", f()[0]);
+  WEFT_CHECK_REFUSED("'v'", v()[-1]);
+  WEFT_CHECK_REFUSED("'v'", v()[3]);
+  WEFT_CHECK_REFUSED("'v'", f() = v());
+  WEFT_CHECK_REFUSED("'beside'", create_kernel(f() = Field::per_index("beside", cells)()));
+}
+
+BOOST_FIXTURE_TEST_CASE(configs, Names) {
+  const Assignment copy = f() = g();
+  WEFT_CHECK_REFUSED("ghost_layers", create_kernel(copy, {.ghost_layers = -1}));
+  WEFT_CHECK_REFUSED("ghost_layers", create_kernel(copy, {.ghost_layers = {1, 1, 1}}));
+  WEFT_CHECK_REFUSED("ghost_layers", create_kernel(copy, {.ghost_layers = 1, .iteration_slice = {{.start = 1}}}));
+  WEFT_CHECK_REFUSED("index_field", create_kernel(copy, {.ghost_layers = 1, .index_field = cells}));
+  WEFT_CHECK_REFUSED("'g'", create_kernel(copy, {.index_field = g}));
+  WEFT_CHECK_REFUSED("slice", create_kernel(copy, {.iteration_slice = {{}, {}, {}}}));
+  WEFT_CHECK_REFUSED("slice", create_kernel(copy, {.iteration_slice = {{}, {.start = coord(0)}}}));
+  WEFT_CHECK_REFUSED("slice", create_kernel(copy, {.iteration_slice = {{.start = n()}}}));
+  WEFT_CHECK_REFUSED("index_dtype", create_kernel(copy, {.index_dtype = f32}));
+  WEFT_CHECK_REFUSED("sweep", create_kernel(copy, {.sweep = Sweep{.axis = 2}}));
+  WEFT_CHECK_REFUSED("cpu_optim",
+                     create_kernel(copy, {.target = Target::Hip, .jit = no_jit, .cpu_optim = CpuOptimConfig{}}));
+  WEFT_CHECK_REFUSED("gpu_optim", create_kernel(copy, {.gpu_optim = GpuOptimConfig{}}));
+  WEFT_CHECK_REFUSED("jit", compile(create_kernel(copy, {.jit = no_jit})));
+  const auto tuned = [&](const CpuOptimConfig& options) { compile(create_kernel(copy, {.cpu_optim = options})); };
+  WEFT_CHECK_REFUSED("threads", tuned({.threads = 0}));
+  WEFT_CHECK_REFUSED("lanes", tuned({.lanes = 3}));
+  WEFT_CHECK_REFUSED("rows", tuned({.rows = 9}));
+  WEFT_CHECK_REFUSED("block", tuned({.block = {8, -1}}));
+  WEFT_CHECK_REFUSED("block", tuned({.block = {8, 8, 8}}));
+  WEFT_CHECK_REFUSED("prefetch", tuned({.prefetch = -64}));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test

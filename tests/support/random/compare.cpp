@@ -1,0 +1,115 @@
+#include "tests/support/random/compare.hpp"
+
+#include <cstdlib>
+#include <numeric>
+
+#include "tests/support/elements.hpp"
+#include "tests/support/random/random_kernel.hpp"
+#include "weft/dsl/create_kernel.hpp"
+#include "weft/ir/core/message.hpp"
+
+namespace weft::test {
+namespace {
+
+using detail::concat;
+
+struct Outcome {
+  GuardedArguments arrays;
+  Results results;
+};
+
+RandomKernel kernel_for(Choices& choices, const Contender& contender) {
+  Chooser choose(choices);
+  RandomKernel kernel = random_kernel(choose.part(), contender.target);
+  const int rank = kernel.config.index_field ? 1 : kernel.operands[0].field.rank();
+  if (contender.tuned) tune_randomly(choose.part(), kernel.config, rank);
+  if (contender.adjust) contender.adjust(kernel.config);
+  return kernel;
+}
+
+Outcome outcome_of(const RandomKernel& kernel, const CreateKernelConfig& config) {
+  const KernelFunction function = create_kernel(kernel.assignments, config);
+  const std::vector<Parameter> parameters = function.parameters();
+  const auto used = [&](const std::string& name) {
+    return std::ranges::count(parameters, name, &Parameter::name) != 0;
+  };
+  GuardedArguments arrays;
+  for (const RandomOperand& operand : kernel.operands) {
+    if (!used(operand.field.name())) continue;
+    const Buffer& buffer =
+        arrays.emplace_back(operand.field, GuardedArray(operand.shape, operand.placement)).second.buffer();
+    std::size_t next = 0;
+    for_each_point(buffer.box,
+                   [&](const Index& at) { write_element(buffer, at, operand.values[next++ % operand.values.size()]); });
+  }
+  std::vector<Argument> symbols;
+  for (const auto& [symbol, value] : kernel.symbols) {
+    if (used(symbol.name())) symbols.emplace_back(symbol, value);
+  }
+  return {arrays, call_guarded(compile(function), arrays, symbols, {.box = kernel.box})};
+}
+
+std::optional<std::string> difference_in(const RandomOperand& operand, const GuardedArray& got, const Buffer& wanted) {
+  if (!got.canaries_intact()) return concat("memory beside ", operand.field, " was written");
+  std::optional<std::string> difference;
+  for_each_point(wanted.box, [&](const Index& at) {
+    const Scalar a = read_element(got.buffer(), at), b = read_element(wanted, at);
+    if (difference || same_bits(a, b) || (operand.approximate && ulps_from(a, b.as<double>()) <= 8)) return;
+    difference = concat(operand.field, at, " is ", a, ", but ", b, " in the interpreter");
+  });
+  return difference;
+}
+
+std::optional<std::string> failure_of(const RandomKernel& kernel) try {
+  CreateKernelConfig reference = kernel.config;
+  reference.target = Target::Cpu;
+  reference.jit = interpreter_jit();
+  reference.cpu_optim.reset();
+  reference.gpu_optim.reset();
+  const Outcome wanted = outcome_of(kernel, reference);
+  const Outcome got = outcome_of(kernel, kernel.config);
+  for (std::size_t i = 0; i < got.arrays.size(); ++i) {
+    const auto operand = std::ranges::find(kernel.operands, got.arrays[i].first, &RandomOperand::field);
+    if (auto found = difference_in(*operand, got.arrays[i].second, wanted.arrays[i].second.buffer())) return found;
+  }
+  for (const Symbol& symbol : kernel.reductions) {
+    const Scalar a = got.results.scalar(symbol), b = wanted.results.scalar(symbol);
+    if (!same_bits(a, b)) return concat(symbol.name(), " is ", a, ", but ", b, " in the interpreter");
+  }
+  return std::nullopt;
+} catch (const Error& error) {
+  return concat("refused: ", error.what());
+}
+
+std::string printed(const RandomKernel& kernel) try {
+  return concat(create_kernel(kernel.assignments, kernel.config));
+} catch (const Error&) {
+  return "";
+}
+
+std::uint64_t number_from_environment(const char* name, std::uint64_t unset) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? unset : std::stoull(text);
+}
+
+}  // namespace
+
+std::vector<std::uint64_t> random_seeds(int usual_count) {
+  std::vector<std::uint64_t> seeds(number_from_environment("WEFT_RANDOM_COUNT", usual_count));
+  std::iota(seeds.begin(), seeds.end(), number_from_environment("WEFT_RANDOM_SEED", 0));
+  return seeds;
+}
+
+std::optional<std::string> find_disagreement(std::uint64_t seed, const Contender& contender) {
+  const auto fails = [&](Choices& choices) { return failure_of(kernel_for(choices, contender)).has_value(); };
+  Choices choices{seed};
+  const std::optional<std::string> first = failure_of(kernel_for(choices, contender));
+  if (!first) return std::nullopt;
+  choices = shrink(choices, fails, static_cast<int>(number_from_environment("WEFT_RANDOM_SHRINK", 400)));
+  const RandomKernel smallest = kernel_for(choices, contender);
+  return concat("WEFT_RANDOM_SEED=", seed, " WEFT_RANDOM_COUNT=1: ", *first,
+                "\nshrunk: ", failure_of(smallest).value_or("the failure does not repeat"), '\n', printed(smallest),
+                '\n', smallest);
+}
+
+}  // namespace weft::test

@@ -1,0 +1,29 @@
+// Runs random kernels on a target and in the interpreter, and compares all that they write.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/ir/kernel/config.hpp"
+
+namespace weft::test {
+
+struct Contender {
+  Target target = Target::Cpu;
+  bool tuned = true;  ///< with random options for the optimizer
+
+  /// Called last on each kernel's config, for instance to set a jit.
+  std::function<void(CreateKernelConfig&)> adjust{};
+};
+
+/// $WEFT_RANDOM_COUNT seeds, or else `usual_count`, from $WEFT_RANDOM_SEED or 0 on.
+std::vector<std::uint64_t> random_seeds(int usual_count);
+
+/// If the contender fails on this seed's kernel, describes the smallest failing kernel that could be derived from it.
+/// An access outside an array may end the process instead, so note the seed first.
+std::optional<std::string> find_disagreement(std::uint64_t seed, const Contender& contender);
+
+}  // namespace weft::test
