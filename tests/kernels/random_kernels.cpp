@@ -9,7 +9,6 @@ BOOST_AUTO_TEST_CASE(the_target_agrees_with_the_interpreter) {
   int failures = 0;
   for (const std::uint64_t seed : random_seeds(on_cpu() ? 120 : 30)) {
     BOOST_TEST_CHECKPOINT("WEFT_RANDOM_SEED=" << seed);
-    BOOST_TEST_MESSAGE("seed " << seed);
     const auto disagreement = find_disagreement(seed, {.target = default_device().target()});
     BOOST_CHECK_MESSAGE(!disagreement, disagreement.value_or(""));
     if (disagreement && ++failures == 5) break;
