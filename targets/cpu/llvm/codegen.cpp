@@ -1,5 +1,6 @@
 #include "weft/targets/cpu/codegen.hpp"
 
+#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -99,6 +100,8 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
   }
   // The emitter vectorizes and hoists, so only its variables and repeated addresses are left to clean up.
   llvm::legacy::PassManager passes;
+  // First, or a later pass makes do with a generic target, for which masked moves are split into lanes.
+  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
   passes.add(llvm::createPromoteMemoryToRegisterPass());
   passes.add(llvm::createEarlyCSEPass());
   if (output != CpuOutput::llvm_ir) {
