@@ -1,0 +1,27 @@
+// What differs between the C-like languages that Weft prints.
+#pragma once
+
+#include <string_view>
+
+#include "weft/ir/core/target.hpp"
+
+namespace weft::detail {
+
+/// The bodies are those of helper functions, in the notation of prelude.cpp.
+struct Dialect {
+  std::string_view boolean;
+  std::string_view restrict_keyword;
+  std::string_view function_qualifiers;
+  std::string_view table_qualifiers;
+  std::string_view sqrt_f32;    ///< correctly rounded
+  std::string_view widen_f16;   ///< from the bits in `a`
+  std::string_view narrow_f16;  ///< from the f32 `a` to bits, rounding to nearest even
+  std::string_view atomic_add;  ///< `b` to `*a`, for u32, u64, f32 and f64
+  std::string_view swap_word;   ///< writes `c` to the u32 `*a` if that is `b`, and returns what it was
+  int parameter_bytes;          ///< the most that a kernel may take
+};
+
+/// C11 for the CPU, which needs <math.h>; HIP and CUDA, which need no header.
+const Dialect& dialect_of(Target target);
+
+}  // namespace weft::detail
