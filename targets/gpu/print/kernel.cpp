@@ -1,0 +1,93 @@
+#include "weft/targets/gpu/print/kernel.hpp"
+
+#include "weft/ir/core/message.hpp"
+#include "weft/targets/gpu/parameters.hpp"
+#include "weft/targets/gpu/print/reductions.hpp"
+#include "weft/targets/gpu/print/thread.hpp"
+
+namespace weft::detail {
+namespace {
+
+void check_parameter_bytes(const KernelFunction& function, const GpuVariant& variant) {
+  std::int64_t bytes = 0;
+  for (const GpuParameter& parameter : gpu_parameters(function.body(), variant)) {
+    const int size = gpu_parameter_bytes(function.body(), variant, parameter);
+    bytes = (bytes + size - 1) / size * size + size;
+  }
+  const int limit = dialect_of(function.target()).parameter_bytes;
+  if (bytes <= limit) return;
+  fail("the kernel ", quote(function.name()), " takes ", bytes, " bytes of arguments, but ", function.target(),
+       " allows ", limit, ". Join fields into one with components, or symbols into a field");
+}
+
+void open_gpu_function(const KernelFunction& function, const GpuVariant& variant, const Prelude& prelude,
+                       SourceWriter& out) {
+  std::string list;
+  std::size_t line_start = 0;
+  for (const GpuParameter& parameter : gpu_parameters(function.body(), variant)) {
+    using enum GpuParameter::Kind;
+    const bool starts_line = parameter.kind == pointer || parameter.kind == lower || list.size() > line_start + 80;
+    if (!list.empty()) list += starts_line ? ",\n    " : ", ";
+    if (starts_line) line_start = list.size();
+    list += gpu_declaration(function.body(), variant, parameter, prelude);
+  }
+  // HIP's second bound counts wavefronts on one of a compute unit's four SIMDs, where CUDA's counts blocks.
+  const int residents =
+      function.target() == Target::Hip ? (variant.min_blocks * variant.threads + 255) / 256 : variant.min_blocks;
+  out.open("extern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})", variant.threads,
+           residents > 0 ? fmt::format(", {}", residents) : "", gpu_entry_name(function), list);
+}
+
+void open_block_loop(const GpuVariant& variant, SourceWriter& out) {
+  std::string blocks = "(u64)1";
+  for (const int axis : variant.thread_axes) blocks += fmt::format(" * blocks{}", axis);
+  out.open("for (u64 block = blockIdx.x; block < {}; block += gridDim.x)", blocks);
+  out.line("u64 rest = block;");
+  for (const int axis : variant.thread_axes) {
+    if (axis == variant.thread_axes.back()) {
+      out.line("const {} block{} = rest;", gpu_index_type(variant), axis);
+    } else {
+      out.line("const {0} block{1} = rest % blocks{1};\nrest /= blocks{1};", gpu_index_type(variant), axis);
+    }
+  }
+}
+
+void declare_thread_numbers(const GpuVariant& variant, SourceWriter& out) {
+  const std::string_view type = gpu_index_type(variant);
+  for (std::size_t i = 0; i < variant.thread_axes.size(); ++i) {
+    const int axis = variant.thread_axes[i];
+    if (i >= 3) {
+      out.line("const {0} thread{1} = block{1};", type, axis);
+      continue;
+    }
+    const char letter = "xyz"[i];
+    const std::string block = variant.looped ? fmt::format("block{}", axis) : fmt::format("blockIdx.{}", letter);
+    out.line("const {0} thread{1} = ({0}){2} * ({0})blockDim.{3} + ({0})threadIdx.{3};", type, axis, block, letter);
+    out.line("if (thread{0} >= threads{0}) {1};", axis, gpu_skip_word(variant));
+  }
+}
+
+}  // namespace
+
+std::string gpu_entry_name(const KernelFunction& function) { return c_identifier("weft_run", function.name()); }
+
+std::string print_gpu_kernel(const KernelFunction& function, const GpuVariant& variant) {
+  check_parameter_bytes(function, variant);
+  const Body& body = function.body();
+  Prelude prelude(dialect_of(function.target()));
+  const ScalarPrinter scalars(prelude, function.config().flush_denormals);
+  SourceWriter out;
+
+  open_gpu_function(function, variant, prelude, out);
+  declare_totals(body, scalars, out);
+  if (variant.looped) open_block_loop(variant, out);
+  declare_thread_numbers(variant, out);
+  print_thread(body, variant, scalars, out);
+  if (variant.looped) out.close();
+  if (!body.reductions.empty()) print_block_totals(body, variant.threads, scalars, out);
+  out.close();
+  if (!body.reductions.empty()) print_finishing_kernel(body, scalars, out);
+  return prelude.text() + '\n' + out.text();
+}
+
+}  // namespace weft::detail

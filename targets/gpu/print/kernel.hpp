@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/targets/gpu/schedule.hpp"
+
+namespace weft::detail {
+
+/// The name of the kernel in its source. Its parameters are `gpu_parameters`.
+std::string gpu_entry_name(const KernelFunction& function);
+
+/// HIP or CUDA source, as the function's target says. It includes no header.
+std::string print_gpu_kernel(const KernelFunction& function, const GpuVariant& variant);
+
+}  // namespace weft::detail

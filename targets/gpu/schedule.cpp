@@ -1,0 +1,197 @@
+#include "weft/targets/gpu/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "weft/targets/gpu/geometry.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Loads that a thread should have under way to hide the latency of memory.
+constexpr int bytes_in_flight = 64;
+/// Past these a tile costs more registers and compile time than it saves.
+constexpr int tile_operations = 1024;
+constexpr int carried_bytes_limit = 192;
+
+int power_of_two_within(int value, int highest) {
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(value, 1, highest))));
+}
+
+class GpuScheduler {
+ public:
+  GpuScheduler(const Body& body, const GpuTraits& traits, const GpuOptimConfig& options, const GpuLayout& layout)
+      : body_(body), traits_(traits), options_(options), layout_(layout), reuse_axis_(find_reuse_axis()) {}
+
+  [[nodiscard]] GpuSchedule schedule() const {
+    GpuVariant variant{.thread_axes = layout_.thread_axes,
+                       .tile = tile(),
+                       .walked_axis = walked_axis(),
+                       .addressing = layout_.addressing,
+                       .threads = options_.block.empty() ? threads() : static_cast<int>(options_.block.product()),
+                       .min_blocks = options_.min_blocks.value_or(0)};
+    variant.addressing.narrow &= options_.narrow_offsets;
+    const GpuGridWishes wishes{.block = options_.block,
+                               .row_threads = row_threads(),
+                               .march = march(variant),
+                               .skew = skew(variant.lanes()),
+                               .reduces = !body_.reductions.empty()};
+    variant.rows = rows(variant.lanes(), wishes.skew);
+    const GpuGeometry geometry = gpu_geometry(variant, layout_.counts, wishes);
+    return {.variant = std::move(variant), .geometry = geometry};
+  }
+
+  [[nodiscard]] std::vector<GpuOptimConfig> candidates() const {
+    std::vector<GpuOptimConfig> all{options_};
+    const auto vary = [&](const auto& values, auto member) {
+      for (GpuOptimConfig candidate : std::vector(all)) {
+        for (const auto& value : values) {
+          candidate.*member = value;
+          all.push_back(candidate);
+        }
+      }
+    };
+    if (options_.cells_per_thread.empty()) vary(other_tiles(), &GpuOptimConfig::cells_per_thread);
+    if (!options_.march && can_march() && shared_bytes() > 0) {
+      vary(marches() ? std::vector{1, 16, 64} : std::vector{16, 64}, &GpuOptimConfig::march);
+    }
+    if (options_.block.empty() && layout_.thread_axes.size() > 1) {
+      vary(std::vector<Index>{{128, 1}, {32, 4}, {32, 8}}, &GpuOptimConfig::block);
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] int row_axis() const { return layout_.thread_axes.empty() ? no_axis : layout_.thread_axes.front(); }
+  [[nodiscard]] bool unrolls(int axis) const { return axis != no_axis && (traits_.unrollable & with_axis(axis)) != 0; }
+  [[nodiscard]] int shared_bytes() const { return reuse_axis_ == no_axis ? 0 : traits_.shared_bytes[reuse_axis_]; }
+
+  /// Small boxes take the usual variant whatever their shape, so that nothing is compiled for them.
+  [[nodiscard]] bool is_thin(int axis) const { return layout_.counts[axis] < 4 && layout_.counts.product() >= 1 << 16; }
+
+  /// The ordered axis, or else the axis across the rows along which cells share most: the slowest, if that is a tie.
+  [[nodiscard]] int find_reuse_axis() const {
+    if (body_.ordered_axes != 0) {
+      const bool can_walk = std::has_single_bit(body_.ordered_axes) && !body_.has_dependent_range();
+      return can_walk ? std::countr_zero(body_.ordered_axes) : no_axis;
+    }
+    const auto worth = [&](int axis) { return is_thin(axis) ? -1 : traits_.shared_bytes[axis]; };
+    int best = no_axis;
+    for (const int axis : layout_.thread_axes) {
+      if (axis != row_axis() && unrolls(axis) && (best == no_axis || worth(axis) >= worth(best))) best = axis;
+    }
+    return best;
+  }
+
+  [[nodiscard]] bool can_march() const { return reuse_axis_ != no_axis && body_.ordered_axes == 0; }
+
+  /// A tile loads its whole halo again, so a stencil that reaches far along the axis marches instead.
+  [[nodiscard]] bool marches() const {
+    if (options_.march) return *options_.march > 1;
+    if (!can_march() || is_thin(reuse_axis_) || traits_.has_inner_loop) return false;
+    return shared_bytes() >= 6 * traits_.widest_element && shared_bytes() <= carried_bytes_limit;
+  }
+
+  [[nodiscard]] int walked_axis() const { return body_.ordered_axes != 0 || marches() ? reuse_axis_ : no_axis; }
+
+  [[nodiscard]] int cells_wanted() const {
+    if (traits_.has_inner_loop) return 1;
+    const int for_latency = bytes_in_flight / std::max(traits_.streamed_bytes, traits_.widest_element);
+    return power_of_two_within(std::min(for_latency, tile_operations / std::max(traits_.operations, 1)), 16);
+  }
+
+  [[nodiscard]] int widest_lanes() const {
+    if (!unrolls(row_axis()) || is_thin(row_axis()) || (traits_.scattered & with_axis(row_axis())) != 0) return 1;
+    return power_of_two_within(access_bytes() / traits_.widest_element, layout_.anchor.elements);
+  }
+
+  [[nodiscard]] int access_bytes() const { return options_.access_bytes.value_or(gpu_widest_access); }
+
+  [[nodiscard]] std::vector<int> tile_of(int lanes, int across) const {
+    std::vector<int> tile(body_.rank, 1);
+    if (lanes > 1) tile[row_axis()] = lanes;
+    if (unrolls(reuse_axis_) && !is_thin(reuse_axis_)) tile[reuse_axis_] = across;
+    return tile;
+  }
+
+  [[nodiscard]] std::vector<int> tile() const {
+    if (!options_.cells_per_thread.empty()) {
+      std::vector<int> tile(body_.rank, 1);
+      std::ranges::copy(options_.cells_per_thread, tile.begin());
+      return tile;
+    }
+    const int cells = cells_wanted();
+    // An ordered axis leaves few threads, so none are given up for wider accesses.
+    if (body_.ordered_axes != 0) return tile_of(1, std::min(2 * cells, 8));
+    int lanes = std::min(cells, widest_lanes());
+    if (!marches()) return tile_of(lanes, std::min(cells / lanes, 4));
+    while (lanes > 1 && lanes * shared_bytes() > carried_bytes_limit) lanes /= 2;
+    return tile_of(lanes, 1);
+  }
+
+  [[nodiscard]] std::vector<Index> other_tiles() const {
+    std::vector<std::vector<int>> tiles{tile()};
+    for (const int lanes : {1, std::max(widest_lanes() / 2, 1), widest_lanes()}) {
+      for (const int across : {1, 2, 4}) {
+        const std::vector<int> tile = tile_of(lanes, across);
+        const bool affordable = lanes * across * traits_.operations <= 2 * tile_operations;
+        if (affordable && std::ranges::find(tiles, tile) == tiles.end()) tiles.push_back(tile);
+      }
+    }
+    return {tiles.begin() + 1, tiles.end()};
+  }
+
+  [[nodiscard]] int threads() const { return walked_axis() == no_axis ? 256 : 128; }
+
+  /// Rows of a block share what they load through the first-level cache, if they share anything.
+  [[nodiscard]] int row_threads() const {
+    if (layout_.thread_axes.size() < 2 || traits_.shared_bytes[layout_.thread_axes[1]] == 0) return threads();
+    return threads() / 4;
+  }
+
+  /// Long enough to pay for its start, but short enough to leave threads for the whole card.
+  [[nodiscard]] std::int64_t march(const GpuVariant& variant) const {
+    if (options_.march || !marches()) return options_.march.value_or(1);
+    const std::int64_t tiles = layout_.counts.product() / variant.lanes();
+    return std::clamp<std::int64_t>(tiles >> 19, 4, 32);
+  }
+
+  [[nodiscard]] std::int64_t skew(int lanes) const {
+    if (row_axis() == no_axis) return 0;
+    const RowAlignment& anchor = layout_.anchor;
+    const bool long_rows = layout_.counts[row_axis()] * layout_.anchor_element >= 4 * gpu_line_bytes;
+    return options_.align_rows && long_rows ? anchor.phase : anchor.phase % std::gcd(lanes, anchor.elements);
+  }
+
+  [[nodiscard]] std::vector<RowAlignment> rows(int lanes, std::int64_t skew) const {
+    std::vector<RowAlignment> rows = layout_.rows;
+    for (std::size_t field = 0; field < rows.size(); ++field) {
+      RowAlignment& row = rows[field];
+      row.elements =
+          power_of_two_within(access_bytes() / size_of(body_.fields[field].dtype), std::gcd(lanes, row.elements));
+      row.phase = static_cast<int>(row.phase - skew) & (row.elements - 1);
+    }
+    return rows;
+  }
+
+  const Body& body_;
+  const GpuTraits& traits_;
+  const GpuOptimConfig& options_;
+  const GpuLayout& layout_;
+  int reuse_axis_;
+};
+
+}  // namespace
+
+GpuSchedule gpu_schedule(const Body& body, const GpuTraits& traits, const GpuOptimConfig& options,
+                         const GpuLayout& layout) {
+  return GpuScheduler(body, traits, options, layout).schedule();
+}
+
+std::vector<GpuOptimConfig> gpu_candidates(const Body& body, const GpuTraits& traits, const GpuOptimConfig& options,
+                                           const GpuLayout& layout) {
+  return GpuScheduler(body, traits, options, layout).candidates();
+}
+
+}  // namespace weft::detail

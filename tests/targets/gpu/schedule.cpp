@@ -1,0 +1,110 @@
+// The scheduler's choices, shown by counting in the printed source. Nothing here needs a GPU or a compiler.
+#include "tests/runtime/helpers.hpp"
+#include "tools/bench/formulas.hpp"
+#include "weft/jit/gpu/variants.hpp"
+#include "weft/targets/gpu/print/kernel.hpp"
+
+namespace weft::test {
+namespace {
+
+KernelFunction for_cuda(std::vector<Assignment> assignments, CreateKernelConfig config = {}) {
+  config.target = Target::Cuda;
+  return create_kernel(std::move(assignments), config);
+}
+
+std::string usual_source(const KernelFunction& function) {
+  return detail::print_gpu_kernel(function, detail::GpuVariants(function).usual());
+}
+
+int occurrences(std::string_view text, std::string_view part) {
+  int count = 0;
+  for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+// Every field covers the box of cells, with the given strides.
+detail::GpuSchedule schedule_over(const KernelFunction& function, const Index& shape, const Index& strides) {
+  const Box box{Index::filled(shape.size(), 0), shape};
+  const std::vector buffers(function.body().fields.size(), Buffer{.box = box, .strides = strides});
+  const detail::GpuVariants variants(function);
+  return variants.schedule(variants.options(), {.buffers = buffers, .cells = box});
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(gpu_schedules)
+
+BOOST_AUTO_TEST_CASE(a_tile_shares_wide_loads) {
+  const auto source = [](int bytes) {
+    return usual_source(for_cuda(bench::jacobi7(f32).assignments,
+                                 {.gpu_optim = GpuOptimConfig{.cells_per_thread = {4, 1, 2}, .access_bytes = bytes}}));
+  };
+  // Four planes of the tile's own row, and the rows on both sides in two planes.
+  BOOST_TEST(occurrences(source(16), "*(const f32x4*)") == 8);
+  BOOST_TEST(occurrences(source(16), "*(f32x4*)") == 2);
+  BOOST_TEST(occurrences(source(8), "*(f32x2*)") == 4);
+  BOOST_TEST(occurrences(source(4), "f32x") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_far_reaching_stencil_marches_with_its_planes_in_registers) {
+  const detail::GpuVariant variant = detail::GpuVariants(for_cuda(bench::wave25().assignments)).usual();
+  BOOST_TEST(variant.walked_axis == 2);
+  BOOST_TEST(variant.addressing.narrow);
+  const std::string source = usual_source(for_cuda(bench::wave25().assignments));
+  BOOST_TEST(occurrences(source, "f32 carried") == 8 * variant.lanes() * variant.tile[1]);
+}
+
+BOOST_AUTO_TEST_CASE(a_sweep_carries_what_it_stored) {
+  const Field f("f", 2);
+  BOOST_TEST(occurrences(usual_source(for_cuda({f() = f() + f(0, -1)}, {.sweep = Sweep{.axis = 1}})), "f64 carried") ==
+             1);
+}
+
+BOOST_AUTO_TEST_CASE(threads_follow_memory_and_variants_hold_no_size) {
+  const Field f("f", 3);
+  const KernelFunction twice = for_cuda({f() = 2 * f()});
+  BOOST_TEST(schedule_over(twice, {64, 64, 64}, {4096, 64, 1}).variant.thread_axes.front() == 2);
+  for (const int n : {5, 100, 333}) {
+    BOOST_CHECK(schedule_over(twice, {n, n, n}, {1, 336, 336 * n}).variant == detail::GpuVariants(twice).usual());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(any_box_fits_the_grid) {
+  const Field f("f", 3);
+  const KernelFunction twice = for_cuda({f() = 2 * f()});
+  constexpr std::int64_t huge = std::int64_t{1} << 36;
+  for (const Index& shape : {Index{huge, 1, 1}, Index{8, huge, 1}, Index{8, 8, huge}, Index{2048, 2048, 2048}}) {
+    const auto [variant, geometry] = schedule_over(twice, shape, {1, shape[0], shape[0] * shape[1]});
+    BOOST_TEST(!variant.addressing.narrow);
+    BOOST_TEST(std::int64_t{geometry.grid[0]} * geometry.block[0] < std::int64_t{1} << 32);
+    BOOST_TEST(std::max(geometry.grid[1], geometry.grid[2]) <= 65535U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(options_that_cannot_work_are_refused) {
+  const Field f("f", 2);
+  const auto with = [&](const GpuOptimConfig& options, CreateKernelConfig config = {}) {
+    config.gpu_optim = options;
+    return usual_source(for_cuda({f() = 1}, config));
+  };
+  CHECK_REFUSED("'block'", with({.block = {64, 32}}));
+  CHECK_REFUSED("'block'", with({.block = {8, 8, 2}}));
+  CHECK_REFUSED("'block'", with({.block = {0}}));
+  CHECK_REFUSED("'cells_per_thread'", with({.cells_per_thread = {17}}));
+  CHECK_REFUSED("'cells_per_thread'", with({.cells_per_thread = {1, 1, 1}}));
+  CHECK_REFUSED("'cells_per_thread'", with({.cells_per_thread = {2}}, {.iteration_slice = {{.stop = coord(1)}}}));
+  CHECK_REFUSED("'march'", with({.march = 8}, {.sweep = Sweep{.axis = 1}}));
+  CHECK_REFUSED("'access_bytes'", with({.access_bytes = 12}));
+  CHECK_REFUSED("'min_blocks'", with({.min_blocks = 0}));
+}
+
+BOOST_AUTO_TEST_CASE(too_many_arguments_are_refused) {
+  const Field f("f", 1);
+  Expr sum = 0;
+  for (int i = 0; i < 600; ++i) sum += Symbol("s" + std::to_string(i));
+  CHECK_REFUSED("allows 4096", usual_source(create_kernel({f() = sum}, {.target = Target::Hip})));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test
