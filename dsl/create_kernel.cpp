@@ -1,13 +1,12 @@
 #include "weft/dsl/create_kernel.hpp"
 
-#include "weft/ir/core/message.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/jit/gpu/gpu_jit.hpp"
 
 namespace weft {
 
 std::shared_ptr<const Jit> default_jit(Target target) {
-  if (target != Target::Cpu) detail::fail("this build has no jit for the target ", target);
-  return detail::cpu_jit();
+  return target == Target::Cpu ? detail::cpu_jit() : detail::gpu_jit(target);
 }
 
 KernelFunction create_kernel(std::vector<Assignment> assignments, CreateKernelConfig config) {

@@ -12,6 +12,7 @@
 #include "weft/ir/core/error.hpp"
 #include "weft/ir/formula/table.hpp"
 #include "weft/ir/program/offload.hpp"
+#include "weft/jit/gpu/gpu_code.hpp"
 #include "weft/jit/kernel.hpp"
 #include "weft/jit/simulation.hpp"
 #include "weft/runtime/array.hpp"

@@ -1,0 +1,15 @@
+// Reading the ELF files that hipRTC makes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+/// The largest number that any kernel's metadata has under a key such as ".vgpr_count"; 0 if none has it.
+int largest_metadata_value(std::string_view image, std::string_view key);
+
+/// The instructions, one a line after its offset, by ROCm's code object manager.
+std::string disassemble_amd(std::string_view image, const std::string& architecture);
+
+}  // namespace weft::detail

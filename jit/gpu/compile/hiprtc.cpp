@@ -1,0 +1,110 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/jit/gpu/compile/amd_code_object.hpp"
+#include "weft/jit/gpu/compile/compiler.hpp"
+#include "weft/jit/gpu/compile/rtc_program.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// ROCm 5 ends the process on an architecture that it does not know, so its names are listed, each group with the
+/// first minor version to have it. Later versions report an unknown name themselves.
+constexpr auto rocm5_architectures = std::to_array<std::pair<int, std::string_view>>(
+    {{0, " gfx803 gfx900 gfx902 gfx904 gfx906 gfx908 gfx90a gfx90c gfx1010 gfx1011 gfx1012 gfx1030 gfx1031 gfx1032"},
+     {2, " gfx1033 gfx1034 gfx1035"},
+     {5, " gfx1036 gfx1100 gfx1101 gfx1102 gfx1103"},
+     {7, " gfx940 gfx941 gfx942"}});
+
+/// hipRTC's own version number never changes, so the runtime's stands for it.
+int hip_runtime_version() {
+  int version = 0;
+  if (hip_runtime_library().function<int(int*)>("hipRuntimeGetVersion")(&version) != 0 || version == 0) {
+    fail("the library ", quote(hip_runtime_library().path()), " does not tell its version");
+  }
+  return version;
+}
+
+/// ROCm 5 has hipRTC within the runtime, and later versions beside it.
+SharedLibrary hiprtc_library(int major) {
+  const SharedLibrary& runtime = hip_runtime_library();
+  const std::string name = concat("libhiprtc.so.", major);
+  std::vector<std::string> candidates = rocm_candidates({name});
+  if (const std::size_t slash = runtime.path().rfind('/'); slash != std::string::npos) {
+    candidates.insert(candidates.begin(), runtime.path().substr(0, slash + 1) + name);
+  }
+  if (runtime.find("hiprtcCreateProgram") != nullptr) candidates = {runtime.path()};
+  return {"Compiling for HIP", "WEFT_HIPRTC_LIBRARY", candidates};
+}
+
+/// hipRTC would fail with an empty log.
+void check_temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  if (folder == nullptr || *folder == '\0') folder = "/tmp";
+  if (access(concat(folder, "/.").c_str(), W_OK | X_OK) == 0) return;
+  fail("hipRTC needs a temporary folder, but cannot write to ", quote(folder), ". Set 'TMPDIR' to one that it can");
+}
+
+class HiprtcCompiler final : public GpuCompiler {
+ public:
+  HiprtcCompiler()
+      : version_(hip_runtime_version()),
+        library_(hiprtc_library(major_version())),
+        identity_(concat("hipRTC ", version_, ' ', file_identity(library_.find("hiprtcCreateProgram")))) {}
+
+  [[nodiscard]] const std::string& identity() const override { return identity_; }
+
+  [[nodiscard]] GpuBinary compile(const GpuCompilation& job) const override {
+    check_architecture(job.architecture);
+    check_temporary_folder();
+    const std::scoped_lock lock(mutex_);
+    const RtcProgram program(library_, "hiprtc", job.source);
+    program.compile(
+        {"--offload-arch=" + job.architecture, "-O3", job.contract ? "-ffp-contract=fast" : "-ffp-contract=off"},
+        job.architecture);
+    GpuBinary binary{.image = program.bytes("Code")};
+    binary.registers = largest_metadata_value(binary.image, ".vgpr_count");
+    binary.spilled_bytes = 4 * largest_metadata_value(binary.image, ".vgpr_spill_count");
+    return binary;
+  }
+
+  [[nodiscard]] std::string assembly(const GpuBinary& binary, const std::string& architecture) const override {
+    const std::scoped_lock lock(mutex_);
+    return disassemble_amd(binary.image, architecture);
+  }
+
+ private:
+  [[nodiscard]] int major_version() const { return version_ / 10'000'000; }
+  [[nodiscard]] int minor_version() const { return version_ / 100'000 % 100; }
+
+  void check_architecture(const std::string& name) const {
+    if (!name.starts_with("gfx") || name.find_first_not_of("0123456789abcdef", 3) != std::string::npos) {
+      fail("expected an AMD architecture such as 'gfx90a', but got ", quote(name));
+    }
+    if (major_version() > 5) return;
+    std::string known;
+    for (const auto& [since, names] : rocm5_architectures) known += since <= minor_version() ? names : "";
+    if ((known + ' ').find(' ' + name + ' ') != std::string::npos) return;
+    fail("hipRTC of ROCm ", major_version(), '.', minor_version(), " does not know the architecture ", quote(name),
+         ". It knows", known, "; give a newer ROCm's libamdhip64 in 'WEFT_HIP_LIBRARY'");
+  }
+
+  int version_;
+  SharedLibrary library_;
+  std::string identity_;
+  mutable std::mutex mutex_;  ///< the compiler inside keeps its options in globals
+};
+
+}  // namespace
+
+const GpuCompiler& hiprtc_compiler() {
+  static const HiprtcCompiler compiler;
+  return compiler;
+}
+
+}  // namespace weft::detail

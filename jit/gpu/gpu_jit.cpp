@@ -1,0 +1,150 @@
+#include "weft/jit/gpu/gpu_jit.hpp"
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/jit/gpu/autotuner.hpp"
+#include "weft/jit/gpu/queued_kernel.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Device memory for reductions. It is kept, because allocating it takes longer than a small kernel.
+class PartialsPool {
+ public:
+  GpuHandle take(const Gpu& gpu, std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = idle_.lower_bound({gpu.device().number(), bytes});
+    if (found == idle_.end() || found->first != Key{gpu.device().number(), bytes}) return gpu.allocate(bytes);
+    return std::move(idle_.extract(found).mapped());
+  }
+
+  void give_back(const Gpu& gpu, std::size_t bytes, GpuHandle memory) {
+    const std::scoped_lock lock(mutex_);
+    idle_.emplace(Key{gpu.device().number(), bytes}, std::move(memory));
+  }
+
+ private:
+  using Key = std::pair<int, std::size_t>;
+  std::mutex mutex_;
+  std::multimap<Key, GpuHandle> idle_;
+};
+
+class GpuExecutable final : public Executable {
+ public:
+  explicit GpuExecutable(const KernelFunction& function)
+      : variants(function),
+        autotuner(variants),
+        usual_gpu_(usual_gpu(function.target())),
+        usual_(variants.module(variants.usual(), usual_gpu_)) {}
+
+  [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override;
+
+  [[nodiscard]] std::string code(Code form) const override {
+    if (form == Code::Source) return usual_.source;
+    return gpu_compiler(usual_gpu_.device().target()).assembly(usual_.binary, usual_gpu_.properties().architecture);
+  }
+
+  GpuVariants variants;
+  mutable GpuAutotuner autotuner;
+  mutable PartialsPool partials;
+
+ private:
+  static const Gpu& usual_gpu(Target target) {
+    const Device preferred = default_device();
+    return Gpu::of(preferred.target() == target ? preferred : Device(target));
+  }
+
+  const Gpu& usual_gpu_;
+  const GpuModule& usual_;
+};
+
+class PreparedGpuLaunch final : public GpuLaunch {
+ public:
+  PreparedGpuLaunch(const GpuExecutable& executable, const Invocation& invocation)
+      : executable_(executable),
+        body_(executable.variants.function().body()),
+        gpu_(Gpu::of(Device(executable.variants.function().target(), invocation.device))) {
+    if (executable.variants.options().autotune) {
+      untuned_ = invocation;
+    } else {
+      kernel_.emplace(executable.variants, executable.variants.options(), invocation, gpu_);
+    }
+  }
+
+  void set_scalar(int index, Scalar value) override {
+    if (kernel_) {
+      kernel_->set_scalar(index, value);
+    } else {
+      untuned_->scalars[index] = value;
+    }
+  }
+
+  [[nodiscard]] std::size_t partial_bytes() const override { return gpu_partial_bytes(body_); }
+
+  void enqueue(void* partials, void* stream) const override {
+    if (untuned_) tune_once(stream);
+    kernel_->enqueue(partials, stream);
+  }
+
+  void run(std::span<Scalar> results, void* stream) const override {
+    if (body_.reductions.empty()) return enqueue(nullptr, stream);
+    GpuHandle partials = executable_.partials.take(gpu_, partial_bytes());
+    enqueue(partials.get(), stream);
+    std::vector<std::uint64_t> words(results.size());
+    gpu_.copy({.kind = CopyKind::download, .to = words.data(), .from = partials.get(), .bytes = 8 * words.size()},
+              stream);
+    gpu_.synchronize(stream);
+    executable_.partials.give_back(gpu_, partial_bytes(), std::move(partials));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i] = Scalar::from_bits(body_[body_.reductions[i].value].type, words[i]);
+    }
+  }
+
+ private:
+  /// Not when the launch is prepared: only now are the arguments' values on the device.
+  void tune_once(void* stream) const {
+    const std::scoped_lock lock(mutex_);
+    if (kernel_) return;
+    kernel_.emplace(executable_.variants, executable_.autotuner.best(*untuned_, gpu_, stream), *untuned_, gpu_);
+  }
+
+  const GpuExecutable& executable_;
+  const Body& body_;
+  const Gpu& gpu_;
+  std::optional<Invocation> untuned_;
+  mutable std::mutex mutex_;
+  mutable std::optional<QueuedKernel> kernel_;
+};
+
+std::unique_ptr<Launch> GpuExecutable::prepare(const Invocation& invocation) const {
+  return std::make_unique<PreparedGpuLaunch>(*this, invocation);
+}
+
+class GpuJit final : public Jit {
+ public:
+  explicit GpuJit(Target target) : target_(target) {}
+
+  [[nodiscard]] std::shared_ptr<const Executable> load(const KernelFunction& function) const override {
+    if (function.target() != target_) {
+      fail("the kernel ", quote(function.name()), " has the target ", function.target(), ", but its jit is for ",
+           target_, ". Leave 'jit' unset");
+    }
+    return std::make_shared<GpuExecutable>(function);
+  }
+
+ private:
+  Target target_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Jit> gpu_jit(Target target) {
+  static const auto hip = std::make_shared<const GpuJit>(Target::Hip);
+  static const auto cuda = std::make_shared<const GpuJit>(Target::Cuda);
+  return target == Target::Hip ? hip : cuda;
+}
+
+}  // namespace weft::detail

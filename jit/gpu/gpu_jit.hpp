@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "weft/ir/core/target.hpp"
+#include "weft/ir/kernel/jit.hpp"
+
+namespace weft::detail {
+
+/// Loads kernels through hipRTC or NVRTC. Its launches are GpuLaunches.
+std::shared_ptr<const Jit> gpu_jit(Target target);
+
+class GpuLaunch : public Launch {
+ public:
+  /// The device memory that `enqueue` needs; 0 without reductions.
+  [[nodiscard]] virtual std::size_t partial_bytes() const = 0;
+
+  /// Only queues kernels, so it can be captured in a graph, unless it is the first run of a kernel with `autotune`.
+  /// Reduction i is left in the low bytes of the i-th 8-byte word of `partials`, in the type that it accumulates in.
+  virtual void enqueue(void* partials, void* stream) const = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "weft/jit/gpu/variants.hpp"
+
+namespace weft::detail {
+
+/// The device memory that a launch of this body may need for its reductions.
+std::size_t gpu_partial_bytes(const Body& body);
+
+/// A loaded variant with its arguments and grid, ready to be put on a stream.
+class QueuedKernel {
+ public:
+  QueuedKernel(const GpuVariants& variants, const GpuOptimConfig& options, const Invocation& invocation, const Gpu& gpu)
+      : QueuedKernel(variants, variants.schedule(options, invocation), invocation, gpu) {}
+  QueuedKernel(const QueuedKernel&) = delete;
+  QueuedKernel& operator=(const QueuedKernel&) = delete;
+  ~QueuedKernel() = default;
+
+  void set_scalar(int index, Scalar value) { words_[index] = value.bits(); }
+  void enqueue(void* partials, void* stream) const;
+
+ private:
+  QueuedKernel(const GpuVariants& variants, const GpuSchedule& schedule, const Invocation& invocation, const Gpu& gpu);
+
+  const Gpu& gpu_;
+  const GpuModule& module_;
+  GpuLaunchShape shape_;
+  std::vector<std::uint64_t> words_;
+  mutable std::vector<void*> addresses_;  ///< of the words; drivers take it as writable, but only read it
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/jit/gpu/compile/compiler.hpp"
+#include "weft/runtime/gpu/gpu.hpp"
+#include "weft/targets/gpu/parameters.hpp"
+
+namespace weft::detail {
+
+/// One variant of a kernel, loaded on one GPU.
+struct GpuModule {
+  std::string source{};
+  GpuBinary binary{};
+  std::vector<GpuParameter> parameters{};
+  GpuHandle handle{};
+  void* entry = nullptr;
+  void* finish = nullptr;  ///< null without reductions
+};
+
+/// The variants of one kernel, each compiled and loaded on first use. Many threads may use it at once.
+class GpuVariants {
+ public:
+  /// Checks the function's target and options. It touches no vendor's library.
+  explicit GpuVariants(const KernelFunction& function);
+
+  [[nodiscard]] const KernelFunction& function() const { return function_; }
+  [[nodiscard]] const GpuOptimConfig& options() const { return options_; }
+  [[nodiscard]] const GpuTraits& traits() const { return traits_; }
+
+  [[nodiscard]] GpuSchedule schedule(const GpuOptimConfig& options, const Invocation& invocation) const;
+  [[nodiscard]] GpuVariant usual() const;
+  [[nodiscard]] GpuCompilation compilation(const GpuVariant& variant, std::string architecture) const;
+
+  /// It lives as long as this does.
+  const GpuModule& module(const GpuVariant& variant, const Gpu& gpu) const;
+
+ private:
+  struct Slot {
+    std::mutex mutex;
+    std::optional<GpuModule> module;
+  };
+
+  [[nodiscard]] GpuModule load(const GpuVariant& variant, const Gpu& gpu) const;
+
+  KernelFunction function_;
+  GpuOptimConfig options_;
+  GpuTraits traits_;
+  mutable std::mutex mutex_;
+  mutable std::map<int, std::map<GpuVariant, Slot>> slots_;  ///< by the GPU's number
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,154 @@
+// The vendors' real compilers, which need no card.
+#include "tests/jit/gpu/scoped_variable.hpp"
+#include "tests/runtime/helpers.hpp"
+#include "tools/bench/formulas.hpp"
+#include "weft/jit/gpu/compile/compiler.hpp"
+
+namespace weft::test {
+namespace {
+
+template <Target Vendor>
+boost::test_tools::assertion_result has_compiler(boost::unit_test::test_unit_id /*unit*/) {
+  boost::test_tools::assertion_result result(true);
+  try {
+    detail::gpu_compiler(Vendor);
+  } catch (const Error& error) {
+    result = false;
+    result.message() << error.what();
+  }
+  return result;
+}
+
+bool mentions(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
+// Every helper of the printer, for every type that it takes.
+std::vector<Assignment> all_operations() {
+  std::vector<Assignment> all;
+  const auto put = [&](DType type, const Expr& value) {
+    all.push_back(Field("out" + std::to_string(all.size()), 1, {.dtype = type})() = value);
+  };
+  const Field real("real", 1, {.components = {2}});
+  for (const DType type : {i8, u16, i32, u64}) {
+    const Field n("n" + std::string(name_of(type)), 1, {.dtype = type});
+    const Expr a = n(), b = cast(type, real()[0]);
+    put(type, (a / b + a % b - floor_div(a, b) * floor_mod(a, b)) ^ (a << b) ^ (~a >> b) ^ min(abs(a), max(-a, b)));
+    all.push_back(add_into(Field("sum" + n.name(), 1, {.dtype = type}).at(0), a));
+  }
+  for (const DType type : {f32, f64}) {
+    const Expr a = cast(type, real()[0]), b = cast(type, real()[1]);
+    Expr sum = min(a, b) / max(floor(a), ceil(b)) + sqrt(trunc(a)) + copysign(round(a), rint(b)) + abs(a);
+#define WEFT_ADD_UNARY(name, accuracy) sum += name(a);
+#define WEFT_ADD_BINARY(name, accuracy) sum += name(a, b);
+    WEFT_UNARY_MATH(WEFT_ADD_UNARY)
+    WEFT_BINARY_MATH(WEFT_ADD_BINARY)
+#undef WEFT_ADD_UNARY
+#undef WEFT_ADD_BINARY
+    for (const DType stored : {type, f16, bf16}) put(stored, sum);
+    put(boolean, a < b || !(a == sum));
+  }
+  for (const DType type : {f32, f64}) {
+    all.push_back(add_into(Field("total" + std::string(name_of(type)), 1, {.dtype = type}).at(0), real()[0]));
+  }
+  all.push_back(set_sum(Symbol("sum"), real()[0]));
+  all.push_back(set_any(Symbol("any"), real()[1] > 0));
+  return all;
+}
+
+void check_workloads(Target target, const std::string& architecture) {
+  for (const bench::Formula& formula :
+       {bench::jacobi7(), bench::jacobi7(f32), bench::wave25(), bench::lbm19(f32), bench::hdiff()}) {
+    const GpuCode code = compile_for(create_kernel(formula.assignments, {.target = target}), architecture);
+    BOOST_TEST_MESSAGE(architecture << ": " << code.registers << " registers");
+    BOOST_TEST(code.registers > 8);
+    BOOST_TEST(code.spilled_bytes == 0);
+  }
+}
+
+void check_language(Target target, const std::string& architecture) {
+  BOOST_TEST(!compile_for(create_kernel(all_operations(), {.target = target}), architecture).binary.empty());
+
+  const Field f("a */ \"b", 2), g("threadIdx", 2, {.dtype = f16});
+  const Symbol k("int", i64);
+  const Table weights("weights", {1.0, 0.5, -0.0});
+  const KernelFunction sweep =
+      create_kernel({f() = f(0, 1) + sum_over(k, 0, 3, weights[k] * cast(f64, g.at(k, coord(1))))},
+                    {.target = target,
+                     .function_name = "main",
+                     .iteration_slice = {{.start = coord(1) % 2, .step = 2}},
+                     .sweep = Sweep{.axis = 1, .backward = true},
+                     .flush_denormals = true});
+  BOOST_TEST(!compile_for(sweep, architecture).binary.empty());
+}
+
+GpuCode squeezed_lbm(Target target, const std::string& architecture) {
+  const GpuOptimConfig options{.block = {1024}, .cells_per_thread = {2, 1, 2}, .min_blocks = 2};
+  return compile_for(create_kernel(bench::lbm19().assignments, {.target = target, .gpu_optim = options}), architecture);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(hiprtc, *boost::unit_test::precondition(has_compiler<Target::Hip>))
+
+BOOST_AUTO_TEST_CASE(the_language_compiles_and_the_workloads_spill_nothing) {
+  for (const char* architecture : {"gfx90a", "gfx1030"}) {
+    check_language(Target::Hip, architecture);
+    check_workloads(Target::Hip, architecture);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(spills_are_reported) { BOOST_TEST(squeezed_lbm(Target::Hip, "gfx90a").spilled_bytes > 0); }
+
+BOOST_AUTO_TEST_CASE(the_machine_code_rounds_as_the_cpu_does) {
+  const Field x("x", 1, {.dtype = f32}), root("root", 1, {.dtype = f32}), half("half", 1, {.dtype = f16});
+  const Field y("y", 1, {.dtype = f32});
+  const std::string code = compile_for(create_kernel({root() = sqrt(x()), half() = x() * x(), y() = y() * x() + 3},
+                                                     {.target = Target::Hip, .math = Math::Strict}),
+                                       "gfx90a")
+                               .assembly;
+  BOOST_TEST((mentions(code, "v_rsq_f64") && !mentions(code, "v_sqrt_f32") && !mentions(code, "v_sqrt_f64")));
+  BOOST_TEST((mentions(code, "v_cvt_f16_f32") && !mentions(code, "v_fma_mix")));
+  for (const char* fused : {"fma_f32", "fmac_f32", "mad_f32", "mac_f32"}) BOOST_TEST(!mentions(code, fused), fused);
+  BOOST_TEST(mentions(code, "global_load_dwordx4"));
+}
+
+BOOST_AUTO_TEST_CASE(an_unusable_toolchain_is_named) {
+  const Field f("f", 1);
+  const KernelFunction function = create_kernel({f() = 1}, {.target = Target::Hip});
+  for (const char* architecture : {"gfx999", "sm_90", "", "gfx90a -O0"}) {
+    CHECK_REFUSED(std::string("'") + architecture + "'", compile_for(function, architecture));
+  }
+  CHECK_REFUSED("Target::Hip", compile_for(create_kernel({f() = 1}), "gfx90a"));
+  const ScopedVariable no_cache("WEFT_CACHE_MB", "0");
+  const ScopedVariable folder("TMPDIR", "/no/such/folder");
+  CHECK_REFUSED("'/no/such/folder'", compile_for(function, "gfx90a"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(nvrtc, *boost::unit_test::precondition(has_compiler<Target::Cuda>))
+
+BOOST_AUTO_TEST_CASE(the_language_compiles_and_the_workloads_spill_nothing) {
+  check_language(Target::Cuda, "sm_80");
+  check_workloads(Target::Cuda, "sm_90");
+}
+
+BOOST_AUTO_TEST_CASE(spills_are_reported) { BOOST_TEST(squeezed_lbm(Target::Cuda, "sm_80").spilled_bytes > 0); }
+
+BOOST_AUTO_TEST_CASE(only_fast_math_contracts) {
+  const Field x("x", 1);
+  const auto fuses = [&](Math math) {
+    const KernelFunction function = create_kernel({x() = x() * x() + 3 * x()}, {.target = Target::Cuda, .math = math});
+    return mentions(compile_for(function, "sm_80").assembly, "fma.rn");
+  };
+  BOOST_TEST(!fuses(Math::Default));
+  BOOST_TEST(fuses(Math::Fast));
+}
+
+BOOST_AUTO_TEST_CASE(an_unknown_architecture_is_named) {
+  const Field f("f", 1);
+  CHECK_REFUSED("'sm_1'", compile_for(create_kernel({f() = 1}, {.target = Target::Cuda}), "sm_1"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test
