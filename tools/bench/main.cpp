@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/bench/gpu/sweeps.hpp"
 #include "tools/bench/rivals/halide.hpp"
 #include "tools/bench/workloads.hpp"
 
@@ -18,14 +19,16 @@ namespace {
 struct Workload {
   std::string name;
   std::string description;
-  Report (*run)(const Settings&);
+  Report (*on_cpu)(const Settings&);
+  Report (*on_gpu)(const Settings&) = nullptr;
 };
 
 const std::vector<Workload> all_workloads{
-    {"jacobi7", "the mean of a cell and its six neighbours", workloads::jacobi7},
-    {"wave25", "a wave step with an order-8 Laplacian", workloads::wave25},
-    {"lbm19", "D3Q19 lattice Boltzmann", workloads::lbm19},
-    {"hdiff", "flux-limited horizontal diffusion", workloads::hdiff},
+    {"jacobi7", "the mean of a cell and its six neighbours", workloads::jacobi7, gpu::jacobi7},
+    {"jacobi7-f32", "the same in f32", nullptr, gpu::jacobi7_f32},
+    {"wave25", "a wave step with an order-8 Laplacian", workloads::wave25, gpu::wave25},
+    {"lbm19", "D3Q19 lattice Boltzmann", workloads::lbm19, gpu::lbm19},
+    {"hdiff", "flux-limited horizontal diffusion", workloads::hdiff, gpu::hdiff},
     {"jacobi7-compile", "from jacobi7's formulas to a bound kernel", workloads::jacobi7_compile},
     {"wave25-compile", "the same for wave25", workloads::wave25_compile},
     {"hdiff-compile", "the same for hdiff", workloads::hdiff_compile},
@@ -42,6 +45,8 @@ struct Request {
   std::vector<std::string> sizes;
   std::vector<std::string> contenders;
   std::vector<std::string> cpu_optims;
+  std::vector<std::string> gpu_optims;
+  std::string device = "cpu";
   int rounds = 7;
   bool json = false;
 };
@@ -66,6 +71,11 @@ void describe_options(CLI::App& app, Request& request) {
   app.add_option("--cpu-optim", request.cpu_optims,
                  "Members of CpuOptimConfig, such as rows=2,block=0x32x0, or 'default'. Repeat it to compare several")
       ->allow_extra_args(false);
+  app.add_option("--device", request.device, "Where to run: cpu, hip, cuda, cuda:1, ...")
+      ->envname("WEFT_DEVICE")
+      ->capture_default_str();
+  app.add_option("--gpu-optim", request.gpu_optims, "Like --cpu-optim for GpuOptimConfig, such as block=32x4,march=16")
+      ->allow_extra_args(false);
   app.add_option("--rounds", request.rounds, "Turns for each contender, of which the median counts")
       ->check(CLI::Range(5, 1000))
       ->capture_default_str();
@@ -74,13 +84,17 @@ void describe_options(CLI::App& app, Request& request) {
 
 // One for each size.
 std::vector<Settings> settings_for(const Request& request) {
-  Settings settings{.contenders = {request.contenders.begin(), request.contenders.end()}, .rounds = request.rounds};
+  Settings settings{.contenders = {request.contenders.begin(), request.contenders.end()},
+                    .rounds = request.rounds,
+                    .device = Device::parse(request.device)};
   if (settings.contenders.contains("halide") && halide::jacobi7().empty()) {
     throw std::invalid_argument("this build has no 'halide': run tools/setup bench, then build again");
   }
   if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide"};
   for (const std::string& text : request.cpu_optims) settings.variants.push_back(parse_cpu_optim(text));
+  for (const std::string& text : request.gpu_optims) settings.variants.push_back(parse_gpu_optim(text));
   if (settings.variants.empty()) settings.variants.emplace_back();
+  for (WeftVariant& variant : settings.variants) variant.config.target = settings.device.target();
 
   std::vector<Settings> sized(std::max<std::size_t>(request.sizes.size(), 1), settings);
   for (std::size_t i = 0; i < request.sizes.size(); ++i) sized[i].size = parse_size(request.sizes[i]);
@@ -90,14 +104,18 @@ std::vector<Settings> settings_for(const Request& request) {
 // A workload that fails is reported, and the others still run.
 int run_request(const Request& request) {
   const std::vector<Settings> sized = settings_for(request);
-  if (!request.json) fmt::print("{}\n\n", describe_machine());
+  const Device device = sized.front().device;
+  if (!request.json) fmt::print("{}\n\n", describe_machine(device));
   std::vector<Report> reports;
   int status = EXIT_SUCCESS;
   for (const Workload& workload : all_workloads) {
-    if (!request.workloads.empty() && std::ranges::count(request.workloads, workload.name) == 0) continue;
+    const auto run = device.is_host() ? workload.on_cpu : workload.on_gpu;
+    if (request.workloads.empty() ? run == nullptr : std::ranges::count(request.workloads, workload.name) == 0)
+      continue;
     for (const Settings& settings : sized) {
       try {
-        reports.push_back(workload.run(settings));
+        if (run == nullptr) throw std::invalid_argument(fmt::format("it does not run on '{}'", request.device));
+        reports.push_back(run(settings));
         if (!request.json) fmt::print("{}\n", to_table(reports.back()));
       } catch (const std::exception& error) {
         fmt::print(stderr, "weft-bench: {}: {}\n", workload.name, error.what());
@@ -106,7 +124,7 @@ int run_request(const Request& request) {
       std::fflush(stdout);
     }
   }
-  fmt::print("{}", request.json ? to_json(reports) : to_summary(reports));
+  fmt::print("{}", request.json ? to_json(reports, device) : to_summary(reports));
   return status;
 }
 

@@ -104,7 +104,9 @@ std::optional<double> Report::achieved(const Goal& goal) const {
   return ours == timings.end() ? std::nullopt : speedup(*ours, goal.rival);
 }
 
-std::string describe_machine() { return fmt::format("{}, {} threads", processor_name(), omp_get_max_threads()); }
+std::string describe_machine(Device device) {
+  return device.is_host() ? fmt::format("{}, {} threads", processor_name(), omp_get_max_threads()) : device.model();
+}
 
 std::string to_table(const Report& report) {
   const std::string title = fmt::format("{} {}", report.workload, fmt::join(report.size, "x"));
@@ -133,11 +135,12 @@ std::string to_summary(const std::vector<Report>& reports) {
   return summary.empty() ? summary : fmt::format("{:<22} {:<24} {}\n{}", "workload", "goal", "achieved", summary);
 }
 
-std::string to_json(const std::vector<Report>& reports) {
+std::string to_json(const std::vector<Report>& reports, Device device) {
   Json json{{"version", json_version},
             {"processor", processor_name()},
             {"threads", omp_get_max_threads()},
             {"workloads", Json::array()}};
+  if (!device.is_host()) json["gpu"] = device.model();
   for (const Report& report : reports) json["workloads"].push_back(report_json(report));
   return json.dump(2) + '\n';
 }

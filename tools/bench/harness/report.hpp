@@ -7,6 +7,7 @@
 
 #include "tools/bench/harness/contest.hpp"
 #include "tools/bench/harness/dense.hpp"
+#include "weft/runtime/device.hpp"
 
 namespace weft::bench {
 
@@ -45,11 +46,11 @@ struct Report {
   std::optional<double> achieved(const Goal& goal) const;
 };
 
-/// The processor and the number of threads.
-std::string describe_machine();
+/// The GPU, or the processor and the number of threads.
+std::string describe_machine(Device device);
 std::string to_table(const Report& report);
 /// One line for each goal of all the reports.
 std::string to_summary(const std::vector<Report>& reports);
-std::string to_json(const std::vector<Report>& reports);
+std::string to_json(const std::vector<Report>& reports, Device device);
 
 }  // namespace weft::bench

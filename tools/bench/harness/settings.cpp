@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 namespace weft::bench {
@@ -75,6 +76,34 @@ void set_member(CpuOptimConfig& config, const std::string& member, const std::st
   look_up(setters, member)(config, value);
 }
 
+void set_member(GpuOptimConfig& config, const std::string& member, const std::string& value) {
+  using Setter = void (*)(GpuOptimConfig&, const std::string&);
+  static const std::map<std::string, Setter> setters{
+      {"block", [](auto& c, const auto& text) { c.block = parse_counts(text); }},
+      {"cells_per_thread", [](auto& c, const auto& text) { c.cells_per_thread = parse_counts(text); }},
+      {"march", [](auto& c, const auto& text) { c.march = parse_count(text); }},
+      {"access_bytes", [](auto& c, const auto& text) { c.access_bytes = parse_count(text); }},
+      {"min_blocks", [](auto& c, const auto& text) { c.min_blocks = parse_count(text); }},
+      {"align_rows", [](auto& c, const auto& text) { c.align_rows = parse_switch(text); }},
+      {"narrow_offsets", [](auto& c, const auto& text) { c.narrow_offsets = parse_switch(text); }},
+      {"autotune", [](auto& c, const auto& text) { c.autotune = parse_switch(text); }},
+  };
+  look_up(setters, member)(config, value);
+}
+
+template <typename Optim>
+WeftVariant parse_variant(const std::string& text, std::optional<Optim> CreateKernelConfig::* member) {
+  if (text == "default") return {};
+  WeftVariant variant{.name = text};
+  Optim& optim = (variant.config.*member).emplace();
+  for (const std::string& setting : split(text, ',')) {
+    const std::vector<std::string> sides = split(setting, '=');
+    if (sides.size() != 2) throw std::invalid_argument(fmt::format("expected MEMBER=VALUE, got '{}'", setting));
+    set_member(optim, sides[0], sides[1]);
+  }
+  return variant;
+}
+
 }  // namespace
 
 Extents Settings::shape(const Extents& standard) const {
@@ -100,15 +129,7 @@ Extents parse_size(const std::string& text) {
   return size;
 }
 
-WeftVariant parse_cpu_optim(const std::string& text) {
-  if (text == "default") return {};
-  CpuOptimConfig optim;
-  for (const std::string& setting : split(text, ',')) {
-    const std::vector<std::string> sides = split(setting, '=');
-    if (sides.size() != 2) throw std::invalid_argument(fmt::format("expected MEMBER=VALUE, got '{}'", setting));
-    set_member(optim, sides[0], sides[1]);
-  }
-  return {.name = text, .config = {.cpu_optim = optim}};
-}
+WeftVariant parse_cpu_optim(const std::string& text) { return parse_variant(text, &CreateKernelConfig::cpu_optim); }
+WeftVariant parse_gpu_optim(const std::string& text) { return parse_variant(text, &CreateKernelConfig::gpu_optim); }
 
 }  // namespace weft::bench

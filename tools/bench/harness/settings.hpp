@@ -21,6 +21,7 @@ struct Settings {
   std::set<std::string> contenders;
   std::vector<WeftVariant> variants;
   int rounds = 0;
+  Device device = Device::host();
 
   /// The size to run at, given a workload's standard one. A single number stands for every axis.
   Extents shape(const Extents& standard) const;
@@ -31,5 +32,8 @@ Extents parse_size(const std::string& text);
 
 /// Reads members of CpuOptimConfig, such as "rows=2,block=0x32x0", or "default" for none.
 WeftVariant parse_cpu_optim(const std::string& text);
+
+/// Likewise for GpuOptimConfig, such as "block=32x4,march=16".
+WeftVariant parse_gpu_optim(const std::string& text);
 
 }  // namespace weft::bench
