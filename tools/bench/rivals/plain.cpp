@@ -35,16 +35,20 @@ std::int64_t offset_of(const Direction& direction, std::int64_t sy, std::int64_t
 
 }  // namespace
 
-void jacobi7(Dense<double>& next, const Dense<double>& u) {
-  double* __restrict to = next.origin();
-  const double* __restrict from = u.origin();
+template <typename T>
+void jacobi7(Dense<T>& next, const Dense<T>& u) {
+  T* __restrict to = next.origin();
+  const T* __restrict from = u.origin();
   const std::int64_t sy = u.layout().stride(1);
   const std::int64_t sz = u.layout().stride(2);
   for_each_cell(u.layout(), [=](std::int64_t i) {
     to[i] =
-        (from[i] + from[i - 1] + from[i + 1] + from[i - sy] + from[i + sy] + from[i - sz] + from[i + sz]) * (1.0 / 7);
+        (from[i] + from[i - 1] + from[i + 1] + from[i - sy] + from[i + sy] + from[i - sz] + from[i + sz]) * T(1.0 / 7);
   });
 }
+
+template void jacobi7(Dense<float>&, const Dense<float>&);
+template void jacobi7(Dense<double>&, const Dense<double>&);
 
 void wave25(Dense<float>& old, const Dense<float>& u, const Dense<float>& c) {
   float* __restrict to = old.origin();

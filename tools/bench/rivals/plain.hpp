@@ -10,7 +10,8 @@
 
 namespace weft::bench::plain {
 
-void jacobi7(Dense<double>& next, const Dense<double>& u);
+template <typename T>
+void jacobi7(Dense<T>& next, const Dense<T>& u);
 void wave25(Dense<float>& old, const Dense<float>& u, const Dense<float>& c);
 void hdiff(Dense<double>& out, const Dense<double>& in, const Dense<double>& coefficient);
 
