@@ -67,7 +67,7 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments) 
     if (input.symbol) invocation.scalars[i] = symbol_value(*input.symbol, input.type, invocation.scalars[i]);
   }
 
-  const Box frame = find_frame(function, invocation, arguments.box);
+  const Box frame = arguments.frame ? *arguments.frame : find_frame(function, invocation, arguments.box);
   set_bounds(body, frame, invocation);
   const Box cells = sliced_cells(body, invocation, frame);
   invocation.cells = part_within(body, cells, arguments.box.value_or(cells));

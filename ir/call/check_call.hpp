@@ -13,6 +13,7 @@ struct CallArguments {
   std::vector<Buffer> buffers{};  ///< one for each of Body::fields, in the memory that the kernel will use
   std::vector<Scalar> symbols{};  ///< one for each symbol among Body::inputs, of any type
   std::optional<Box> box{};
+  std::optional<Box> frame{};  ///< what slices count in; unset: it is found from the arrays
 
   /// A readable host copy of a field. It is asked only for index lists and the fields beside them; if it is unset,
   /// `buffers` are host memory.

@@ -75,15 +75,20 @@ std::optional<Interval> bound_operation(Op op, Interval a, Interval b) {
 
 }  // namespace
 
-Intervals::Intervals(const Body& body, const Invocation& invocation, std::span<const NodeId> roots)
+Intervals::Intervals(const Body& body, const Invocation& invocation, std::span<const NodeId> roots, Symbols symbols)
     : body_(body), cells_(invocation.cells), intervals_(body.nodes.size()) {
   Evaluator uniform(body, invocation);
+  std::vector<bool> known(body.nodes.size());
   for (const NodeId id : reachable(body, roots)) {
     const Node& node = body[id];
-    if (node.varies == 0) uniform.run(std::array{id});
+    const bool is_open = symbols == Symbols::unknown && node.op == Op::input && body.inputs[node.payload].symbol;
+    known[id] = node.varies == 0 && !is_open;
+    if (symbols == Symbols::unknown)
+      for_each_input(body, id, [&](NodeId from) { known[id] = known[id] && known[from]; });
+    if (known[id]) uniform.run(std::array{id});
     if (is_float(node.type)) continue;
     const Interval whole = whole_range(node.type);
-    const Interval found = node.varies == 0 ? exactly(uniform[id]) : bound(node);
+    const Interval found = known[id] ? exactly(uniform[id]) : bound(node);
     // What leaves the type's range wraps, and may then be anything.
     intervals_[id] = found.lowest < whole.lowest || found.highest > whole.highest ? whole : found;
   }

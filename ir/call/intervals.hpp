@@ -15,8 +15,11 @@ struct Interval {
 /// Bounds on integer and boolean nodes over an invocation's cells, which must not be empty. It reads no memory.
 class Intervals {
  public:
+  enum class Symbols : std::uint8_t { known, unknown };
+
   /// Bounds the roots and all that they need.
-  Intervals(const Body& body, const Invocation& invocation, std::span<const NodeId> roots);
+  Intervals(const Body& body, const Invocation& invocation, std::span<const NodeId> roots,
+            Symbols symbols = Symbols::known);
 
   Interval operator[](NodeId id) const { return intervals_[id]; }
   Interval operator[](const Subscript& subscript) const;
