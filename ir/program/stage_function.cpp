@@ -1,0 +1,100 @@
+#include "weft/ir/program/stage_function.hpp"
+
+#include <algorithm>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/program/formulas.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr std::string_view own_prefix = "weft::";
+
+}  // namespace
+
+std::string own_symbol_name(const std::string& purpose) { return std::string(own_prefix) + purpose; }
+
+bool is_own_symbol(const Symbol& symbol) { return symbol.name().starts_with(own_prefix); }
+
+CreateKernelConfig within(const Program& program, CreateKernelConfig outside) {
+  const ProgramConfig& config = program.config();
+  outside.default_dtype = config.default_dtype.value_or(outside.default_dtype);
+  outside.index_dtype = config.index_dtype.value_or(outside.index_dtype);
+  outside.math = config.math.value_or(outside.math);
+  outside.flush_denormals = config.flush_denormals.value_or(outside.flush_denormals);
+  outside.checked = config.checked.value_or(outside.checked);
+  return outside;
+}
+
+KernelFunction stage_function(const Stage& stage, CreateKernelConfig config) {
+  bool only_lets = !stage.assignments.empty();
+  for (const Assignment& assignment : stage.assignments)
+    only_lets = only_lets && std::holds_alternative<Let>(assignment.node().action);
+  if (only_lets) {
+    fail("the 'let' of ", quote(std::get<Let>(stage.assignments.front().node().action).symbol.name()),
+         " ends with its statement; put it in a stage with its readers, or use set_scalar or a temporary");
+  }
+  const StageOptions& options = stage.options;
+  config.function_name = options.name.empty() ? "stage" : options.name;
+  config.iteration_slice = options.iteration_slice;
+  config.index_field = options.index_field;
+  config.sweep = options.sweep;
+  config.assume_independent = options.assume_independent;
+  return {stage.assignments, std::move(config)};
+}
+
+Assignment assignment_of(const PointSource& source) {
+  std::vector<Index> sorted = source.points;
+  std::sort(sorted.begin(), sorted.end());
+  if (std::ranges::adjacent_find(sorted) != sorted.end()) return Assignment({AddInto{source.target, source.amount}});
+  return store_into(source.target, binary(Op::add, source.target, source.amount));
+}
+
+Assignment assignment_of(const Receivers& receivers) {
+  return store_into(receivers.traces.at(time_step_symbol(), point_number_symbol()), receivers.value);
+}
+
+Stage stage_at_points(const Assignment& assignment, int rank) {
+  const Field cells = Field::index_list(own_symbol_name("cells"), rank);
+  const Field numbers = Field::per_index(own_symbol_name("numbers"), cells, {.dtype = i64});
+  const auto beside_list = [&](const Expr& expr) {
+    const bool is_number = expr.node().op == Op::input && expr.node().as<Symbol>().same_as(point_number_symbol());
+    return is_number ? Expr(numbers()) : expr;
+  };
+  return {rewrite_assignments(std::array{assignment}, beside_list), {.name = "points", .index_field = cells}};
+}
+
+bool scalar_reads_fields(const SetScalar& set) {
+  bool reads = false;
+  for (const Expr& expr : post_order(std::array{set.value})) {
+    const ExprNode& node = expr.node();
+    const bool by_offset = node.op == Op::load && !node.as<LoadOf>().absolute && node.as<LoadOf>().field.rank() > 0;
+    if (by_offset || node.op == Op::coord) {
+      fail(is_own_symbol(set.symbol) ? "a condition" : "the value of " + quote(set.symbol.name()),
+           " is one number, so it ", "cannot use ",
+           by_offset ? quote(node.as<LoadOf>().field.name()) + " by offset" : "'coord'",
+           "; reduce it first with set_sum or its kin, or read one element with .at()");
+    }
+    reads = reads || node.op == Op::load;
+  }
+  return reads;
+}
+
+Stage stage_for_scalar(const SetScalar& set, DType type) {
+  const Symbol result(own_symbol_name(set.symbol.name()), type);
+  return {{Assignment({ReduceToSymbol{type == boolean ? Combine::any : Combine::max, result, set.value}})}};
+}
+
+KernelFunction scalar_function(const Symbol& symbol, DType type, const Expr& value, const CreateKernelConfig& config) {
+  if (symbol.same_as(time_step_symbol())) fail("'time_step' cannot be set by a statement");
+  const Field result("value of " + symbol.name(), 0, {.dtype = type});
+  return {{store_into(result(), value)},
+          {.jit = interpreter_jit(),
+           .function_name = symbol.name(),
+           .default_dtype = config.default_dtype,
+           .math = config.math,
+           .flush_denormals = config.flush_denormals}};
+}
+
+}  // namespace weft::detail

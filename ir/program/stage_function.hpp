@@ -1,0 +1,36 @@
+// The kernels behind statements, as far as they do not depend on a grid.
+#pragma once
+
+#include <string>
+
+#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/program/statement_node.hpp"
+
+namespace weft::detail {
+
+/// The config of the statements of a Program that stands where `outside` holds.
+CreateKernelConfig within(const Program& program, CreateKernelConfig outside);
+
+KernelFunction stage_function(const Stage& stage, CreateKernelConfig config);
+
+/// What a source or a receiver does in each of its cells.
+Assignment assignment_of(const PointSource& source);
+Assignment assignment_of(const Receivers& receivers);
+
+/// The assignment over a new index list. `point_number()` becomes a field beside that list.
+Stage stage_at_points(const Assignment& assignment, int rank);
+
+/// Whether the value reads elements. Throws if it needs a cell to be evaluated in.
+bool scalar_reads_fields(const SetScalar& set);
+
+/// A stage of one cell whose only reduction is the value.
+Stage stage_for_scalar(const SetScalar& set, DType type);
+
+/// A function of rank 0 for the interpreter, which stores the value into its only field.
+KernelFunction scalar_function(const Symbol& symbol, DType type, const Expr& value, const CreateKernelConfig& config);
+
+/// A name for a symbol or field that Weft makes for itself, and the test for one.
+std::string own_symbol_name(const std::string& purpose);
+bool is_own_symbol(const Symbol& symbol);
+
+}  // namespace weft::detail
