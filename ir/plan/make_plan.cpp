@@ -1,0 +1,53 @@
+#include "weft/ir/plan/make_plan.hpp"
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/plan/optimize/passes.hpp"
+#include "weft/ir/plan/reference/passes.hpp"
+#include "weft/ir/plan/tiles/tile_chains.hpp"
+
+namespace weft::detail {
+namespace {
+
+void check_plan_options(const PlanRequest& request) {
+  const PlanOptions& options = request.options;
+  const bool shapes_tiles = options.tile_steps || !options.tile_shape.empty();
+  if (shapes_tiles && !(options.optimize && options.tile)) {
+    fail("'tile_steps' and 'tile_shape' need 'optimize' and 'tile' to be on");
+  }
+  if (options.tile_steps && (*options.tile_steps < 1 || *options.tile_steps > most_tile_steps)) {
+    fail("'tile_steps' must lie between 1 and ", most_tile_steps, ", but is ", *options.tile_steps);
+  }
+  if (!options.tile_shape.empty() &&
+      (options.tile_shape.size() != request.grid.rank() || std::ranges::min(options.tile_shape) < 0 ||
+       std::ranges::max(options.tile_shape) == 0 || std::ranges::max(options.tile_shape) > limits::coordinate)) {
+    fail("'tile_shape' needs one size for each of the grid's ", request.grid.rank(),
+         " axes, none negative and not all 0, but is ", options.tile_shape);
+  }
+  if (shapes_tiles && !request.machine.runs_tiles) {
+    fail("'tile_steps' and 'tile_shape' work only on the CPU, with its own jit");
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const PlanRequest& request) {
+  check_plan_options(request);
+  Plan plan = lower_program(request);
+  check_temporaries(plan);
+  list_symbols(plan);
+
+  plan.step = plan.reference;
+  if (request.options.optimize) {
+    drop_dead_stores(plan);
+    // Readers are fused first, so that a temporary that they share is weighed as computed once.
+    fuse_stages(plan, Fusing::all_but_temporaries);
+    inline_temporaries(plan);
+    fuse_stages(plan, Fusing::all);
+    if (request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
+  }
+  // Last, because sharing an array would look like a dependence to the other passes.
+  place_temporaries(plan, request.options.optimize);
+  return plan;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "weft/ir/plan/plan.hpp"
+#include "weft/ir/plan/plan_options.hpp"
+
+namespace weft::detail {
+
+/// The geometry of an array of the user's.
+struct GivenArray {
+  Field field;
+  DType dtype = f64;
+  Box interior{};
+  Index ghost{};
+  Index components{};
+};
+
+struct Machine {
+  Target target = Target::Cpu;
+  bool runs_tiles = false;  ///< whether its kernels can run part by part
+  int threads = 1;
+  std::int64_t l2_bytes = 0;  ///< of one core
+  std::int64_t l3_bytes = 0;
+};
+
+struct PlanRequest {
+  Program program;
+  Grid grid{};
+  std::vector<GivenArray> arrays{};
+  Index least_ghost = Index::filled(limits::axes, 0);  ///< per axis of the grid
+  PlanOptions options{};
+  Machine machine{};
+  std::shared_ptr<const Jit> jit{};
+
+  /// For statements that run on another plan's arrays. Its fields keep their numbers, and only temporaries are added.
+  const Plan* outer = nullptr;
+};
+
+Plan make_plan(const PlanRequest& request);
+
+}  // namespace weft::detail

@@ -1,0 +1,17 @@
+#include "weft/ir/plan/plan.hpp"
+
+#include <algorithm>
+
+namespace weft::detail {
+
+bool FieldPlan::wraps(int axis) const {
+  return std::ranges::all_of(
+      faces, [&](const auto& component) { return component[2 * axis].wraps() && component[2 * axis + 1].wraps(); });
+}
+
+std::optional<int> Plan::find(const Field& field) const {
+  const auto found = field_numbers.find(field.identity());
+  return found == field_numbers.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,102 @@
+#include <ostream>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/plan.hpp"
+
+namespace weft::detail {
+namespace {
+
+class PlanPrinter {
+ public:
+  PlanPrinter(std::ostream& out, const Plan& plan) : out_(out), plan_(plan) {}
+
+  void print(const FieldPlan& field, int number) {
+    if (field.contents) return;
+    out_ << "  " << name(number) << ": ";
+    if (field.storage == Storage::none) {
+      out_ << "not stored\n";
+      return;
+    }
+    out_ << field.dtype << ' ' << field.interior;
+    if (field.components() > 1) out_ << ", components " << field.field.options().components;
+    if (!is_zero(field.ghost)) out_ << ", ghost " << field.ghost;
+    if (field.halo != field.ghost) out_ << ", halo " << field.halo;
+    if (field.storage == Storage::scratch) out_ << ", one tile for each thread";
+    if (field.holder != number) out_ << ", in the array of " << name(field.holder);
+    out_ << '\n';
+  }
+
+  void print(const Block& block) {
+    indent_ += "  ";
+    for (const Task& task : block) std::visit([&](const auto& action) { print(action); }, task.action);
+    indent_.resize(indent_.size() - 2);
+  }
+
+ private:
+  [[nodiscard]] std::string name(int field) const { return quote(plan_.fields[field].field.name()); }
+
+  void print(const KernelTask& task) {
+    const CreateKernelConfig& config = task.function.config();
+    out_ << indent_ << task.label << (task.dense ? " on " : " within ") << task.box;
+    if (config.sweep)
+      out_ << (config.sweep->backward ? ", backward" : ", forward") << " along axis " << config.sweep->axis;
+    for (const Tag& tag : task.function.tags()) out_ << " #" << tag;
+    out_ << '\n';
+  }
+
+  void print(const ScalarTask& task) { out_ << indent_ << "the scalar " << quote(task.symbol.name()) << '\n'; }
+
+  void print(const RotateTask& task) {
+    out_ << indent_ << (task.fields.size() == 2 ? "swap" : "rotate");
+    for (const int field : task.fields) out_ << ' ' << name(field);
+    out_ << '\n';
+  }
+
+  void print(const CallTask& task) { out_ << indent_ << "call " << quote(task.call.name) << '\n'; }
+
+  void print(const LoopTask& loop) {
+    out_ << indent_ << "repeat " << (loop.until ? "until the condition holds, at most " : "") << loop.count
+         << " times:\n";
+    print(loop.body);
+  }
+
+  void print(const BranchTask& branch) {
+    out_ << indent_ << "if the condition holds:\n";
+    print(branch.then);
+    if (branch.otherwise.empty()) return;
+    out_ << indent_ << "otherwise:\n";
+    print(branch.otherwise);
+  }
+
+  void print(const TiledTask& tiled) {
+    if (!tiled.opening.empty()) {
+      out_ << indent_ << "before each pass, in place of the periodic boundaries of the tiled axes:\n";
+      print(tiled.opening);
+    }
+    out_ << indent_ << (tiled.independent ? "in independent" : "in skewed") << " tiles of " << tiled.shape;
+    if (tiled.steps() > 1) out_ << ", up to " << tiled.steps() << " steps in a pass";
+    out_ << ":\n";
+    print(tiled.body);
+  }
+
+  std::ostream& out_;
+  const Plan& plan_;
+  std::string indent_;
+};
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const Plan& plan) {
+  PlanPrinter printer(out, plan);
+  out << "fields:\n";
+  for (int number = 0; number < std::ssize(plan.fields); ++number) printer.print(plan.fields[number], number);
+  out << "each step:\n";
+  printer.print(plan.step);
+  if (!plan.reasons.empty()) out << "reasons:\n";
+  for (const std::string& reason : plan.reasons) out << "  " << reason << '\n';
+  return out;
+}
+
+}  // namespace weft::detail

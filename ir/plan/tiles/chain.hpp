@@ -1,0 +1,50 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/plan/contacts.hpp"
+#include "weft/ir/plan/plan.hpp"
+
+namespace weft::detail {
+
+/// Tasks in a row whose dependences are all known offsets, so that their cells can run in another order.
+class Chain {
+ public:
+  explicit Chain(const Plan& plan) : plan_(plan) {}
+
+  /// Takes the task, or else says why it cannot.
+  std::string add(const Task& task);
+
+  /// Why the chain cannot follow itself within one pass, if it cannot.
+  [[nodiscard]] std::string obstacle_to_repeating() const;
+
+  [[nodiscard]] const Block& tasks() const { return tasks_; }
+
+  /// Of the kernels; 0 while there is none.
+  [[nodiscard]] int rank() const { return rank_; }
+
+  /// Whether a sweep runs along the axis, which tiles must then leave whole.
+  [[nodiscard]] bool is_swept(int axis) const { return (swept_ & with_axis(axis)) != 0; }
+
+ private:
+  /// How the tasks use fields and symbols.
+  struct Uses {
+    std::set<int> changed{};  ///< written by offset, or rotated
+    std::set<int> loose{};    ///< read at places that do not move with the cell
+    std::multiset<int> traces{};
+    std::set<const void*> reduced{};
+    std::set<const void*> others{};  ///< the symbols that are read, or set by scalar tasks
+  };
+
+  std::string note_kernel(const KernelTask& task, Uses& uses) const;
+
+  const Plan& plan_;
+  Block tasks_;
+  Uses uses_;
+  int rank_ = 0;
+  Varies swept_ = 0;
+};
+
+}  // namespace weft::detail

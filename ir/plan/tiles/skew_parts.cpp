@@ -1,0 +1,114 @@
+// Cell x of a part with skew s runs in the tile that holds x + s. If it touches an element at offset a, and a cell of
+// a later part touches that element at offset b, the later cell is x + a - b. So that part needs a skew of at least
+// s + b - a, unless the boxes are too thin to hold two such cells, as that of a boundary is.
+#include "weft/ir/plan/tiles/skew_parts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/plan/boxes.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// All the reads, or all the writes, of one array by one part.
+struct ArrayUse {
+  bool writes = false;
+  Box offsets{};
+  Box cells{};  ///< of the part
+  Index skew{};
+};
+
+std::map<std::pair<int, bool>, Box> offsets_by_field(const KernelTask& task) {
+  const int rank = task.box.rank();
+  std::map<std::pair<int, bool>, Box> result;
+  for (const Contact& contact : task.contacts) {
+    if (!contact.offset || contact.offset->size() != rank) continue;  // nothing in the chain changes it
+    const Box one = moved({Index::filled(rank, 0), Index::filled(rank, 1)}, *contact.offset);
+    Box& all = result.try_emplace({contact.field, contact.writes()}, one).first->second;
+    all = hull(all, one);
+  }
+  return result;
+}
+
+bool may_meet(const ArrayUse& a, const ArrayUse& b) {
+  for (int axis = 0; axis < a.cells.rank(); ++axis) {
+    const auto lowest = [&](const ArrayUse& use) { return use.cells.lower[axis] + use.offsets.lower[axis]; };
+    const auto highest = [&](const ArrayUse& use) { return use.cells.upper[axis] + use.offsets.upper[axis] - 2; };
+    if (highest(a) < lowest(b) || highest(b) < lowest(a)) return false;
+  }
+  return true;
+}
+
+/// The user's own list may name any cell.
+bool lists_unknown_cells(const Plan& plan, const KernelTask& task) {
+  const std::optional<Field>& list = task.function.config().index_field;
+  return list && !plan.fields[plan.number_of(*list)].contents;
+}
+
+class Skewing {
+ public:
+  Skewing(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled)
+      : plan_(plan), axes_(axes), tiled_(tiled), array_of_(plan.fields.size()), earlier_(plan.fields.size()) {
+    std::iota(array_of_.begin(), array_of_.end(), 0);
+  }
+
+  void run() {
+    tiled_.independent = true;
+    std::optional<Box> span;
+    for (auto& step : tiled_.parts) {
+      for (std::size_t position = 0; position < step.size(); ++position) {
+        if (const auto* rotate = tiled_.body[position].as<RotateTask>()) rotate_entries(*rotate, array_of_);
+        for (TilePart& part : step[position]) {
+          skew(*tiled_.body[position].as<KernelTask>(), part);
+          span = span ? hull(*span, moved(part.box, part.skew)) : moved(part.box, part.skew);
+        }
+      }
+    }
+    tiled_.span = span.value_or(Box{});
+  }
+
+ private:
+  void skew(const KernelTask& task, TilePart& part) {
+    const int rank = part.box.rank();
+    const Box cells =
+        lists_unknown_cells(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.box;
+    const auto offsets = offsets_by_field(task);
+    std::optional<Index> least;
+    for (const auto& [key, range] : offsets) {
+      const ArrayUse use{key.second, range, cells};
+      for (const ArrayUse& before : earlier_[array_of_[key.first]]) {
+        if ((use.writes || before.writes) && may_meet(use, before)) follow(before, use, least);
+      }
+    }
+    part.skew = least.value_or(Index::filled(rank, 0));
+    for (const auto& [key, range] : offsets)
+      earlier_[array_of_[key.first]].push_back({key.second, range, cells, part.skew});
+  }
+
+  void follow(const ArrayUse& before, const ArrayUse& use, std::optional<Index>& least) {
+    Index needed = Index::filled(use.cells.rank(), 0);
+    for (const int axis : axes_) {
+      const std::int64_t ahead = use.offsets.upper[axis] - 1 - before.offsets.lower[axis];
+      const std::int64_t behind = use.offsets.lower[axis] - (before.offsets.upper[axis] - 1);
+      tiled_.independent = tiled_.independent && ahead == 0 && behind == 0;
+      needed[axis] = before.skew[axis] + std::min(ahead, before.cells.upper[axis] - 1 - use.cells.lower[axis]);
+      if (least) needed[axis] = std::max(needed[axis], (*least)[axis]);
+    }
+    least = needed;
+  }
+
+  const Plan& plan_;
+  const std::vector<int>& axes_;
+  TiledTask& tiled_;
+  std::vector<int> array_of_;                   // by field
+  std::vector<std::vector<ArrayUse>> earlier_;  // by array
+};
+
+}  // namespace
+
+void skew_parts(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled) { Skewing(plan, axes, tiled).run(); }
+
+}  // namespace weft::detail
