@@ -18,6 +18,8 @@
 #include "weft/runtime/array.hpp"
 
 namespace weft {
+class Simulation;
+
 namespace detail {
 class Engine;
 struct Plan;

@@ -1,0 +1,183 @@
+// Setting a Simulation up, and its arrays. Running it is in engine_runs.cpp.
+#include "weft/jit/simulation/engine.hpp"
+
+#include <omp.h>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/plan/reference/declare_field.hpp"
+#include "weft/ir/program/stage_function.hpp"
+#include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/jit/own_jit.hpp"
+#include "weft/jit/simulation/check_options.hpp"
+#include "weft/runtime/gpu/gpu.hpp"
+#include "weft/runtime/threads.hpp"
+
+namespace weft::detail {
+namespace {
+
+Placement placement_for(const SimulationOptions& options) {
+  const Device device = options.device;
+  void* stream = device.is_host() ? nullptr : options.stream.value_or(Gpu::of(device).stream());
+  return {device, stream, options.jit ? options.jit : own_jit(device.target())};
+}
+
+GivenArray geometry_of(const Field& field, const Array& array) {
+  GivenArray given{field, array.dtype(), {array.origin(), array.origin()}, array.ghost(), array.components()};
+  for (int axis = 0; axis < array.rank(); ++axis) given.interior.upper[axis] += array.shape()[axis];
+  return given;
+}
+
+bool is_at_most(const Index& a, const Index& b) { return std::equal(a.begin(), a.end(), b.begin(), std::less_equal()); }
+
+auto entry_for(SimulationOptions& options, const Field& field) {
+  return std::ranges::find(options.arrays, field, &std::pair<Field, Array>::first);
+}
+
+}  // namespace
+
+Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions& options)
+    : program_(program),
+      grid_(grid),
+      options_(options),
+      placement_(placement_for(options)),
+      reduced_(own_symbol_name("result"), f64) {
+  main_ = plan_main(options_);
+  for (int number = 0; number < std::ssize(plan().fields); ++number) {
+    const FieldPlan& field = plan().fields[number];
+    ghosts_.push_back(main_->arrays().has_home(number) ? filled_ghosts(field) : undefined_ghosts(field));
+  }
+  outside_.settle(*main_);
+}
+
+PlanRequest Engine::request_for(const Program& program) const {
+  const std::optional<CpuOptimConfig>& wishes = options_.plan.cpu_optim;
+  return {.program = program,
+          .grid = grid_,
+          .options = options_.plan,
+          .machine = {.target = placement_.device.target(),
+                      .runs_tiles = false,
+                      .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
+                      .l2_bytes = cache_sizes().l2,
+                      .l3_bytes = cache_sizes().l3},
+          .jit = placement_.jit};
+}
+
+std::unique_ptr<Runner> Engine::plan_main(const SimulationOptions& options) {
+  check_options(options, grid_);
+  PlanRequest request = request_for(program_);
+  for (int axis = 0; axis < limits::axes; ++axis) {
+    if (options.ghost.fits_rank(limits::axes) || axis < grid_.rank()) request.least_ghost[axis] = options.ghost[axis];
+    if (request.least_ghost[axis] < 0) fail("'ghost' must not be negative, but is ", request.least_ghost[axis]);
+  }
+  for (const auto& [field, array] : options.arrays) request.arrays.push_back(geometry_of(field, array));
+  auto runner = std::make_unique<Runner>(request, placement_, symbols_);
+  check_options(options, runner->plan());
+  for (const auto& [field, array] : options.arrays) runner->arrays().bind(runner->plan().number_of(field), array);
+  return runner;
+}
+
+void Engine::replan(SimulationOptions options) {
+  std::unique_ptr<Runner> runner = plan_main(options);
+  GhostState ghosts;
+  for (int number = 0; number < std::ssize(runner->plan().fields); ++number) {
+    const FieldPlan& field = runner->plan().fields[number];
+    const std::optional<int> old = field.is_temporary() ? std::nullopt : plan().find(field.field);
+    ghosts.push_back(runner->arrays().has_home(number) ? filled_ghosts(field) : undefined_ghosts(field));
+    if (!old || !main_->arrays().has_array(*old)) continue;
+    const Array& array = main_->arrays().array(*old);
+    if (runner->arrays().has_home(number) ? array != runner->arrays().array(number)
+                                          : plan().fields[*old].interior != field.interior)
+      continue;
+    if (!runner->arrays().has_home(number)) {
+      array.ghost() == field.halo ? runner->arrays().lend(number, array)
+                                  : runner->arrays().array(number).copy_from(array);
+    }
+    if (is_at_most(field.ghost, plan().fields[*old].ghost)) ghosts.back() = ghosts_[*old];
+  }
+  applied_.clear();
+  options_ = std::move(options);
+  main_ = std::move(runner);
+  ghosts_ = std::move(ghosts);
+}
+
+int Engine::number_of(const Field& field) const {
+  const std::optional<int> number = plan().find(field);
+  if (field.kind() == FieldKind::temporary) {
+    fail("the temporary ", quote(field.name()), " lives only within a step; declare it as a plain Field");
+  }
+  if (number) return *number;
+  const bool has_namesake =
+      std::ranges::any_of(plan().fields, [&](const FieldPlan& other) { return other.field.name() == field.name(); });
+  fail("this Simulation has no field ", quote(field.name()),
+       has_namesake ? ", but another of that name; pass the handle that its Program uses"
+                    : "; use it in the Program, or pass an array for it in '.arrays'");
+}
+
+void Engine::refuse_within_call(std::string_view what) const {
+  if (call_ != nullptr) fail("the call ", quote(call_->task->call.name), " cannot use ", quote(what), " within a step");
+}
+
+void Engine::check_declared(int field, bool writes) const {
+  if (call_ == nullptr) return;
+  const CallTask& task = *call_->task;
+  if (std::ranges::count(task.writes, field) > 0 || (!writes && std::ranges::count(task.reads, field) > 0)) return;
+  fail("the call ", quote(task.call.name), writes ? " writes " : " uses ",
+       quote(call_->runner->plan().fields[field].field.name()), ", but does not declare it; add it to its ",
+       writes ? "'.writes'" : "'.reads' or '.writes'");
+}
+
+GhostState& Engine::ghosts() {
+  if (call_ != nullptr) return call_->ghosts;
+  outside_.notice(*main_, ghosts_);
+  return ghosts_;
+}
+
+Array Engine::array(const Field& field) {
+  if (call_ == nullptr) {
+    const int number = number_of(field);
+    outside_.expect(*main_, number, ghosts());
+    return main_->arrays().array(number);
+  }
+  const std::optional<int> known = call_->runner->plan().find(field);
+  const int number = known ? *known : number_of(field);
+  check_declared(number, false);
+  return (field.kind() == FieldKind::temporary ? *call_->runner : *main_).arrays().array(number);
+}
+
+void Engine::bind(const Field& field, const Array& array) {
+  refuse_within_call("bind");
+  const int number = number_of(field);
+  const FieldPlan& entry = plan().fields[number];
+  const GivenArray given = geometry_of(field, array);
+  check_fits(given, entry.dtype);
+  SimulationOptions options = options_;
+  const auto old = entry_for(options, field);
+  old != options.arrays.end() ? void(old->second = array) : void(options.arrays.emplace_back(field, array));
+  ghosts();
+  for (int other = 0; other < std::ssize(plan().fields); ++other) {
+    const bool is_held = other != number && main_->arrays().has_array(other) && main_->arrays().array(other) == array;
+    if (!is_held || !(entry.written || plan().fields[other].written)) continue;
+    fail("the array for ", quote(field.name()), " holds ", quote(plan().fields[other].field.name()),
+         " already; release that field first");
+  }
+  // Deep halos are Weft's to fill only where the plan knows whose they are.
+  if (given.interior != entry.interior || given.ghost != entry.ghost || entry.halo != entry.ghost) {
+    replan(std::move(options));
+  } else {
+    check_options(options, plan());
+    options_ = std::move(options);
+    main_->arrays().bind(number, array);
+  }
+  ghosts_[number_of(field)] = filled_ghosts(plan().fields[number_of(field)]);
+  outside_.settle(*main_);
+}
+
+void Engine::release(const Field& field) {
+  refuse_within_call("release");
+  const int number = number_of(field);
+  if (const auto old = entry_for(options_, field); old != options_.arrays.end()) options_.arrays.erase(old);
+  main_->arrays().drop(number);
+  ghosts_[number] = undefined_ghosts(plan().fields[number]);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "weft/jit/simulation.hpp"
+#include "weft/jit/simulation/outside_writes.hpp"
+#include "weft/jit/simulation/runner.hpp"
+#include "weft/jit/simulation/side_programs.hpp"
+#include "weft/jit/steps/recent.hpp"
+
+namespace weft::detail {
+
+/// What stands behind a Simulation: the state that lasts from one run to the next.
+class Engine {
+ public:
+  Engine(const Program& program, const Grid& grid, const SimulationOptions& options);
+
+  [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] const Plan& plan() const { return main_->plan(); }
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  SymbolValues& symbols() { return symbols_; }
+
+  /// `self` is what the user's own functions are given.
+  void run(Simulation& self, std::int64_t steps, const RunOptions& options);
+  void apply(Simulation& self, const Program& statements);
+  void fill(Simulation& self, const FieldPart& target, const Expr& value, Region region);
+  double reduce(Simulation& self, Combine combine, const Expr& value);
+
+  Array array(const Field& field);
+  void bind(const Field& field, const Array& array);
+  void release(const Field& field);
+
+  /// Throws if a function that the Program calls is asking.
+  void refuse_within_call(std::string_view what) const;
+
+ private:
+  /// A function of the user's that the Program has called.
+  struct ActiveCall {
+    Runner* runner;
+    const CallTask* task;
+    GhostState ghosts;
+  };
+
+  [[nodiscard]] PlanRequest request_for(const Program& program) const;
+  [[nodiscard]] std::unique_ptr<Runner> plan_main(const SimulationOptions& options);
+  void replan(SimulationOptions options);
+  [[nodiscard]] int number_of(const Field& field) const;
+  void check_declared(int field, bool writes) const;
+
+  /// The ghosts as they are now, within a call too.
+  GhostState& ghosts();
+
+  void advance(Simulation& self, std::int64_t steps);
+  void execute(Simulation& self, Runner& runner, std::int64_t steps, Clock clock);
+  void hand_over();
+
+  Program program_;
+  Grid grid_;
+  SimulationOptions options_;
+  Placement placement_;
+  SymbolValues symbols_;
+  std::unique_ptr<Runner> main_;
+  GhostState ghosts_;
+  OutsideWrites outside_;
+  Recent<ProgramKey, std::shared_ptr<Runner>> applied_{32};
+  Symbol reduced_;
+  ActiveCall* call_ = nullptr;
+  bool running_ = false;
+};
+
+}  // namespace weft::detail

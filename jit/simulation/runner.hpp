@@ -1,0 +1,38 @@
+#pragma once
+
+#include "weft/ir/plan/ghost_tracker.hpp"
+#include "weft/ir/plan/make_plan.hpp"
+#include "weft/jit/steps/step.hpp"
+
+namespace weft::detail {
+
+/// A plan with its arrays and its compiled Steps.
+class Runner {
+ public:
+  Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() = default;
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  FieldArrays& arrays() { return workspace_.arrays; }
+  GhostTracker& tracker() { return tracker_; }
+
+  /// Throws if a symbol has no value or ghosts would be read that hold none. Returns the ghosts after the steps.
+  GhostState check(const GhostState& ghosts, std::int64_t steps);
+
+  /// Compiles on first use. Fields may be away from their homes afterwards.
+  void run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call);
+
+  /// Whether the last `run` got as far as its first task.
+  [[nodiscard]] bool has_started() const { return started_; }
+
+ private:
+  Plan plan_;
+  Workspace workspace_;
+  GhostTracker tracker_;
+  std::unique_ptr<Step> root_;
+  bool started_ = false;
+};
+
+}  // namespace weft::detail

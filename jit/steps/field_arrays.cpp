@@ -1,0 +1,158 @@
+#include "weft/jit/steps/field_arrays.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/program/formulas.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::uint64_t new_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+Array allocate_for(const FieldPlan& field) {
+  const Array array(field.interior.shape(), {.dtype = field.dtype,
+                                             .components = field.field.options().components,
+                                             .ghost = field.halo,
+                                             .origin = field.interior.lower});
+  if (!field.contents) return array;
+  const Guard<std::int64_t> elements = array.overwrite<std::int64_t>();
+  const std::int64_t width = field.components();
+  const bool has_components = !field.field.options().components.empty();
+  for (std::int64_t k = 0; k < std::ssize(*field.contents); ++k) {
+    (has_components ? elements(k / width, k % width) : elements(k)) = (*field.contents)[k];
+  }
+  return array;
+}
+
+Kernel swapping_kernel(const FieldPlan& model, const Placement& placement) {
+  const FieldOptions options{.dtype = model.dtype, .components = model.field.options().components};
+  const Field a("a", model.rank(), options);
+  const Field b("b", model.rank(), options);
+  std::vector<Assignment> stores;
+  for (const Index& component : components_of(a)) {
+    stores.push_back(store_into(element_of(a, {}, component), element_of(b, {}, component)));
+    stores.push_back(store_into(element_of(b, {}, component), element_of(a, {}, component)));
+  }
+  return Kernel({{group_of(Ordering::simultaneous, std::move(stores))},
+                 {.target = placement.device.target(), .jit = placement.jit, .function_name = "swap"}});
+}
+
+}  // namespace
+
+FieldArrays::FieldArrays(const Plan& plan, Placement placement)
+    : plan_(plan),
+      placement_(std::move(placement)),
+      slots_(plan.fields.size()),
+      homes_(plan.fields.size()),
+      intents_(plan.fields.size()) {
+  const auto note = [&](int number, bool writes) {
+    const FieldPlan& field = plan.fields[number];
+    if (field.storage != Storage::array) return;
+    std::optional<Intent>& intent = intents_[field.holder];
+    if (writes || !intent) intent = writes ? Intent::read_write : Intent::read;
+  };
+  for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
+    for (const FieldUse& use : task.function.body().fields) note(plan.number_of(use.field), use.written);
+  });
+  for_each_task<RotateTask>(plan.step, [&](const RotateTask& task) {
+    for (const int field : task.fields) note(field, true);
+  });
+}
+
+const ArraySlot& FieldArrays::slot(int field) {
+  const int holder = plan_.fields[field].holder;
+  if (!slots_[holder].array) lend(holder, allocate_for(plan_.fields[holder]));
+  return slots_[holder];
+}
+
+void FieldArrays::lend(int field, const Array& array) {
+  if (slots_[field].array != array) slots_[field] = {array, new_serial()};
+}
+
+void FieldArrays::bind(int field, const Array& array) {
+  lend(field, array);
+  homes_[field] = array;
+}
+
+void FieldArrays::bind(int field, const ArraySlot& slot) {
+  if (slots_[field].serial != slot.serial) slots_[field] = slot;
+  homes_[field] = slot.array;
+}
+
+void FieldArrays::drop(int field) {
+  slots_[field] = {};
+  homes_[field].reset();
+}
+
+std::optional<void*> FieldArrays::gpu_stream() const {
+  return placement_.device.is_host() ? std::nullopt : std::optional(placement_.stream);
+}
+
+void FieldArrays::acquire() {
+  const auto for_each_unready = [&](const auto& visit) {
+    for (int field = 0; field < std::ssize(slots_); ++field) {
+      if (!intents_[field]) continue;
+      ArrayStorage& storage = storage_of(array(field));
+      if (placement_.device.is_host() && storage.ready_on_host(*intents_[field])) continue;
+      visit(storage, *intents_[field], plan_.fields[field].field.name());
+    }
+  };
+  for_each_unready([](ArrayStorage& storage, Intent intent, const std::string& name) { storage.check(intent, name); });
+  for_each_unready([&](ArrayStorage& storage, Intent intent, const std::string& name) {
+    storage.acquire(placement_.device, intent, name, gpu_stream());
+  });
+  for (int field = 0; field < std::ssize(slots_); ++field) {
+    ArraySlot& entry = slots_[field];
+    if (!intents_[field] || !plan_.fields[field].is_list()) continue;
+    if (!entry.list_stamp || storage_of(*entry.array).written_since(*entry.list_stamp)) entry.serial = new_serial();
+    entry.list_stamp = storage_of(*entry.array).stamp();
+  }
+  acquired_ = true;
+}
+
+void FieldArrays::release() {
+  if (!std::exchange(acquired_, false) || placement_.device.is_host()) return;
+  for (int field = 0; field < std::ssize(slots_); ++field) {
+    if (intents_[field]) storage_of(array(field)).finish(placement_.device, *intents_[field], placement_.stream);
+  }
+}
+
+Buffer FieldArrays::host_buffer(int field) {
+  if (placement_.device.is_host()) return buffer(field);
+  ArrayStorage& storage = storage_of(array(field));
+  const std::string& name = plan_.fields[field].field.name();
+  const Intent intent = intents_[plan_.fields[field].holder].value_or(Intent::read);
+  storage.finish(placement_.device, intent, placement_.stream);
+  const Buffer result = storage.acquire(Device::host(), Intent::read, name);
+  storage.acquire(placement_.device, intent, name, gpu_stream());
+  return result;
+}
+
+void FieldArrays::swap_contents(int a, int b) {
+  const FieldPlan& field = plan_.fields[a];
+  auto swapper = swappers_.find(field.family);
+  if (swapper == swappers_.end()) swapper = swappers_.emplace(field.family, swapping_kernel(field, placement_)).first;
+  const std::vector<FieldUse>& uses = swapper->second.function().body().fields;
+  swapper->second(
+      {{uses[0].field, array(a)}, {uses[1].field, array(b)}},
+      {.box = intersection(array(a).box(), array(b).box()), .stream = gpu_stream(), .device = placement_.device});
+  std::swap(slots_[a], slots_[b]);
+}
+
+void FieldArrays::go_home(int field) {
+  if (!homes_[field] || slots_[field].array == homes_[field]) return;
+  const auto lodger = std::ranges::find(slots_, homes_[field], &ArraySlot::array);
+  swap_contents(field, static_cast<int>(lodger - slots_.begin()));
+}
+
+void FieldArrays::go_home() {
+  for (int field = 0; field < std::ssize(slots_); ++field) go_home(field);
+}
+
+}  // namespace weft::detail

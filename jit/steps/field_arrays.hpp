@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "weft/ir/plan/plan.hpp"
+#include "weft/jit/kernel.hpp"
+#include "weft/runtime/array_storage.hpp"
+
+namespace weft::detail {
+
+/// Where the kernels of a Simulation run.
+struct Placement {
+  Device device{};
+  void* stream = nullptr;
+  std::shared_ptr<const Jit> jit{};
+};
+
+struct ArraySlot {
+  std::optional<Array> array{};
+  /// What has been checked and prepared for one serial holds for as long as a slot has it. No two arrays share one.
+  std::uint64_t serial = 0;
+  std::optional<std::uint64_t> list_stamp{};  ///< of the contents of a list, which checks depend on
+};
+
+/// Which array holds each field of a plan. Tasks run between `acquire` and `release`.
+class FieldArrays {
+ public:
+  FieldArrays(const Plan& plan, Placement placement);
+
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+
+  /// Whether a task of the step uses the field's array, and whether one may change it.
+  [[nodiscard]] bool is_used(int field) const { return intents_[field].has_value(); }
+  [[nodiscard]] bool is_written(int field) const { return intents_[field] == Intent::read_write; }
+
+  [[nodiscard]] bool has_array(int field) const { return slots_[field].array.has_value(); }
+  [[nodiscard]] bool has_home(int field) const { return homes_[field].has_value(); }
+
+  /// Makes the array, with no memory yet, if the field has none.
+  const ArraySlot& slot(int field);
+  const Array& array(int field) { return *slot(field).array; }
+
+  /// The memory on the device, which may be stale.
+  Buffer buffer(int field) { return storage_of(array(field)).buffer(placement_.device); }
+
+  /// The current elements on the host, between `acquire` and `release`.
+  Buffer host_buffer(int field);
+
+  /// The array becomes the field's home, to which `go_home` brings it back.
+  void bind(int field, const Array& array);
+  void bind(int field, const ArraySlot& slot);
+
+  /// The field starts in this array, but need not return to it.
+  void lend(int field, const Array& array);
+  void drop(int field);
+
+  void rotate(const RotateTask& task) { rotate_entries(task, slots_); }
+  void rotate_back(const RotateTask& task) { rotate_entries_back(task, slots_); }
+
+  /// Makes the arrays that the step uses fresh on the device. If a guard is in the way, it throws and changes nothing.
+  void acquire();
+  void release();
+
+  /// Swaps contents until the field, or each field, is in its home. The arrays must have been released.
+  void go_home(int field);
+  void go_home();
+
+ private:
+  [[nodiscard]] std::optional<void*> gpu_stream() const;
+  void swap_contents(int a, int b);
+
+  const Plan& plan_;
+  Placement placement_;
+  std::vector<ArraySlot> slots_;
+  std::vector<std::optional<Array>> homes_;
+  std::vector<std::optional<Intent>> intents_;
+  std::map<int, Kernel> swappers_;  // by family
+  bool acquired_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,35 @@
+#include "weft/jit/steps/kernel_step.hpp"
+
+#include "weft/ir/interpret/arithmetic.hpp"
+
+namespace weft::detail {
+
+KernelStep::KernelStep(const KernelTask& task, Workspace& workspace)
+    : Step(workspace),
+      arguments_(task, workspace),
+      kernel_(workspace.kernel_of(task.function)),
+      results_(task.function.body().reductions.size()) {}
+
+KernelStep::Prepared& KernelStep::prepare() {
+  const std::vector<Scalar>& symbols = arguments_.read_symbols();
+  Prepared& prepared = prepared_.get(arguments_.key(), [&] {
+    CheckedCall call = arguments_.check(arguments_.buffers(), arguments_.task().box);
+    std::unique_ptr<Launch> launch = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
+    return Prepared{std::move(call.invocation), std::move(launch)};
+  });
+  for (int i = 0; prepared.launch && i < std::ssize(symbols); ++i) {
+    if (std::exchange(prepared.invocation.scalars[i], symbols[i]) != symbols[i])
+      prepared.launch->set_scalar(i, symbols[i]);
+  }
+  return prepared;
+}
+
+void KernelStep::run() {
+  const auto& [invocation, launch] = prepare();
+  launch ? launch->run(results_, workspace().arrays.placement().stream) : set_identities(arguments_.body(), results_);
+  if (results_.empty()) return;
+  report_failed_checks(arguments_.body(), invocation, results_);
+  arguments_.store_results(results_);
+}
+
+}  // namespace weft::detail

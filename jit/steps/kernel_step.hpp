@@ -1,0 +1,29 @@
+#pragma once
+
+#include "weft/jit/steps/recent.hpp"
+#include "weft/jit/steps/task_arguments.hpp"
+
+namespace weft::detail {
+
+/// Runs one kernel over its whole box, on any device.
+class KernelStep final : public Step {
+ public:
+  struct Prepared {
+    Invocation invocation;           ///< with the scalars that the launch has now
+    std::unique_ptr<Launch> launch;  ///< null if there are no cells
+  };
+
+  KernelStep(const KernelTask& task, Workspace& workspace);
+  void run() override;
+
+  /// The launch for the current arrays and symbols. It is checked and prepared only when they are new to it.
+  Prepared& prepare();
+
+ private:
+  TaskArguments arguments_;
+  const Kernel& kernel_;
+  Recent<CallKey, Prepared> prepared_{16};  // one for each way in which the arrays are rotated
+  std::vector<Scalar> results_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,73 @@
+#include "weft/jit/steps/task_arguments.hpp"
+
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/message.hpp"
+
+namespace weft::detail {
+
+TaskArguments::TaskArguments(const KernelTask& task, Workspace& workspace)
+    : task_(task), workspace_(workspace), inputs_(body(), workspace.symbols), structural_(structural_inputs(body())) {
+  const std::vector<bool> checked =
+      body().index_list ? structural_fields(body()) : std::vector<bool>(body().fields.size());
+  for (const FieldUse& use : body().fields) {
+    const int number = workspace.plan.number_of(use.field);
+    reads_changing_list_ = reads_changing_list_ || (checked[fields_.size()] && workspace.arrays.is_written(number));
+    fields_.push_back(number);
+  }
+  for (const Reduction& reduction : body().reductions) {
+    results_.push_back(reduction.symbol ? &workspace.symbols.slot(*reduction.symbol) : nullptr);
+  }
+}
+
+const std::vector<Scalar>& TaskArguments::read_symbols() {
+  symbols_ = &inputs_.read();
+  return *symbols_;
+}
+
+const CallKey& TaskArguments::key() {
+  key_.clear();
+  for (const int field : fields_) {
+    if (workspace_.plan.fields[field].storage == Storage::array) key_.push_back(workspace_.arrays.slot(field).serial);
+  }
+  for (std::size_t i = 0; i < symbols_->size(); ++i) {
+    if (structural_[i]) key_.push_back((*symbols_)[i].bits());
+  }
+  if (reads_changing_list_) key_.push_back(++calls_);
+  return key_;
+}
+
+std::vector<Buffer> TaskArguments::buffers() const {
+  std::vector<Buffer> result;
+  result.reserve(fields_.size());
+  for (const int field : fields_) {
+    result.push_back(workspace_.plan.fields[field].storage == Storage::array ? workspace_.arrays.buffer(field)
+                                                                             : Buffer{});
+  }
+  return result;
+}
+
+CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box) const {
+  const Device device = workspace_.arrays.placement().device;
+  CallArguments arguments{.buffers = std::move(buffers), .symbols = *symbols_};
+  if (!body().index_list) {
+    arguments.box = box;
+    arguments.frame = task_.frame.value_or(box);
+  }
+  if (!device.is_host()) arguments.on_host = [&](int field) { return workspace_.arrays.host_buffer(fields_[field]); };
+  try {
+    CheckedCall call = check_call(task_.function, std::move(arguments));
+    call.invocation.device = device.number();
+    return call;
+  } catch (const Error& error) {
+    fail("in step ", workspace_.symbols.step(), ", ", task_.label, " cannot run: ", error.what());
+  }
+}
+
+void TaskArguments::store_results(std::span<const Scalar> results) const {
+  const FloatModeScope mode(false);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results_[i] != nullptr) results_[i]->value = results[i].cast(body().reductions[i].result_type);
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "weft/ir/call/check_call.hpp"
+#include "weft/jit/steps/step.hpp"
+#include "weft/jit/steps/symbol_inputs.hpp"
+
+namespace weft::detail {
+
+/// What the checks of a call depend on: the serials of its arrays, and the bits of the symbols that move its cells.
+using CallKey = std::vector<std::uint64_t>;
+
+/// Finds the arguments of a kernel task in the workspace, and puts its results there.
+class TaskArguments {
+ public:
+  TaskArguments(const KernelTask& task, Workspace& workspace);
+
+  [[nodiscard]] const KernelTask& task() const { return task_; }
+  [[nodiscard]] const Body& body() const { return task_.function.body(); }
+
+  /// The plan's number of each of the body's fields.
+  [[nodiscard]] const std::vector<int>& fields() const { return fields_; }
+
+  /// Takes the symbols' current values, and returns them.
+  const std::vector<Scalar>& read_symbols();
+
+  /// Whether the symbol at this position moves the cells or the elements that they touch.
+  [[nodiscard]] bool is_structural(int input) const { return structural_[input]; }
+
+  /// Of the current arrays, and the symbols as last read. No call has the same as another if the Program writes a list
+  /// that its checks read.
+  const CallKey& key();
+
+  /// The current arrays on the device, but for scratch.
+  [[nodiscard]] std::vector<Buffer> buffers() const;
+
+  /// Checks the call on `box`, with the symbols as last read.
+  [[nodiscard]] CheckedCall check(std::vector<Buffer> buffers, const Box& box) const;
+
+  /// Sets the symbols that the kernel reduces into, from its raw results.
+  void store_results(std::span<const Scalar> results) const;
+
+ private:
+  const KernelTask& task_;
+  Workspace& workspace_;
+  std::vector<int> fields_;
+  SymbolInputs inputs_;
+  const std::vector<Scalar>* symbols_ = nullptr;
+  std::vector<bool> structural_;
+  std::vector<SymbolSlot*> results_;
+  bool reads_changing_list_ = false;
+  std::uint64_t calls_ = 0;
+  CallKey key_;
+};
+
+}  // namespace weft::detail
