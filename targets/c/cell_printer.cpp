@@ -105,7 +105,12 @@ std::string CellPrinter::expression(NodeId id) const {
   std::vector<COperand> operands;
   for (const NodeId operand : node.operands) {
     if (operand == no_node) continue;
-    operands.push_back({value(operand), body_[operand].type, ScalarPrinter::computes(body_[operand].op)});
+    const Node& source = body_[operand];
+    operands.push_back({value(operand), source.type, ScalarPrinter::computes(source.op)});
+    // A compiler would evaluate or rewrite the function in its own way, with other last bits than at run time.
+    if (source.op == Op::constant && info(node.op).kind == OpKind::math) {
+      operands.back().text = fmt::format("{}({})", scalars_.prelude().helper("opaque", source.type), value(operand));
+    }
   }
   return scalars_.operation(node.op, node.type, operands);
 }

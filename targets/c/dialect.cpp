@@ -10,6 +10,7 @@ constexpr Dialect c_dialect{
     .restrict_keyword = "restrict",
     .function_qualifiers = "static inline",
     .table_qualifiers = "static const",
+    .opaque = "volatile $T hidden = a;\nreturn hidden;",
     .sqrt_f32 = "return sqrtf(a);",
     .widen_f16 = R"(const u32 sign = (u32)(a & 0x8000) << 16, rest = a & 0x7fffu;
 if (rest >= 0x7c00) return weft_from_bits_f32(sign | 0x7f800000 | rest << 13);
@@ -28,6 +29,7 @@ constexpr Dialect hip_dialect{
     .restrict_keyword = "__restrict__",
     .function_qualifiers = "static __device__ inline",
     .table_qualifiers = "static __device__ const",
+    .opaque = "__asm__(\"\" : \"+v\"(a));\nreturn a;",
     // ROCm 5's sqrtf is an approximation whatever the flags.
     .sqrt_f32 = "return (f32)sqrt((f64)a);",
     .widen_f16 = "union { f16 bits; _Float16 value; } both = {a};\nreturn (f32)both.value;",
@@ -44,6 +46,7 @@ constexpr Dialect cuda_dialect{
     .restrict_keyword = "__restrict__",
     .function_qualifiers = "static __device__ inline",
     .table_qualifiers = "static __device__ const",
+    .opaque = "u64 word = weft_bits_$T(a);\nasm(\"\" : \"+l\"(word));\nreturn weft_from_bits_$T(word);",
     .sqrt_f32 = "return sqrtf(a);",
     .widen_f16 = "f32 wide;\nasm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(wide) : \"h\"(a));\nreturn wide;",
     .narrow_f16 = "f16 bits;\nasm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(bits) : \"f\"(a));\nreturn bits;",

@@ -13,6 +13,7 @@ struct Dialect {
   std::string_view restrict_keyword;
   std::string_view function_qualifiers;
   std::string_view table_qualifiers;
+  std::string_view opaque;      ///< the float `a`, whose value the compiler then does not know
   std::string_view sqrt_f32;    ///< correctly rounded
   std::string_view widen_f16;   ///< from the bits in `a`
   std::string_view narrow_f16;  ///< from the f32 `a` to bits, rounding to nearest even

@@ -34,6 +34,7 @@ constexpr auto c_helpers = std::to_array<CHelper>({
     {"from_bits", is_float, "$T", "$U a", "union { $U bits; $T value; } both = {a};\nreturn both.value;"},
     {"flush", is_one_of<f32>, "$T", one_operand, "return fabsf(a) < 1.17549435e-38f ? copysignf(0, a) : a;"},
     {"flush", is_one_of<f64>, "$T", one_operand, "return fabs(a) < 2.2250738585072014e-308 ? copysign(0.0, a) : a;"},
+    {"opaque", is_float, "$T", one_operand, {}, &Dialect::opaque},
     {"sqrt", is_one_of<f32>, "$T", one_operand, {}, &Dialect::sqrt_f32},
     {"sqrt", is_one_of<f64>, "$T", one_operand, "return sqrt(a);"},
 
