@@ -21,8 +21,7 @@ struct Outcome {
 RandomKernel kernel_for(Choices& choices, const Contender& contender) {
   Chooser choose(choices);
   RandomKernel kernel = random_kernel(choose.part(), contender.target);
-  const int rank = kernel.config.index_field ? 1 : kernel.operands[0].field.rank();
-  if (contender.tuned) tune_randomly(choose.part(), kernel.config, rank);
+  if (contender.tuned) tune_randomly(choose.part(), kernel);
   if (contender.adjust) contender.adjust(kernel.config);
   return kernel;
 }

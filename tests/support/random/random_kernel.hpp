@@ -33,7 +33,7 @@ struct RandomKernel {
 RandomKernel random_kernel(Chooser choose, Target target);
 
 /// Sets some of the optimizer's options for the kernel's target.
-void tune_randomly(Chooser choose, CreateKernelConfig& config, int rank);
+void tune_randomly(Chooser choose, RandomKernel& kernel);
 
 /// Prints what the kernel's own printer does not: the options and the arguments.
 std::ostream& operator<<(std::ostream& out, const RandomKernel& kernel);

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <bit>
 #include <ostream>
 
 #include "tests/support/random/random_kernel.hpp"
+#include "weft/dsl/create_kernel.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/targets/gpu/traits.hpp"
 
 namespace weft::test {
 namespace {
@@ -28,16 +31,23 @@ CpuOptimConfig random_cpu_options(Chooser& choose, int rank) {
   return options;
 }
 
-GpuOptimConfig random_gpu_options(Chooser& choose, int rank) {
+GpuOptimConfig random_gpu_options(Chooser& choose, const detail::Body& body) {
   GpuOptimConfig options;
-  if (choose.one_in(3)) {
-    options.block = {choose.among({32, 64, 8})};
-    if (rank > 1) options.block.push_back(choose.among({1, 2, 4}));
+  const int thread_axes = body.rank - std::popcount(body.ordered_axes);
+  if (choose.one_in(3) && thread_axes > 0) {
+    options.block = {choose.among({32, 64, 8, 5})};
+    if (thread_axes > 1) options.block.push_back(choose.among({1, 2, 4}));
   }
-  if (choose.one_in(3)) {
-    for (int axis = 0; axis < rank; ++axis) options.cells_per_thread.push_back(choose.among({1, 2}));
+  if (choose.one_in(2)) {
+    const auto unrollable = detail::gpu_traits(body).unrollable;
+    for (int axis = 0; axis < body.rank; ++axis) {
+      const int cells = axis == 0 ? choose.among({1, 2, 4}) : choose.among({1, 2, 3});
+      const bool fits = (unrollable & detail::with_axis(axis)) != 0 && cells * options.cells_per_thread.product() <= 12;
+      options.cells_per_thread.push_back(fits ? cells : 1);
+    }
   }
-  if (choose.one_in(3)) options.march = choose.among({1, 3, 8});
+  const bool can_march = body.rank > 1 && body.ordered_axes == 0 && !body.has_dependent_range();
+  if (choose.one_in(2) && can_march) options.march = choose.among({1, 3, 8});
   if (choose.one_in(3)) options.access_bytes = 1 << choose.below(5);
   options.align_rows = !choose.one_in(4);
   options.narrow_offsets = !choose.one_in(4);
@@ -70,12 +80,13 @@ void print_options(std::ostream& out, const CreateKernelConfig& config) {
 
 }  // namespace
 
-void tune_randomly(Chooser choose, CreateKernelConfig& config, int rank) {
+void tune_randomly(Chooser choose, RandomKernel& kernel) {
   if (choose.below(4) == 0) return;
+  CreateKernelConfig& config = kernel.config;
   if (config.target == Target::Cpu) {
-    config.cpu_optim = random_cpu_options(choose, rank);
+    config.cpu_optim = random_cpu_options(choose, config.index_field ? 1 : kernel.operands[0].field.rank());
   } else {
-    config.gpu_optim = random_gpu_options(choose, rank);
+    config.gpu_optim = random_gpu_options(choose, create_kernel(kernel.assignments, config).body());
   }
 }
 
