@@ -13,6 +13,15 @@ function(weft_add_suite_on_stand_in program suite environment)
   endforeach()
 endfunction()
 
+# The real hipRTC compiles every variant that the stand-in ran for the `kernels` suite.
+function(weft_add_recorded_kernels program)
+  set(record ${program}-kernels.hip)
+  set_tests_properties(kernels/stand-in/hip:0 PROPERTIES FIXTURES_SETUP recorded_kernels
+    ENVIRONMENT "STAND_IN_RECORD=${record}")
+  set_tests_properties(recorded_kernels PROPERTIES FIXTURES_REQUIRED recorded_kernels LABELS vendor-compiler
+    ENVIRONMENT "WEFT_RECORDED_KERNELS=${record}")
+endfunction()
+
 function(weft_add_suites program stand_in_environment)
   execute_process(COMMAND ${program} --list_content ERROR_VARIABLE content RESULT_VARIABLE failed)
   if(failed)
@@ -37,4 +46,7 @@ function(weft_add_suites program stand_in_environment)
       weft_add_suite_on_stand_in(${program} ${suite} "${stand_in_environment}")
     endif()
   endforeach()
+  if(content MATCHES "recorded_kernels")
+    weft_add_recorded_kernels(${program})
+  endif()
 endfunction()

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -95,7 +97,18 @@ bool run_command(std::vector<std::string> words, const std::string& log) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
+// Keeps the sources for the real hipRTC, each with a zero after it.
+void record(const std::string& source) {
+  static const char* const path = std::getenv("STAND_IN_RECORD");
+  if (path == nullptr) return;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  static std::ofstream file(path, std::ios::binary);
+  if (!(file << source << '\0' << std::flush)) die("cannot write the file that STAND_IN_RECORD names");
+}
+
 bool compile(Program& program) {
+  record(program.source);
   constexpr const char* prelude_path = STAND_IN_SOURCES "/prelude.hpp";
   static const std::string prelude = contents_of(prelude_path) + contents_of(STAND_IN_SOURCES "/abi.hpp");
   const std::string text = program.source + entries_for(program.source) + "\n";

@@ -1,4 +1,8 @@
 // The vendors' real compilers, which need no card.
+#include <cstdlib>
+#include <fstream>
+#include <set>
+
 #include "tests/jit/gpu/scoped_variable.hpp"
 #include "tests/runtime/helpers.hpp"
 #include "tools/bench/formulas.hpp"
@@ -16,6 +20,12 @@ boost::test_tools::assertion_result has_compiler(boost::unit_test::test_unit_id 
     result = false;
     result.message() << error.what();
   }
+  return result;
+}
+
+boost::test_tools::assertion_result has_record(boost::unit_test::test_unit_id /*unit*/) {
+  boost::test_tools::assertion_result result(std::getenv("WEFT_RECORDED_KERNELS") != nullptr);
+  result.message() << "WEFT_RECORDED_KERNELS names no record of the stand-in";
   return result;
 }
 
@@ -43,6 +53,7 @@ std::vector<Assignment> all_operations() {
     WEFT_BINARY_MATH(WEFT_ADD_BINARY)
 #undef WEFT_ADD_UNARY
 #undef WEFT_ADD_BINARY
+    sum += pow(a, 2.5);
     for (const DType stored : {type, f16, bf16}) put(stored, sum);
     put(boolean, a < b || !(a == sum));
   }
@@ -121,6 +132,30 @@ BOOST_AUTO_TEST_CASE(an_unusable_toolchain_is_named) {
   const ScopedVariable no_cache("WEFT_CACHE_MB", "0");
   const ScopedVariable folder("TMPDIR", "/no/such/folder");
   CHECK_REFUSED("'/no/such/folder'", compile_for(function, "gfx90a"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(recorded_kernels, *boost::unit_test::precondition(has_record) *
+                                            boost::unit_test::precondition(has_compiler<Target::Hip>))
+
+// As one program, since hipRTC spends longer on its own headers than on most kernels.
+BOOST_AUTO_TEST_CASE(compile_for_both_wavefront_sizes) {
+  std::ifstream record(std::getenv("WEFT_RECORDED_KERNELS"));
+  std::set<std::string> sources;
+  for (std::string source; std::getline(record, source, '\0');) sources.insert(source);
+  BOOST_REQUIRE(sources.size() > 100U);
+
+  std::string program;
+  for (std::string source : sources) {
+    constexpr std::string_view linkage = "extern \"C\" ";
+    for (std::size_t at = 0; (at = source.find(linkage, at)) != std::string::npos;) source.erase(at, linkage.size());
+    program += "namespace kernel" + std::to_string(program.size()) + " {\n" + source + "}\n";
+  }
+  for (const char* architecture : {"gfx90a", "gfx1030"}) {
+    const detail::GpuCompilation job{.source = program, .architecture = architecture};
+    BOOST_TEST(detail::gpu_compiler(Target::Hip).compile(job).registers > 0);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -33,6 +33,15 @@ Kernel on_gpu(std::vector<Assignment> assignments, const GpuOptimConfig& options
   return compile(create_kernel(std::move(assignments), config));
 }
 
+// The stand-in has 16 GiB, which it would have to fill on the host.
+boost::test_tools::assertion_result uses_large_gpu(boost::unit_test::test_unit_id /*unit*/) {
+  const Device device = default_device();
+  boost::test_tools::assertion_result result(!device.is_host() &&
+                                             detail::Gpu::of(device).properties().memory_bytes > 16LL << 30);
+  result.message() << "WEFT_DEVICE names no GPU with more than 16 GiB";
+  return result;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(device_launches, *boost::unit_test::precondition(uses_gpu))
@@ -77,6 +86,17 @@ BOOST_AUTO_TEST_CASE(tiles_along_a_sweep_keep_its_order) {
     on_gpu(smooth, {.cells_per_thread = {4, 3}}, {.sweep = sweep})({{f, actual}});
     BOOST_TEST(same_floats(actual, expected));
   }
+}
+
+BOOST_AUTO_TEST_CASE(offsets_may_pass_2_to_the_32, *boost::unit_test::precondition(uses_large_gpu)) {
+  constexpr std::int64_t side = 70'000;
+  const Field f("f", 2, {.dtype = u8});
+  const Symbol right("right", i64);
+  const Expr label = (coord(0) + 7 * coord(1)) % 251;
+  const Array array({side, side}, {.dtype = u8});
+  on_gpu({f() = label}, {})({{f, array}});
+  const Results counted = on_gpu({set_sum(right, where(cast(i64, f()) == label, 1, 0))}, {})({{f, array}});
+  BOOST_TEST(counted.get<std::int64_t>(right) == side * side);
 }
 
 BOOST_AUTO_TEST_CASE(the_autotuner_leaves_a_kernel_in_place_right) {
