@@ -10,6 +10,7 @@
 #include "weft/dsl/random.hpp"
 #include "weft/dsl/statements.hpp"
 #include "weft/ir/core/error.hpp"
+#include "weft/ir/cost/attribute_cost.hpp"
 #include "weft/ir/formula/table.hpp"
 #include "weft/ir/program/offload.hpp"
 #include "weft/jit/gpu/gpu_code.hpp"
