@@ -235,14 +235,15 @@ void for_each_task(SomeBlock& block, const Visit& visit) {
 template <class List>
 void rotate_entries(const RotateTask& task, List& entries) {
   for (std::size_t k = 0; k + 1 < task.fields.size(); ++k) {
-    std::swap(entries[task.fields[k]], entries[task.fields[k + 1]]);
+    std::ranges::swap(entries[task.fields[k]], entries[task.fields[k + 1]]);
   }
 }
 
 /// The inverse of `rotate_entries`.
 template <class List>
 void rotate_entries_back(const RotateTask& task, List& entries) {
-  for (std::size_t k = task.fields.size(); k-- > 1;) std::swap(entries[task.fields[k - 1]], entries[task.fields[k]]);
+  for (std::size_t k = task.fields.size(); k-- > 1;)
+    std::ranges::swap(entries[task.fields[k - 1]], entries[task.fields[k]]);
 }
 
 std::ostream& operator<<(std::ostream& out, const Plan& plan);

@@ -81,9 +81,9 @@ void Engine::replan(SimulationOptions options) {
   GhostState ghosts;
   for (int number = 0; number < std::ssize(runner->plan().fields); ++number) {
     const FieldPlan& field = runner->plan().fields[number];
-    const std::optional<int> old = field.is_temporary() ? std::nullopt : plan().find(field.field);
+    const std::optional<int> old = plan().find(field.field);
     ghosts.push_back(runner->arrays().has_home(number) ? filled_ghosts(field) : undefined_ghosts(field));
-    if (!old || !main_->arrays().has_array(*old)) continue;
+    if (field.is_temporary() || !old || !main_->arrays().has_array(*old)) continue;
     const Array& array = main_->arrays().array(*old);
     if (runner->arrays().has_home(number) ? array != runner->arrays().array(number)
                                           : plan().fields[*old].interior != field.interior)

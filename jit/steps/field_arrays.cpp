@@ -142,7 +142,7 @@ void FieldArrays::swap_contents(int a, int b) {
   swapper->second(
       {{uses[0].field, array(a)}, {uses[1].field, array(b)}},
       {.box = intersection(array(a).box(), array(b).box()), .stream = gpu_stream(), .device = placement_.device});
-  std::swap(slots_[a], slots_[b]);
+  std::ranges::swap(slots_[a], slots_[b]);
 }
 
 void FieldArrays::go_home(int field) {

@@ -23,6 +23,12 @@ struct ArraySlot {
   /// What has been checked and prepared for one serial holds for as long as a slot has it. No two arrays share one.
   std::uint64_t serial = 0;
   std::optional<std::uint64_t> list_stamp{};  ///< of the contents of a list, which checks depend on
+
+  friend void swap(ArraySlot& a, ArraySlot& b) noexcept {
+    a.array.swap(b.array);
+    std::swap(a.serial, b.serial);
+    a.list_stamp.swap(b.list_stamp);
+  }
 };
 
 /// Which array holds each field of a plan. Tasks run between `acquire` and `release`.
