@@ -95,7 +95,7 @@ void Binding::check(std::vector<Scalar> symbols) {
       return storage_of(array).buffer(Device::host());
     };
   }
-  CheckedCall call = check_call(kernel_.function(), std::move(arguments));
+  CheckedCall call = check_call(kernel_.function(), std::move(arguments), kernel_.passed_checks_.get());
   call.invocation.device = device().number();
   launch_ = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
   invocation_ = std::move(call.invocation);

@@ -1,5 +1,6 @@
 #include "weft/jit/kernel.hpp"
 
+#include "weft/ir/call/passed_checks.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/binding.hpp"
 
@@ -13,7 +14,10 @@ detail::Binding& binding_of(const std::unique_ptr<detail::Binding>& binding) {
 
 }  // namespace
 
-Kernel::Kernel(const KernelFunction& function) : function_(function), executable_(function.jit()->load(function)) {
+Kernel::Kernel(const KernelFunction& function)
+    : function_(function),
+      executable_(function.jit()->load(function)),
+      passed_checks_(std::make_shared<detail::PassedChecks>()) {
   if (!executable_) detail::fail("the jit of kernel ", detail::quote(function.name()), " returned no Executable");
 }
 

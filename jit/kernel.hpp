@@ -18,7 +18,8 @@
 namespace weft {
 namespace detail {
 class Binding;
-}
+class PassedChecks;
+}  // namespace detail
 
 /// One argument of a call: `{field, array}`, `{field, view}`, `{field, eigen_object}` or `{symbol, number}`.
 struct Argument {
@@ -79,8 +80,11 @@ class Kernel {
   [[nodiscard]] const Executable& executable() const { return *executable_; }
 
  private:
+  friend class detail::Binding;
+
   KernelFunction function_;
   std::shared_ptr<const Executable> executable_;
+  std::shared_ptr<detail::PassedChecks> passed_checks_;
 };
 
 /// Loads the function with its jit.

@@ -5,6 +5,7 @@
 #include "weft/ir/call/check_collisions.hpp"
 #include "weft/ir/call/element_access.hpp"
 #include "weft/ir/call/find_frame.hpp"
+#include "weft/ir/call/passed_checks.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
 
@@ -55,7 +56,7 @@ void check_reduced_axes(const KernelFunction& function, const Box& cells) {
 
 }  // namespace
 
-CheckedCall check_call(const KernelFunction& function, CallArguments arguments) {
+CheckedCall check_call(const KernelFunction& function, CallArguments arguments, PassedChecks* passed) {
   const Body& body = function.body();
   const FloatModeScope mode(function.config().flush_denormals);
   check_buffers(body, arguments.buffers, function.config().index_dtype);
@@ -86,8 +87,12 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments) 
       if (needed[field]) on_host->buffers[field] = arguments.on_host(field);
     }
   }
-  check_bounds(body, on_host ? *on_host : invocation);
-  check_collisions(body, on_host ? *on_host : invocation);
+  const Invocation& readable = on_host ? *on_host : invocation;
+  const auto check_elements = [&] {
+    check_bounds(body, readable);
+    check_collisions(body, readable);
+  };
+  passed != nullptr ? passed->run_unless_passed(body, readable, check_elements) : check_elements();
   return {std::move(invocation), false};
 }
 

@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+class PassedChecks;
+
 struct CallArguments {
   std::vector<Buffer> buffers{};  ///< one for each of Body::fields, in the memory that the kernel will use
   std::vector<Scalar> symbols{};  ///< one for each symbol among Body::inputs, of any type
@@ -26,7 +28,8 @@ struct CheckedCall {
 };
 
 /// Finds where the kernel runs and checks all its constraints. Throws an Error that names the cause.
-CheckedCall check_call(const KernelFunction& function, CallArguments arguments);
+/// `passed` belongs to this function, and spares it the costly checks of a call that it has seen.
+CheckedCall check_call(const KernelFunction& function, CallArguments arguments, PassedChecks* passed = nullptr);
 
 /// The value in the symbol's type, or an Error if an integer type cannot hold it.
 Scalar symbol_value(const Symbol& symbol, DType type, Scalar value);

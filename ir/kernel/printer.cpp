@@ -4,6 +4,7 @@
 #include <functional>
 #include <iomanip>
 #include <set>
+#include <sstream>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
@@ -83,6 +84,22 @@ class BodyPrinter {
     }
   }
 
+  /// A place on one line, without the clamps and widenings that lowering adds, and with `...` for what is long.
+  std::string as_written(const Place& place) {
+    std::vector<NodeId> roots;
+    for_each_input(place, [&](NodeId id) { roots.push_back(id); });
+    for (const NodeId id : reachable(body_, roots)) {
+      const Node& node = body_[id];
+      if (is_added_by_lowering(node)) {
+        texts_[id] = texts_[node.operands[0]];
+      } else if (node.op != Op::reduce && node.op != Op::bound_index) {
+        texts_[id] = render(node);
+      }
+      if (texts_[id].text.empty() || texts_[id].text.size() > longest_inline) texts_[id] = {"..."};
+    }
+    return place_of(place);
+  }
+
  private:
   static constexpr int atom = 100;
   static constexpr std::size_t longest_inline = 100;
@@ -91,6 +108,14 @@ class BodyPrinter {
     std::string text{};
     int precedence = atom;
   };
+
+  [[nodiscard]] bool is_added_by_lowering(const Node& node) const {
+    if (node.op == Op::cast) return node.type == i64 && is_integer(body_[node.operands[0]].type);
+    if (node.op != Op::min && node.op != Op::max) return false;
+    const Node& limit = body_[node.operands[1]];
+    const Node& bound = limit.op == Op::sub ? body_[limit.operands[0]] : limit;
+    return bound.op == Op::input && !body_.inputs[bound.payload].symbol;
+  }
 
   std::ostream& line() { return out_ << std::string(2 * depth_, ' '); }
 
@@ -199,7 +224,8 @@ class BodyPrinter {
 }  // namespace
 
 std::string describe(const Body& body, const Place& place) {
-  return place_text(body, place, [](NodeId) { return "?"; });
+  std::ostringstream unused;
+  return BodyPrinter(unused, body).as_written(place);
 }
 
 std::string printed_name(const std::string& name) {

@@ -33,7 +33,7 @@ class RaceCheck {
       body_.requirements.push_back(
           {builder_.apply(Op::le, builder_.integer(0), slices_[axis].start),
            concat("the start of the 'iteration_slice' on axis ", axis,
-                  " is never negative, since its step keeps reads and writes apart (use floor_mod for a parity)"),
+                  " is never negative, since it keeps reads and writes apart (use floor_mod for a parity)"),
            true});
     }
   }
@@ -82,30 +82,37 @@ class RaceCheck {
     return true;
   }
 
-  /// Whether no two cells of the slice lie `distance` apart.
-  bool kept_apart(const Index& distance) {
+  enum class Apart : std::uint8_t { always, not_always, unknown };
+
+  /// Whether the slice keeps any two of its cells from lying `distance` apart.
+  Apart kept_apart(const Index& distance) {
+    Apart verdict = Apart::not_always;
     Varies moved = 0;
     for (int axis = 0; axis < body_.rank; ++axis) moved |= distance[axis] != 0 ? with_axis(axis) : 0;
     for (int axis = 0; axis < body_.rank; ++axis) {
       const std::int64_t step = body_.ranges[axis].step;
       if ((body_.varies(slices_[axis].start) & moved) == 0) {
-        if (slices_[axis].single ? distance[axis] != 0 : distance[axis] % step != 0) return true;
-      } else if (step > 1 && start_keeps_apart(axis, distance, moved)) {
+        const std::optional<std::int64_t> width = slices_[axis].width;
+        if (distance[axis] % step != 0 || (width && std::abs(distance[axis]) >= *width)) return Apart::always;
+      } else if (step > 1 || slices_[axis].single) {
+        const Apart by_start = start_keeps_apart(axis, distance, moved);
+        if (by_start == Apart::unknown) verdict = by_start;
+        if (by_start != Apart::always) continue;
         needs_nonnegative_start_.insert(axis);
-        return true;
+        return by_start;
       }
     }
-    return false;
+    return verdict;
   }
 
-  /// The same, for a start that moves with other axes as a red-black one does.
-  bool start_keeps_apart(int axis, const Index& distance, Varies moved) {
-    const std::int64_t step = body_.ranges[axis].step;
-    const Subscript start = linear_form(builder_, slices_[axis].start, step);
-    if ((body_.varies(start.dynamic) & moved) != 0) return false;
+  /// The same, for a start that moves with other axes, as that of a red-black order or a wavefront does.
+  Apart start_keeps_apart(int axis, const Index& distance, Varies moved) {
+    const std::int64_t period = slices_[axis].single ? 0 : body_.ranges[axis].step;
+    const Subscript start = linear_form(builder_, slices_[axis].start, period);
+    if ((body_.varies(start.dynamic) & moved) != 0) return Apart::unknown;
     __extension__ __int128 gap = distance[axis];
     for (int other = 0; other < body_.rank; ++other) gap -= decltype(gap){start.scale[other]} * distance[other];
-    return gap % step != 0;
+    return (period == 0 ? gap : gap % period) != 0 ? Apart::always : Apart::not_always;
   }
 
   /// How far apart two cells are when one touches through `b` what the other touches through `a`, if that is fixed.
@@ -128,8 +135,10 @@ class RaceCheck {
   void check_pair(const Place& written, const Place& other, bool other_is_written) {
     if (never_meet(written, other)) return;
     const auto refuse = [&](std::string_view advice) {
-      fail(field_of(written), " is written at ", describe(body_, written), " and ",
-           other_is_written ? "written" : "read", " at ", describe(body_, other),
+      const std::string clash =
+          written == other ? ", where several cells may meet"
+                           : concat(" and ", other_is_written ? "written" : "read", " at ", describe(body_, other));
+      fail(field_of(written), " is written at ", describe(body_, written), clash,
            ", so the result would depend on the order; ", advice);
     };
     const bool on_data = ((body_.varies(written) | body_.varies(other)) & with_data) != 0;
@@ -139,11 +148,17 @@ class RaceCheck {
       refuse("use add_into or a second field, or set assume_independent if the indices never meet");
     }
     const std::optional<Index> distance = distance_between(written, other);
-    if (!distance || written == other) {
-      unproved_.insert(written.field);
-    } else if (body_.index_list || !kept_apart(*distance)) {
-      refuse("write to a second field, or use a sweep or a red-black slice");
+    const bool fixed = distance && written != other;
+    if (fixed && body_.index_list) {
+      refuse("write to a second field, or set assume_independent if no listed cell is such a neighbour of another");
     }
+    const Apart apart = fixed ? kept_apart(*distance) : Apart::unknown;
+    if (apart == Apart::unknown) unproved_.insert(written.field);
+    if (apart != Apart::not_always) return;
+    refuse(body_.ordered_axes != 0 && !body_.reduces_into_field
+               ? "a sweep orders its own axis alone, so write to a second field, or run one layer in each call with "
+                 "Slice::at"
+               : "write to a second field, or use a sweep, a red-black slice, or Slice::at for a single layer");
   }
 
   BodyBuilder& builder_;

@@ -38,12 +38,25 @@ struct AxisLowering {
     return builder.apply(Op::add, lower, within);
   }
 
+  /// Known if both bounds are numbers that count from the same end.
+  [[nodiscard]] std::optional<std::int64_t> width_between(NodeId start, NodeId stop) const {
+    const std::optional<Scalar> first = builder.constant_value(start);
+    const std::optional<Scalar> last = builder.constant_value(stop == no_node ? zero : stop);
+    if (!first || !last) return std::nullopt;
+    const auto begin = std::max(first->as<std::int64_t>(), -limits::coordinate);
+    const auto end = last->as<std::int64_t>();
+    if ((begin < 0) != (stop == no_node || end < 0)) return std::nullopt;
+    return end - begin;
+  }
+
   SliceFacts add_range(const Slice& slice) {
     Body& body = builder.body();
-    const SliceFacts facts{slice.single, slice.start ? written_bound(*slice.start) : zero};
+    SliceFacts facts{slice.single, slice.start ? written_bound(*slice.start) : zero};
     AxisRange range{lower, upper, slice.step};
     if (slice.start) range.start = clamped_coordinate(facts.start);
-    if (slice.stop) range.stop = clamped_coordinate(written_bound(*slice.stop));
+    const NodeId stop = slice.stop ? written_bound(*slice.stop) : no_node;
+    if (slice.stop) range.stop = clamped_coordinate(stop);
+    facts.width = slice.single ? 1 : width_between(facts.start, stop);
     if (slice.single) {
       const NodeId layer = from_start(facts.start);
       const NodeId not_below = builder.apply(Op::le, zero, layer);

@@ -25,6 +25,12 @@ std::optional<NodeId> small_power(BodyBuilder& builder, NodeId base, NodeId expo
   return power == 2 ? square : builder.apply(Op::mul, square, power == 3 ? base : square);
 }
 
+/// In `flags & ~2` the negative literal stands for its bits, so it need only fit the signed type of that width.
+DType mask_type(DType type, const ExprNode& operand) {
+  const bool negative = operand.op == Op::constant && operand.as<Scalar>().as<double>() < 0;
+  return negative && is_integer(type) ? integer_type(size_of(type), true) : type;
+}
+
 /// The count in the shifted value's type, with one that is out of range staying so.
 NodeId shift_count(BodyBuilder& builder, DType type, NodeId count) {
   if (builder.type_of(count) == type) return count;
@@ -124,6 +130,9 @@ DType FormulaLowering::operand_type(const Task& task, std::size_t position) cons
     case Op::cast: return is_float(task.type) ? node.as<DType>() : own_type();
     case Op::shl:
     case Op::shr: return position == 0 ? task.type : own_type();
+    case Op::bit_and:
+    case Op::bit_or:
+    case Op::bit_xor: return mask_type(task.type, node.operands[position].node());
     default: return info(node.op).kind == OpKind::comparison ? typing_.compared_type(node) : task.type;
   }
 }
@@ -184,6 +193,8 @@ NodeId FormulaLowering::build_operation(const Frame& frame) {
   std::ranges::copy(frame.operands, operands.begin());
   const auto [a, b, c] = operands;
   if (op == Op::shl || op == Op::shr) return builder_.apply(op, a, shift_count(builder_, type, b));
+  if (info(op).kind == OpKind::bitwise && b != no_node)
+    return builder_.apply(op, builder_.cast(type, a), builder_.cast(type, b));
   if (const auto product = op == Op::pow ? small_power(builder_, a, b) : std::nullopt) return *product;
   if (op == Op::div && config_.math == Math::Fast && is_float(type) && builder_.body().varies(b) == 0) {
     return builder_.apply(Op::mul, a, builder_.apply(Op::div, builder_.constant(Scalar(1).cast(type)), b));

@@ -103,7 +103,7 @@ struct StatementLowering {
   }
 
   Stores lower(const Let& let, const Surroundings& around) {
-    const DType type = let.symbol.dtype().value_or(typing[let.value.node()].dtype);
+    const DType type = typing.captured_type(let.symbol, let.value);
     typing.check_storable(let.value, type, "symbol " + quote(let.symbol.name()));
     const NodeId value = builder.cast(loaded_type(type), formulas.lower(let.value, type));
     for (const Tag& tag : around.tags) body.tags[value].insert(tag);
@@ -147,7 +147,8 @@ struct StatementLowering {
            "that depends on coordinates; use add_into or sum_over");
     }
     if (reduced == 0 || (body.varies(body.places[place]) & with_data) != 0) {
-      fail(target, " must span only some of the kernel's axes to receive a reduction; declare it with .axes");
+      fail(target,
+           " must span only some of the kernel's axes to receive a reduction; declare it with .axes, or use add_into");
     }
     const NodeId share = contribution(reduce.combine, reduce.value, use.dtype, target, around.condition);
     NodeId first = no_node;

@@ -52,7 +52,11 @@ class Surveyor {
   }
 
   /// Whether the field has a row for each listed cell.
-  bool is_listed(const Field& field) const {
+  bool is_listed(const Field& field, bool absolute) const {
+    if (const std::optional<Field> list = field.list(); list && !config_.index_field && !absolute) {
+      fail("field ", quote(field.name()), " lies beside index list ", quote(list->name()),
+           ", so the kernel must run over that; set .index_field");
+    }
     if (!config_.index_field || (field.kind() != FieldKind::index_list && field.kind() != FieldKind::per_index)) {
       return false;
     }
@@ -67,7 +71,7 @@ class Surveyor {
     if (node.op == Op::load) {
       const auto& [field, absolute] = node.as<LoadOf>();
       const int position = position_of(field);
-      body_.fields[position].by_offset |= !is_listed(field) && !absolute;
+      body_.fields[position].by_offset |= !is_listed(field, absolute) && !absolute;
     } else if (node.op == Op::reduce) {
       const Symbol& index = node.as<ReduceOver>().index;
       claim_name(index.name(), index.identity());

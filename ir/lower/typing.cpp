@@ -41,6 +41,7 @@ Typing::Typing(const Survey& survey, const CreateKernelConfig& config, const Bod
     : survey_(survey),
       body_(body),
       index_type_(config.index_dtype),
+      default_type_(loaded_type(config.default_dtype)),
       default_float_(is_float(config.default_dtype) ? loaded_type(config.default_dtype) : f64) {
   types_.reserve(survey.nodes.size());
   for (const Expr& expr : survey.nodes) types_.emplace(&expr.node(), infer(expr.node()));
@@ -55,9 +56,16 @@ FormulaType Typing::symbol_type(const Symbol& symbol) const {
   if (survey_.bound_indices.contains(symbol.identity())) return {symbol.dtype().value_or(index_type_)};
   const auto definition = survey_.let_values.find(symbol.identity());
   if (definition == survey_.let_values.end()) return {body_.inputs[survey_.input_positions.at(symbol.identity())].type};
-  const auto value = types_.find(&definition->second.node());
-  if (value == types_.end()) fail("symbol ", quote(symbol.name()), " is read before its 'let'; move the 'let' up");
-  return {loaded_type(symbol.dtype().value_or(value->second.dtype))};
+  if (!types_.contains(&definition->second.node()))
+    fail("symbol ", quote(symbol.name()), " is read before its 'let'; move the 'let' up");
+  return {loaded_type(captured_type(symbol, definition->second))};
+}
+
+DType Typing::captured_type(const Symbol& symbol, const Expr& value) const {
+  const FormulaType type = (*this)[value.node()];
+  // After let(tau, 2), 1 / tau must not be 0. An entry of a table of integers is more likely to be an index.
+  const bool is_literal = type.weak && is_float(default_type_) && value.node().op != Op::lookup;
+  return symbol.dtype().value_or(is_literal ? default_type_ : type.dtype);
 }
 
 FormulaType Typing::infer(const ExprNode& node) const {

@@ -27,6 +27,9 @@ class Typing {
   /// The type to which both sides of a comparison are brought.
   [[nodiscard]] DType compared_type(const ExprNode& comparison) const { return common_type(comparison, 0).dtype; }
 
+  /// The type in which `let` holds the value.
+  [[nodiscard]] DType captured_type(const Symbol& symbol, const Expr& value) const;
+
   /// Throws unless the value may be stored in a `type`. `target` is a quoted name.
   void check_storable(const Expr& value, DType type, const std::string& target) const;
 
@@ -44,6 +47,7 @@ class Typing {
   const Survey& survey_;
   const Body& body_;
   DType index_type_;
+  DType default_type_;
   DType default_float_;
   std::unordered_map<const ExprNode*, FormulaType> types_;
 };

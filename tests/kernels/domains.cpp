@@ -123,6 +123,28 @@ BOOST_AUTO_TEST_CASE(red_black_gauss_seidel_runs_in_place) {
   WEFT_CHECK(holds(values, [&](const Index& at) { return p(at); }));
 }
 
+BOOST_AUTO_TEST_CASE(wavefronts_give_lexicographic_gauss_seidel) {
+  const Field u("u", 2);
+  const Symbol front("front", i64);
+  const Kernel relax = build({u() = (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1)) / 4},
+                             {.iteration_slice = {Slice::at(front - coord(1)), {max(front - 10, 0), front + 1}}});
+  const Array values = filled({11, 9}, {.ghost = 1}), plain = Array::copy_of(values);
+  for (int sum = 0; sum < 19; ++sum) relax({{u, values}, {front, sum}});
+  const Guard<double> p = plain.read_write<double>();
+  for_each_point({{0, 0}, {11, 9}}, [&](const Index& at) {
+    const auto x = at[0], y = at[1];
+    p(at) = (p(x - 1, y) + p(x + 1, y) + p(x, y - 1) + p(x, y + 1)) / 4;
+  });
+  WEFT_CHECK(holds(values, [&](const Index& at) { return p(at); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_slice_thinner_than_the_offset_fills_ghosts_in_place) {
+  const Field u("u", 2);
+  const Array values = filled({19, 5}, {.ghost = {0, 2}});
+  build({u(0, 2) = u()}, {.iteration_slice = {{}, {.start = -2}}})({{u, values}});
+  WEFT_CHECK(holds(values, [](const Index& at) { return scattered_at(at[0], at[1] >= 5 ? at[1] - 2 : at[1]); }));
+}
+
 BOOST_AUTO_TEST_CASE(surfaces_and_profiles_are_broadcast) {
   const Field out("out", 3), surface("surface", 2, {.axes = {0, 2}}), profile("profile", 1, {.axes = {1}}),
       one("one", 0);

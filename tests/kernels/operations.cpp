@@ -284,6 +284,7 @@ BOOST_AUTO_TEST_CASE(types_meet_as_documented) {
   cells.expect("a store rounds", cells.input(f64, {0.1}), {0.1F});
   cells.expect("u8 and i8 meet in i16", cells.input(u8, {255}) + cells.input(i8, {127}), {382});
   cells.expect("u32 and i32 compare as numbers", cells.input(u32, {UINT_MAX}) > cells.input(i32, {-1}), {true});
+  cells.expect("a negative mask", cells.input(u8, {255}) & ~2, {253});
   cells.expect("a literal keeps u8", cells.input(u8, {250}) + 10, {4});
   WEFT_CHECK(cells.check());
 }

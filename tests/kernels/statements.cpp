@@ -43,6 +43,14 @@ BOOST_AUTO_TEST_CASE(in_order_reads_what_the_store_rounded) {
   WEFT_CHECK(holds(result, constant(0.1F)));
 }
 
+BOOST_AUTO_TEST_CASE(an_untyped_let_of_literals_has_the_default_type) {
+  const Field out("out", 1);
+  const Symbol tau("tau"), half("half");
+  const Array result({3});
+  build({let(tau, where(coord(0) > 0, 2, 4)), let(half, coord(0) / 2), out() = 1 / tau + half})({{out, result}});
+  WEFT_CHECK(holds(result, {0.25, 0.5, 1.5}));
+}
+
 BOOST_AUTO_TEST_CASE(conditions_guard_stores_and_reductions) {
   const Field f("f", 1), g("g", 1);
   const Symbol total("total");

@@ -49,9 +49,40 @@ BOOST_FIXTURE_TEST_CASE(races, Names) {
   WEFT_CHECK_REFUSED("'line'", build({line.at(coord(0)) = f()})({{f, Array({4, 4})}, {line, Array({4})}}));
   WEFT_CHECK_REFUSED("'f'", create_kernel(simultaneous({add_into(f(1, 0), 1), g() = f()})));
   WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f.at(n(), 0)));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(2, 0), {.iteration_slice = {{.stop = 3}}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(2, 0), {.iteration_slice = {{.start = 1}}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(2, 0), {.iteration_slice = {{.start = 1, .stop = -1}}}));
+  WEFT_CHECK_REFUSED("'f'", create_kernel(f() = f(1, 1), {.iteration_slice = {Slice::at(coord(1))}}));
+  WEFT_CHECK_REFUSED("f.at(n(), k)", create_kernel(f.at(n(), k) += 1));
   create_kernel(v()[0] = v(1, 0)[1]);
   create_kernel(f() = f(1, 0), {.iteration_slice = {{.step = 2}}});
   create_kernel(f() = f(1, 0), {.assume_independent = true});
+}
+
+BOOST_FIXTURE_TEST_CASE(races_that_depend_on_the_call_are_judged_at_each, Names) {
+  const Kernel relax =
+      build({f() = f(0, 1)}, {.iteration_slice = {{.start = where(coord(1) % k == 0, 0, 1), .step = 2}}});
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    relax({{f, Array({4, 4}, {.ghost = 1})}, {k, 2}});
+    relax({{f, Array({4, 2}, {.ghost = 1})}, {k, 3}});
+    WEFT_CHECK_REFUSED("'f'", relax({{f, Array({4, 4}, {.ghost = 1})}, {k, 3}}));
+    WEFT_CHECK_REFUSED("'f'", relax({{f, Array({4, 4})}, {k, 2}}));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_list_that_passed_is_checked_again_after_any_change, Names) {
+  const Kernel mark = build({f() = 1}, {.index_field = cells});
+  const Array marked({3, 3});
+  for (const Order order : {Order::C, Order::Fortran}) {
+    std::array<std::int64_t, 6> list{0, 1, 2, 2, 1, 0};
+    const auto call = [&] { mark({{f, marked}, {cells, View(list.data(), {3, 2}, {.order = order})}}); };
+    for (std::int64_t& coordinate : list) {
+      call();
+      coordinate += 3;
+      WEFT_CHECK_REFUSED("'f'", call());
+      coordinate -= 3;
+    }
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(ambiguous_order, Names) {
@@ -74,6 +105,7 @@ BOOST_FIXTURE_TEST_CASE(types, Names) {
   WEFT_CHECK_REFUSED("cast", create_kernel(n() = byte() * 0.5));
   WEFT_CHECK_REFUSED("cast", create_kernel(f() = cast(u64, n()) + n()));
   WEFT_CHECK_REFUSED("300", create_kernel(n() = byte() + 300));
+  WEFT_CHECK_REFUSED("-200", create_kernel(byte() = byte() & -200));
   WEFT_CHECK_REFUSED("-1", create_kernel(byte() = -1));
   WEFT_CHECK_REFUSED("%", create_kernel(g() = f() % 2));
   WEFT_CHECK_REFUSED("&", create_kernel(g() = f() & 1));
