@@ -26,6 +26,9 @@ namespace {
 
 constexpr const char* triple = "x86_64-unknown-linux-gnu";
 
+/// LLVM's optional machine passes take quadratic time, and gain little on code that is mostly spills.
+constexpr std::size_t most_optimized_nodes = 10'000;
+
 /// Making a target machine takes longer than compiling a small kernel, and one serves a single thread at a time.
 llvm::TargetMachine& target_machine() {
   thread_local const std::unique_ptr<llvm::TargetMachine> machine = [] {
@@ -67,7 +70,8 @@ void initialize_llvm() {
     llvm::InitializeNativeTargetAsmPrinter();
     // This copy of LLVM is Weft's alone. The emitter has already chosen the addresses, which leaves these two passes
     // nothing to do but take half the time; and the second would join the blocks that were cut to keep it linear.
-    const std::array arguments{"weft", "-disable-lsr", "-disable-cgp"};
+    // The fast selector, which huge kernels would get, knows few vector instructions.
+    const std::array arguments{"weft", "-fast-isel=false", "-disable-lsr", "-disable-cgp"};
     llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data(), "", &llvm::nulls());
   });
 }
@@ -91,7 +95,12 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
   const FloatModeScope mode(false);
   std::optional<Body> unrolled;
   if (variant.rows > 1) unrolled = unroll(function.body(), variant.row_axis, variant.rows);
-  emit_kernel(unrolled ? *unrolled : function.body(), variant, function.config(), entry);
+  const Body& body = unrolled ? *unrolled : function.body();
+  emit_kernel(body, variant, function.config(), entry);
+  if (body.nodes.size() > most_optimized_nodes) {
+    entry.addFnAttr(llvm::Attribute::OptimizeNone);
+    entry.addFnAttr(llvm::Attribute::NoInline);  // which LLVM demands beside it
+  }
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream out(bytes);
