@@ -109,6 +109,25 @@ class KernelMaker {
     return {.dtype = type, .components = choose.one_in(3) ? Index{1 + choose.below(3)} : Index{}};
   }
 
+  /// An element of an array that is transposed, mirrored or finer than the grid. No two cells share one.
+  Access mapped_element(Chooser choose, const std::string& name, DType type) {
+    std::vector<Expr> indices;
+    Index shape, origin;
+    const int first_axis = choose.below(rank());
+    for (int dimension = 0; dimension < rank(); ++dimension) {
+      const int axis = (first_axis + dimension) % rank();
+      const int scale = dimension == 0 ? choose.among({2, 1, -1, 3, 4, -2, 5}) : choose.among({1, 1, -1});
+      const int offset = choose.below(2);
+      const std::int64_t last = std::max<std::int64_t>(shape_[axis] - 1, 0);
+      indices.push_back(scale * coord(axis) + offset);
+      origin.push_back(scale * (origin_[axis] + (scale < 0 ? last : 0)) + offset);
+      shape.push_back(std::abs(scale) * last + 1);
+    }
+    const Field field(name, rank(), {.dtype = type});
+    add_operand(choose.part(), field, shape).placement.origin = origin;
+    return field.at(indices);
+  }
+
   Symbol add_symbol(DType type, Scalar value) {
     return kernel_.symbols.emplace_back(Symbol("s" + std::to_string(kernel_.symbols.size()), type), value).first;
   }
@@ -129,6 +148,10 @@ class KernelMaker {
       words_.uniforms.push_back({add_symbol(type, random_values(choose, type)[0]), type});
     }
     if (declares_ghosts()) words_.unit_offsets.emplace_back(add_symbol(i32, choose.around_zero(1)));
+    if (choose.one_in(4)) {
+      const DType type = some_type(choose);
+      words_.unshifted.push_back({mapped_element(choose.part(), "mapped", type), loaded_type(type)});
+    }
   }
 
   Slice some_slice(Chooser choose, int axis) {
@@ -136,7 +159,7 @@ class KernelMaker {
       const int place = choose.around_zero(shape_[axis] / 2 + 1);
       const int kind = choose.below(4);
       if (kind == 2) return add_symbol(i64, place);
-      const bool depends = kind == 3 && axis + 1 < rank() && !kernel_.config.sweep;
+      const bool depends = kind == 3 && axis + 1 < rank();
       return depends ? coord(axis + 1 + choose.below(rank() - axis - 1)) + place : place;
     };
     if (shape_[axis] > 0 && choose.one_in(8)) return Slice::at(choose.around_zero((shape_[axis] - 1) / 2));
@@ -277,12 +300,18 @@ class KernelMaker {
   }
 
   Assignment side_effect(Chooser choose, const std::string& name) {
-    const int kind = choose.below(6);
+    const int kind = choose.below(7);
+    if (kind == 6) {
+      const DType type = some_type(choose);
+      const Expr value = formula(choose, type, 2);
+      return mapped_element(choose.part(), name, type) = value;
+    }
     if (kind == 3) return scatter(choose.part(), name);
     if (kind == 4) return math_store(choose.part(), name);
     if (kind == 5 && rank() > 1 && domain_ == Domain::interior && !kernel_.config.sweep && !reduces_to_field_) {
       reduces_to_field_ = true;
-      const Index axes{choose.below(rank())};
+      Index axes{choose.below(rank())};
+      if (rank() > 2 && axes[0] + 1 < rank() && choose.one_in(2)) axes.push_back(rank() - 1);
       return reduction(choose.part(),
                        [&](DType type) { return add_field(choose.part(), name, {.dtype = type, .axes = axes})(); });
     }
