@@ -15,9 +15,13 @@ constexpr double least_threaded_work = 1 << 20;
 
 /// Rows are computed together when that saves this part of the second row's work.
 constexpr double least_shared_work = 0.15;
+constexpr std::int64_t least_span_for_three_rows = 7;
 
 /// What all streams together keep on its way from memory.
 constexpr std::int64_t bytes_in_flight = 8192;
+
+/// How many cache lines streaming stores may leave partly written.
+constexpr int most_open_lines = 4;
 
 class Scheduler {
  public:
@@ -86,7 +90,7 @@ class Scheduler {
       slowness[axis] = count(axis) == 1 ? std::numeric_limits<double>::max()
                                         : slowness[axis] / std::max(moving, 1) + (moving == 0 ? 64 : 0);
     }
-    std::ranges::stable_sort(axes, std::greater{}, [&](int axis) { return slowness[axis]; });
+    std::ranges::sort(axes, std::greater{}, [&](int axis) { return std::pair(slowness[axis], axis); });
     // Ordered axes keep their order among themselves.
     int next_ordered = body_.rank;
     for (int& axis : axes) {
@@ -140,7 +144,9 @@ class Scheduler {
       if (!stride || std::abs(*stride) > widest_shuffled_stride) gathers += std::ssize(stream.places);
     }
     // A gather is slower than its scalar loads, so it must be paid for by arithmetic, or by hiding a sweep's latency.
-    const bool pays = variant_.march_axis != no_axis || 8 * gathers <= profile_.operations + profile_.accesses;
+    // Many of an index list's operations only form addresses, which is no quicker in vectors.
+    const std::int64_t price = body_.index_list ? 16 : 8;
+    const bool pays = variant_.march_axis != no_axis || price * gathers <= profile_.operations + profile_.accesses;
     variant_.lanes = wishes_.lanes.value_or(pays ? vector_bytes(machine_.instruction_set) / profile_.widest_type : 1);
   }
 
@@ -153,7 +159,11 @@ class Scheduler {
     }
     if (best == no_axis) return;
     const bool pays = variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work;
-    variant_.rows = wishes_.rows.value_or(pays ? 2 : 1);
+    const bool is_deep =
+        use_ == CpuUse::whole_calls && std::ranges::any_of(profile_.streams, [&](const Stream& stream) {
+          return stream.span[best] >= least_span_for_three_rows;
+        });
+    variant_.rows = wishes_.rows.value_or(!pays ? 1 : is_deep ? 3 : 2);
     if (variant_.rows > 1) variant_.row_axis = best;
   }
 
@@ -198,15 +208,21 @@ class Scheduler {
 
   void choose_streamed_fields() {
     if (use_ == CpuUse::tiles || !wishes_.streaming_stores.value_or(beyond_cache_)) return;
+    const int natural_lanes = variant_.lanes;
+    // A core combines writes to only a few lines at a time. With more streams each must fill its line at once.
+    const bool is_crowded = std::ssize(body_.stores) * variant_.rows > most_open_lines;
+    if (is_crowded && !wishes_.lanes && variant_.lanes > 1) variant_.lanes = cache_line / profile_.widest_type;
     for (std::size_t field = 0; field < body_.fields.size(); ++field)
       variant_.fields[field].streamed = body_.fields[field].written;
     for (const Stream& stream : profile_.streams) variant_.fields[stream.field].streamed &= !stream.read;
     for (const Store& store : body_.stores) {
       const Place& place = body_.places[store.place];
       bool& streamed = variant_.fields[place.field].streamed;
+      const int bytes = variant_.lanes * size_of(body_.fields[place.field].dtype);
       streamed = streamed && store.condition == no_node && stays_aligned(place) &&
-                 variant_.lanes * size_of(body_.fields[place.field].dtype) >= vector_bytes(InstructionSet::Sse2);
+                 bytes >= (is_crowded ? cache_line : vector_bytes(InstructionSet::Sse2));
     }
+    if (std::ranges::none_of(variant_.fields, &FieldVariant::streamed)) variant_.lanes = natural_lanes;
   }
 
   [[nodiscard]] std::int64_t prefetch_distance(int field) const {

@@ -50,7 +50,7 @@ void Tiling::fit_cache(const Body& body, const Profile& profile, std::int64_t ca
   for (auto cut = reused + 1; cut != cuts_.end(); ++cut) bytes *= static_cast<double>(cells_.extent(cut->axis));
   for (auto cut = reused + 1; cut != cuts_.end() && bytes > static_cast<double>(cache_bytes); ++cut) {
     // Short rows lose the prefetchers, and thin blocks are mostly halo.
-    const std::int64_t shortest = cut + 1 == cuts_.end() ? 1024 : 4 * widest_span(cut->axis);
+    const std::int64_t shortest = cut + 1 == cuts_.end() ? 1024 : 8 * widest_span(cut->axis);
     const std::int64_t most = std::clamp<std::int64_t>(cells_.extent(cut->axis) / shortest, 1, cut->most);
     cut->tiles = static_cast<std::int64_t>(
         std::min(std::ceil(bytes / static_cast<double>(cache_bytes)), static_cast<double>(most)));

@@ -12,6 +12,8 @@ namespace weft::detail {
 
 inline constexpr int no_axis = -1;
 
+inline constexpr int cache_line = 64;
+
 /// Lanes this many elements apart, or fewer, are moved with whole vectors and shuffled.
 inline constexpr std::int64_t widest_shuffled_stride = 4;
 

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "weft/ir/passes/carried_loads.hpp"
-#include "weft/targets/cpu/llvm/node_emitter.hpp"
+#include "weft/targets/cpu/llvm/prefetcher.hpp"
 
 namespace weft::detail {
 namespace {
@@ -28,7 +28,8 @@ class KernelEmitter {
         builder_(emission.builder),
         function_(function),
         memory_(emission, function.getArg(0)),
-        nodes_(emission, memory_, function.getArg(1)) {
+        nodes_(emission, memory_, function.getArg(1)),
+        prefetcher_(emission, memory_, nodes_) {
     std::vector<NodeId> roots = effect_roots(body_);
     for (const NodeId id : evaluation_order(body_, roots)) order_at(emission_.level_of(body_[id].varies)).push_back(id);
     for (int axis = 0; axis < body_.rank; ++axis) {
@@ -121,16 +122,16 @@ class KernelEmitter {
   }
 
   void emit_row() {
-    const Bounds lanes = bounds_of(variant_.lane_axis);
+    row_ = bounds_of(variant_.lane_axis);
     march_ = bounds_of(variant_.march_axis);
     // The row's own loads are only known to be in bounds if it has a cell.
-    Value* has_cells = builder_.CreateAnd(builder_.CreateICmpSLT(lanes.begin, lanes.end),
+    Value* has_cells = builder_.CreateAnd(builder_.CreateICmpSLT(row_.begin, row_.end),
                                           builder_.CreateICmpSLT(march_.begin, march_.end));
     emit_if(builder_, has_cells, [&] {
       emit_level(Level::row);
       if (variant_.lane_axis == no_axis) return emit_column();
-      if (variant_.lanes > 1) return emit_vector_loop(lanes);
-      emit_loop(builder_, lanes.begin, lanes.end, body_.ranges[variant_.lane_axis].step, false, [&](Value* current) {
+      if (variant_.lanes > 1) return emit_vector_loop(row_);
+      emit_loop(builder_, row_.begin, row_.end, body_.ranges[variant_.lane_axis].step, false, [&](Value* current) {
         emission_.coordinates[variant_.lane_axis] = current;
         emit_column();
       });
@@ -226,7 +227,7 @@ class KernelEmitter {
   }
 
   void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers) {
-    memory_.prefetch();
+    prefetcher_.emit(row_.end);
     auto next_store = stores_after_.begin();
     const auto emit_stores_below = [&](NodeId bound) {
       for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store) {
@@ -279,9 +280,11 @@ class KernelEmitter {
   llvm::Function& function_;
   MemoryAccess memory_;
   NodeEmitter nodes_;
+  Prefetcher prefetcher_;
   std::array<std::vector<NodeId>, 3> orders_;
   std::multimap<NodeId, const Store*> stores_after_;
   std::vector<Bounds> part_;
+  Bounds row_;
   Bounds march_;
   std::vector<llvm::AllocaInst*> totals_;
 };

@@ -2,10 +2,11 @@
 // for the call. So a row costs one address computation for each field, however wide the stencil.
 #include "weft/targets/cpu/llvm/memory_access.hpp"
 
-#include <algorithm>
-#include <cstddef>
+#include <llvm/Analysis/VectorUtils.h>
 
-#include "weft/targets/cpu/profile.hpp"
+#include <algorithm>
+#include <bit>
+#include <cstddef>
 
 namespace weft::detail {
 
@@ -16,7 +17,18 @@ namespace {
 /// Users' memory need not be aligned even to its elements.
 constexpr llvm::Align any_alignment{};
 
-constexpr int cache_line = 64;
+constexpr int widest_index_scale = 8;
+constexpr int most_lanes_stored_singly = 8;
+
+/// A layer with this many rows gets a pointer of its own, and they share their distances with those of other layers.
+constexpr int least_rows_in_layer = 4;
+
+/// The offsets less the first that is set.
+Index layer_of(Index offsets) {
+  auto* const first = std::ranges::find_if(offsets, [](std::int64_t offset) { return offset != 0; });
+  if (first != offsets.end()) *first = 0;
+  return offsets;
+}
 
 }  // namespace
 
@@ -36,7 +48,10 @@ MemoryAccess::MemoryAccess(Emission& emission, Value* field_words) : emission_(e
                 : word(builder_.getInt64Ty(), offset));
     }
   }
-  if (emission.variant.prefetch) find_leading_places();
+  for (const Place& place : emission.body.places) {
+    const Index offsets = strided_offsets(place);
+    rows_in_layers_[{place.field, layer_of(offsets)}].insert(offsets);
+  }
 }
 
 /// Adds the terms of the subscripts that change within a row if `inner`, or else the others.
@@ -59,28 +74,50 @@ Value* MemoryAccess::moved(Value* pointer, const Place& place, bool inner) {
   return pointer;
 }
 
+/// The place's offsets along the dimensions whose strides only the call knows.
+Index MemoryAccess::strided_offsets(const Place& place) const {
+  Index offsets;
+  for (std::size_t dimension = 0; dimension < place.subscripts.size(); ++dimension) {
+    const bool known = llvm::isa<llvm::ConstantInt>(fields_[place.field].strides[dimension]);
+    offsets.push_back(known ? 0 : place.subscripts[dimension].offset);
+  }
+  return offsets;
+}
+
+/// An x86 address scales a register by 2, 4 or 8 for free, so such multiples of a distance need no register.
+Value* MemoryAccess::advanced(Value* pointer, int field, Index offsets) {
+  std::uint64_t bits = widest_index_scale;
+  for (const std::int64_t offset : offsets) bits |= offset;
+  const int doublings = std::countr_zero(bits);
+  for (std::int64_t& offset : offsets) offset >>= doublings;
+  Value* distance = emission_.hoisted(Level::call, distances_[{field, offsets}], [&] {
+    Value* sum = builder_.getInt64(0);
+    for (int dimension = 0; dimension < offsets.size(); ++dimension) {
+      sum = builder_.CreateAdd(
+          sum, builder_.CreateMul(fields_[field].strides[dimension], builder_.getInt64(offsets[dimension])));
+    }
+    return sum;
+  });
+  return builder_.CreatePtrAdd(pointer, builder_.CreateShl(distance, doublings));
+}
+
 Value* MemoryAccess::address(const Place& place) {
   const FieldValues& field = fields_[place.field];
   Place centre = place;
-  Index scaled_offsets;
   std::uint64_t displacement = 0;
   for (std::size_t dimension = 0; dimension < place.subscripts.size(); ++dimension) {
     const std::int64_t offset = std::exchange(centre.subscripts[dimension].offset, 0);
     const auto* known = llvm::dyn_cast<llvm::ConstantInt>(field.strides[dimension]);
-    scaled_offsets.push_back(known != nullptr ? 0 : offset);
     displacement += known != nullptr ? known->getZExtValue() * offset : 0;
   }
   Value* row = emission_.hoisted(Level::row, row_pointers_[centre], [&] { return moved(field.origin, place, false); });
-  Value* distance = emission_.hoisted(Level::call, distances_[{place.field, scaled_offsets}], [&] {
-    Value* sum = builder_.getInt64(0);
-    for (int dimension = 0; dimension < scaled_offsets.size(); ++dimension) {
-      sum = builder_.CreateAdd(
-          sum, builder_.CreateMul(field.strides[dimension], builder_.getInt64(scaled_offsets[dimension])));
-    }
-    return sum;
-  });
-  return builder_.CreatePtrAdd(builder_.CreatePtrAdd(moved(row, place, true), distance),
-                               builder_.getInt64(displacement));
+  Value* pointer = moved(row, place, true);
+  Index offsets = strided_offsets(place);
+  if (const Index layer = layer_of(offsets); std::ssize(rows_in_layers_[{place.field, layer}]) >= least_rows_in_layer) {
+    pointer = advanced(pointer, place.field, layer);
+    std::ranges::transform(offsets, layer, offsets.begin(), std::minus{});
+  }
+  return builder_.CreatePtrAdd(advanced(pointer, place.field, offsets), builder_.getInt64(displacement));
 }
 
 Value* MemoryAccess::lane_addresses(const Place& place) {
@@ -127,6 +164,29 @@ Value* MemoryAccess::span_address(const Place& place, std::int64_t stride) {
   return builder_.CreatePtrAdd(address(place), builder_.getInt64(-back));
 }
 
+/// The distance between lanes, if all of them are cells and have short gaps between them.
+std::optional<std::int64_t> MemoryAccess::gapped_stride(const Place& place) const {
+  const std::int64_t stride = lane_stride(emission_.body, emission_.variant, place).value_or(0);
+  if (emission_.mask != nullptr || stride < 2 || stride > widest_shuffled_stride) return std::nullopt;
+  return stride;
+}
+
+/// Whole vectors, of which the last is moved back so that it ends with the last lane.
+Value* MemoryAccess::load_gapped(llvm::Type* element, Value* first, std::int64_t stride) {
+  const std::int64_t lanes = emission_.variant.lanes;
+  const std::int64_t last_start = (lanes - 1) * stride + 1 - lanes;
+  llvm::SmallVector<Value*> pieces;
+  for (std::int64_t start = 0; start < last_start + lanes; start += lanes) {
+    Value* pointer = builder_.CreateConstGEP1_64(element, first, std::min(start, last_start));
+    pieces.push_back(builder_.CreateAlignedLoad(llvm::FixedVectorType::get(element, lanes), pointer, any_alignment));
+  }
+  const std::int64_t before_last = (std::ssize(pieces) - 1) * lanes;
+  llvm::SmallVector<int> picked;
+  for (std::int64_t at = 0; at < lanes * stride; at += stride)
+    picked.push_back(static_cast<int>(at < before_last ? at : at - last_start + before_last));
+  return builder_.CreateShuffleVector(llvm::concatenateVectors(builder_, pieces), picked);
+}
+
 Value* MemoryAccess::load(const Place& place) {
   const DType type = emission_.body.fields[place.field].dtype;
   Operations& operations = emission_.operations;
@@ -135,6 +195,8 @@ Value* MemoryAccess::load(const Place& place) {
     return operations.from_memory(type, builder_.CreateAlignedLoad(element, address(place), any_alignment));
   }
   const int lanes = emission_.variant.lanes;
+  if (const std::optional<std::int64_t> gapped = gapped_stride(place))
+    return operations.from_memory(type, load_gapped(element, address(place), *gapped));
   const std::optional<std::int64_t> stride = shuffled_stride(place);
   llvm::Type* moved_type = llvm::FixedVectorType::get(element, lanes * std::abs(stride.value_or(1)));
   Value* zeros = llvm::Constant::getNullValue(moved_type);
@@ -144,7 +206,7 @@ Value* MemoryAccess::load(const Place& place) {
         type, builder_.CreateMaskedGather(moved_type, lane_addresses(place), any_alignment, mask, zeros));
   }
   Value* pointer = span_address(place, *stride);
-  Value* loaded = emission_.mask == nullptr && *stride <= 1
+  Value* loaded = emission_.mask == nullptr
                       ? static_cast<Value*>(builder_.CreateAlignedLoad(moved_type, pointer, any_alignment))
                       : builder_.CreateMaskedLoad(moved_type, pointer, any_alignment,
                                                   spread(mask, *stride, emission_.splat(builder_.getFalse())), zeros);
@@ -185,6 +247,14 @@ void MemoryAccess::store(const Store& store, Value* value, Value* condition) {
     }
     return;
   }
+  // A masked store is slow on AMD's cores, and on any it stalls the next loads from its gaps.
+  if (const auto gapped = gapped_stride(place); gapped && mask == nullptr && lanes <= most_lanes_stored_singly) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      store_lane(store, builder_.CreatePtrAdd(address(place), builder_.getInt64(lane * *gapped * size_of(type))),
+                 builder_.CreateExtractElement(value, lane), nullptr);
+    }
+    return;
+  }
   const std::optional<std::int64_t> stride = shuffled_stride(place);
   if (!stride) {
     builder_.CreateMaskedScatter(value, lane_addresses(place), any_alignment, mask);
@@ -202,54 +272,6 @@ void MemoryAccess::store(const Store& store, Value* value, Value* condition) {
   whole->setAlignment(llvm::Align(static_cast<std::uint64_t>(lanes) * size_of(type)));
   whole->setMetadata(llvm::LLVMContext::MD_nontemporal,
                      llvm::MDNode::get(builder_.getContext(), llvm::ConstantAsMetadata::get(builder_.getInt32(1))));
-}
-
-void MemoryAccess::find_leading_places() {
-  const Body& body = emission_.body;
-  const Variant& variant = emission_.variant;
-  // How far along an axis, in its direction of travel, a place lies.
-  const auto lead = [&](int place, int axis) {
-    std::int64_t sum = 0;
-    for (const Subscript& subscript : body.places[place].subscripts)
-      sum += std::clamp<std::int64_t>(subscript.scale[axis], -1, 1) * subscript.offset;
-    return body.backward && body.is_ordered(axis) ? -sum : sum;
-  };
-  const auto position = [&](int place) {
-    Index result;
-    for (const int axis : variant.outer_axes) result.push_back(lead(place, axis));
-    return result;
-  };
-  for (Stream& stream : streams_of(body)) {
-    const Place& first = body.places[stream.places.front()];
-    bool steady = true;
-    for_each_input(first, [&](NodeId id) { steady &= emission_.level_of(body.varies(id)) != Level::cell; });
-    const std::int64_t stride = lane_stride(body, variant, first).value_or(0);
-    if (variant.fields[stream.field].streamed || !steady || stride < 1 || stride > widest_shuffled_stride) continue;
-    // Each of the rows that are computed together has a leading edge of its own.
-    std::ranges::stable_sort(stream.places, [&](int a, int b) { return position(b) < position(a); });
-    std::vector<std::int64_t> rows;
-    for (const int place : stream.places) {
-      const std::int64_t row = variant.rows > 1 ? lead(place, variant.row_axis) : 0;
-      if (std::ssize(rows) == variant.rows || std::ranges::count(rows, row) > 0) continue;
-      rows.push_back(row);
-      leading_places_.push_back(place);
-    }
-  }
-}
-
-void MemoryAccess::prefetch() {
-  constexpr int into_second_level = 2;
-  for (const int id : leading_places_) {
-    const Place& place = emission_.body.places[id];
-    Value* ahead = builder_.CreatePtrAdd(address(place), fields_[place.field].prefetch_distance);
-    const std::int64_t bytes = lane_stride(emission_.body, emission_.variant, place).value_or(1) *
-                               emission_.variant.lanes * size_of(emission_.body.fields[place.field].dtype);
-    for (std::int64_t line = 0; line < bytes; line += cache_line) {
-      builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
-                               {builder_.CreatePtrAdd(ahead, builder_.getInt64(line)), builder_.getInt32(0),
-                                builder_.getInt32(into_second_level), builder_.getInt32(1)});
-    }
-  }
 }
 
 }  // namespace weft::detail
