@@ -49,6 +49,13 @@ void AtomicFile::write(const void* data, std::size_t bytes) {
   }
 }
 
+std::string AtomicFile::reserve(std::size_t bytes) {
+  if (draft_.empty()) fail("cannot write ", quote(path_), ": it is no regular file");
+  errno = posix_fallocate(descriptor_, 0, static_cast<off_t>(bytes));
+  if (errno != 0) refuse();
+  return draft_;
+}
+
 void AtomicFile::commit() {
   if (!draft_.empty() && fsync(descriptor_) != 0) refuse();
   if (close(std::exchange(descriptor_, -1)) != 0) refuse();

@@ -15,6 +15,10 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(const void* data, std::size_t bytes);
+
+  /// For a library that opens the file itself: sets aside that many bytes on the disk, and returns the path to open.
+  std::string reserve(std::size_t bytes);
+
   void commit();
 
  private:

@@ -1,18 +1,13 @@
 #include "weft/runtime/npy.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
-#include <fstream>
 #include <span>
-#include <system_error>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
-#include "weft/runtime/files/npy_header.hpp"
+#include "weft/runtime/files/npy_reader.hpp"
 #include "weft/runtime/memory/copy.hpp"
 #include "weft/runtime/memory/layout.hpp"
 
@@ -51,35 +46,16 @@ void for_each_slab(const View& view, Order order, const Visit& visit) {
   }
 }
 
-void to_native_elements(std::span<char> bytes, const detail::NpyHeader& header) {
-  const int size = size_of(header.dtype);
-  if (header.dtype == boolean) {
-    for (char& byte : bytes) byte = static_cast<char>(byte != 0);
-  } else if (header.big_endian) {
-    for (auto element = bytes.begin(); element != bytes.end(); element += size) std::reverse(element, element + size);
-  }
-}
-
 Array read_npy(const std::string& path, const NpyOptions& options) {
-  struct stat file{};
-  std::ifstream in(path, std::ios::binary);
-  if (!in || stat(path.c_str(), &file) != 0) fail(std::generic_category().message(errno));
-  if (S_ISDIR(file.st_mode)) fail("it is a folder");
-
-  const detail::NpyHeader header = detail::read_npy_header(in);
+  detail::NpyReader reader(path);
+  const detail::NpyHeader& header = reader.header();
   const auto [shape, components] = detail::split_components("an array", header.extents, options.component_axes);
   Array array(shape, {header.dtype, components, options.ghost, options.origin, options.layout});
-
-  // Before the memory is allocated, because a damaged header may ask for any amount.
-  const std::int64_t bytes = header.extents.product() * size_of(header.dtype);
-  const auto refuse_length = [&] { fail("it is cut short: the shape ", header.extents, " needs ", bytes, " bytes"); };
-  if (S_ISREG(file.st_mode) && file.st_size - in.tellg() < bytes) refuse_length();
 
   const Buffer memory = detail::storage_of(array).acquire(Device::host(), detail::Intent::read_write, {});
   for_each_slab(View(memory, array.rank()), header.order,
                 [&](const View& slab, const View& packed, std::span<char> scratch) {
-                  if (!in.read(scratch.data(), std::ssize(scratch))) refuse_length();
-                  to_native_elements(scratch, header);
+                  reader.read(scratch);
                   detail::copy_elements(slab, packed);
                 });
   return array;

@@ -193,6 +193,14 @@ void copy_elements(const View& to, const View& from) {
   }
 }
 
+View part_of(const View& view, const Box& elements) {
+  Buffer part = view.buffer();
+  if (!elements.empty()) part.data = part.address(elements.lower);
+  part.box = elements;
+  part.ghost = Index::filled(elements.rank(), 0);
+  return {part, view.rank(), view.device()};
+}
+
 View whole_span(const View& view) {
   const Buffer bytes{view.buffer().data, u8, {{0}, {span_bytes(view.buffer())}}, {1}, {0}, view.read_only()};
   return {bytes, 1, view.device()};

@@ -8,6 +8,9 @@ namespace weft::detail {
 /// elements alone. A GPU's part runs on its own stream. It has finished when this returns.
 void copy_elements(const View& to, const View& from);
 
+/// Some of a view's elements, which it must contain. The box has its axes and then its component axes.
+View part_of(const View& view, const Box& elements);
+
 /// The memory from the first element to the last as one row of bytes. It is quicker to copy, where the gaps are
 /// padding.
 View whole_span(const View& view);
