@@ -41,8 +41,8 @@ enum class Storage : std::uint8_t {
 struct FieldPlan {
   Field field;
   DType dtype = f64;
-  Box whole{};     ///< the interior over all processes
-  Box interior{};  ///< this process's part of it
+  Box interior{};  ///< over all processes
+  Box part{};      ///< the interior of this process's array
   Index ghost{};   ///< the layers that the Program means, per axis
   Index halo{};    ///< the layers that the array has: more, where time tiles need them
   std::vector<std::array<FacePlan, face_count>> faces{};  ///< for each component

@@ -6,7 +6,7 @@
 
 namespace weft {
 namespace detail {
-class Peers;
+struct Sharing;
 }
 
 /// The interior that fields have unless they have their own shape.
@@ -16,8 +16,8 @@ class Grid {
   Grid() = default;
   explicit Grid(const Index& shape);
 
-  /// One process's part of a grid that it shares with its peers.
-  Grid(const Index& shape, const Box& part, std::shared_ptr<detail::Peers> peers);
+  /// For `mpi::distribute`.
+  Grid(const Index& shape, detail::Sharing sharing);
 
   [[nodiscard]] int rank() const { return whole_.rank(); }
   [[nodiscard]] Index shape() const { return whole_.shape(); }
@@ -25,15 +25,14 @@ class Grid {
 
   /// The cells that this process computes.
   [[nodiscard]] const Box& part() const { return part_; }
-  [[nodiscard]] bool is_split(int axis) const { return axis < rank() && part_.extent(axis) != whole_.extent(axis); }
 
   /// Null unless the grid is shared.
-  [[nodiscard]] const std::shared_ptr<detail::Peers>& peers() const { return peers_; }
+  [[nodiscard]] const detail::Sharing* sharing() const { return sharing_.get(); }
 
  private:
   Box whole_;
   Box part_;
-  std::shared_ptr<detail::Peers> peers_;
+  std::shared_ptr<const detail::Sharing> sharing_;
 };
 
 }  // namespace weft

@@ -26,8 +26,8 @@ Expr is_ghost_of(const FieldPlan& field) {
   Expr outside = false;
   for (int axis = 0; axis < field.rank(); ++axis) {
     const Expr coordinate = coord_of(kernel_axis(field.field, axis));
-    outside = binary(Op::logical_or, outside, binary(Op::lt, coordinate, field.whole.lower[axis]));
-    outside = binary(Op::logical_or, outside, binary(Op::ge, coordinate, field.whole.upper[axis]));
+    outside = binary(Op::logical_or, outside, binary(Op::lt, coordinate, field.interior.lower[axis]));
+    outside = binary(Op::logical_or, outside, binary(Op::ge, coordinate, field.interior.upper[axis]));
   }
   return outside;
 }
@@ -49,7 +49,7 @@ Program fill_program(const Plan& plan, const FieldPart& target, const Expr& valu
   StageOptions options{.name = "fill"};
   if (region != Region::Interior && field.rank() > 0) {
     options.box =
-        along_kernel(grown(field.whole, field.ghost), field.field, kernel_axis(field.field, field.rank() - 1) + 1);
+        along_kernel(grown(field.interior, field.ghost), field.field, kernel_axis(field.field, field.rank() - 1) + 1);
   }
   if (region == Region::Ghosts) group.condition = is_ghost_of(field);
   return program_of(plan, {{Assignment({std::move(group)})}, options}, config);

@@ -16,10 +16,10 @@ std::uint64_t new_serial() {
 }
 
 Array allocate_for(const FieldPlan& field) {
-  const Array array(field.interior.shape(), {.dtype = field.dtype,
-                                             .components = field.field.options().components,
-                                             .ghost = field.halo,
-                                             .origin = field.interior.lower});
+  const Array array(field.part.shape(), {.dtype = field.dtype,
+                                         .components = field.field.options().components,
+                                         .ghost = field.halo,
+                                         .origin = field.part.lower});
   if (!field.contents) return array;
   const Guard<std::int64_t> elements = array.overwrite<std::int64_t>();
   const std::int64_t width = field.components();

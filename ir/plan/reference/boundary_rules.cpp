@@ -26,7 +26,7 @@ Expr positioned(const Expr& value, const FieldPlan& field, const Face& face, dou
     for (int axis = 0; expr.node().op == Op::coord && axis < field.rank(); ++axis) {
       if (kernel_axis(field.field, axis) != expr.node().as<CoordOf>().axis) continue;
       if (axis != face.axis)
-        return field.wraps(axis) ? wrapped(expr, field.whole.lower[axis], field.whole.upper[axis]) : expr;
+        return field.wraps(axis) ? wrapped(expr, field.interior.lower[axis], field.interior.upper[axis]) : expr;
       return binary(Op::add, expr, outwards == 0.5 ? Expr(step) : Expr(static_cast<int>(step)));
     }
     return expr;

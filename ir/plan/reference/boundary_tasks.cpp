@@ -55,7 +55,7 @@ class RuleLowering {
 
   void append_axis(int axis, const std::vector<int>& faces, Block& block) const {
     const std::int64_t width = field_.ghost[axis];
-    const std::int64_t extent = field_.whole.extent(axis);
+    const std::int64_t extent = field_.interior.extent(axis);
     if (mirrored_depth(fill_.rule, width) < extent) {
       for (const int face : faces) append_layers(face, 0, width, block);
       return;
@@ -74,8 +74,7 @@ class RuleLowering {
   /// Layer 0 is the outermost interior cell.
   void append_layers(int face, std::int64_t first, std::int64_t last, Block& block) const {
     const int axis = face / 2;
-    const std::int64_t edge = face % 2 == 0 ? field_.whole.lower[axis] : field_.whole.upper[axis] - 1;
-    if (edge < field_.interior.lower[axis] || edge >= field_.interior.upper[axis]) return;  // another process has it
+    const std::int64_t edge = face % 2 == 0 ? field_.interior.lower[axis] : field_.interior.upper[axis] - 1;
     std::vector<Assignment> stores = boundary_stores(field_, fill_, face, first, last);
     if (stores.empty()) return;
     for (const Tag& tag : tags_) stores = {group_of(Ordering::simultaneous, std::move(stores)).tagged(tag)};
@@ -102,7 +101,7 @@ class RuleLowering {
     bool along_face = false;
     for (const Touch& touch : std::ranges::find(footprints, field_.field, &Footprint::field)->reads) {
       const std::int64_t depth = touch.offset ? (*touch.offset)[axis] * (face % 2 == 0 ? 1 : -1) : -1;
-      if (depth < 0 || (is_custom && depth >= field_.whole.extent(axis))) {
+      if (depth < 0 || (is_custom && depth >= field_.interior.extent(axis))) {
         fail("the boundary of ", quote(field_.field.name()), " on ", describe_face(face), " reads it at ", touch,
              ", but may read it only at fixed offsets that stay in the interior across that face");
       }

@@ -9,14 +9,6 @@
 namespace weft::detail {
 namespace {
 
-bool lies_on_grid(const Field& field, const Grid& grid) {
-  if (field.rank() == 0) return true;
-  const bool is_list = field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;
-  if (is_list || !field.options().shape.empty()) return false;
-  return field.options().axes.empty() ? field.rank() == grid.rank()
-                                      : kernel_axis(field, field.rank() - 1) < grid.rank();
-}
-
 const GivenArray* given_for(const PlanRequest& request, const Field& field) {
   const auto found = std::ranges::find(request.arrays, field, &GivenArray::field);
   return found == request.arrays.end() ? nullptr : &*found;
@@ -25,8 +17,7 @@ const GivenArray* given_for(const PlanRequest& request, const Field& field) {
 void find_interior(FieldPlan& entry, const Plan& plan, const GivenArray* given) {
   const Field& field = entry.field;
   if (lies_on_grid(field, plan.grid)) {
-    entry.whole = along_field(plan.grid.whole(), field);
-    entry.interior = along_field(plan.grid.part(), field);
+    entry.interior = along_field(plan.grid.whole(), field);
     if (given == nullptr || given->interior == entry.interior) return;
     fail("field ", quote(field.name()), " covers the grid, ", entry.interior, ", but the interior of its array is ",
          given->interior, "; declare the field with its own .shape, or pass an array of the grid's size");
@@ -43,7 +34,6 @@ void find_interior(FieldPlan& entry, const Plan& plan, const GivenArray* given) 
     fail("field ", quote(field.name()), " has ", field.rank(), " axes, but the grid has ", plan.grid.rank(),
          "; declare it with .axes or its own .shape, or pass its array in '.arrays'");
   }
-  entry.whole = entry.interior;
 }
 
 FieldPlan& add_entry(Plan& plan, const Field& field, DType dtype) {
@@ -57,6 +47,14 @@ FieldPlan& add_entry(Plan& plan, const Field& field, DType dtype) {
 }
 
 }  // namespace
+
+bool lies_on_grid(const Field& field, const Grid& grid) {
+  if (field.rank() == 0) return true;
+  const bool is_list = field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;
+  if (is_list || !field.options().shape.empty()) return false;
+  return field.options().axes.empty() ? field.rank() == grid.rank()
+                                      : kernel_axis(field, field.rank() - 1) < grid.rank();
+}
 
 void check_fits(const GivenArray& array, DType dtype) {
   const Field& field = array.field;
@@ -92,6 +90,7 @@ int declare_field(Plan& plan, const PlanRequest& request, const Field& field, DT
   if (given != nullptr) check_fits(*given, dtype);
   FieldPlan& entry = add_entry(plan, field, dtype);
   find_interior(entry, plan, given);
+  entry.part = entry.interior;
   return entry.holder;
 }
 
@@ -104,7 +103,7 @@ void declare_fields(Plan& plan, const PlanRequest& request, const KernelFunction
 
 void declare_list(Plan& plan, const Field& field, std::vector<std::int64_t> contents) {
   FieldPlan& entry = add_entry(plan, field, i64);
-  entry.whole = entry.interior = {{0}, {std::ssize(contents) / entry.components()}};
+  entry.part = entry.interior = {{0}, {std::ssize(contents) / entry.components()}};
   entry.contents = std::make_shared<std::vector<std::int64_t>>(std::move(contents));
 }
 

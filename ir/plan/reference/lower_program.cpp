@@ -107,20 +107,20 @@ class ProgramLowering {
   }
 
   /// The interior that points must lie in: that of a field which the assignment uses there.
-  std::pair<Box, Box> cells_for_points(const Assignment& assignment, const Scope& scope) {
-    std::pair cells(plan_.grid.whole(), plan_.grid.part());
+  Box cells_for_points(const Assignment& assignment, const Scope& scope) {
+    Box cells = plan_.grid.whole();
     for (const Expr& expr : post_order(formulas_of(std::array{assignment}))) {
       if (expr.node().op != Op::load) continue;
       const auto& [field, absolute] = expr.node().as<LoadOf>();
       const FieldPlan& entry = plan_.fields[declare_field(plan_, request_, field, scope.config.default_dtype)];
-      if (!absolute && field.rank() > 0 && field.options().axes.empty()) cells = {entry.whole, entry.interior};
+      if (!absolute && field.rank() > 0 && field.options().axes.empty()) cells = entry.interior;
     }
     return cells;
   }
 
   void append_at_points(const Assignment& assignment, const std::vector<Index>& points, Role role, std::string label,
                         const Scope& scope, Block& block) {
-    const auto [whole, part] = cells_for_points(assignment, scope);
+    const Box whole = cells_for_points(assignment, scope);
     std::vector<std::int64_t> coordinates;
     std::vector<std::int64_t> numbers;
     Box around{Index::filled(whole.rank(), 0), Index::filled(whole.rank(), 0)};
@@ -130,7 +130,6 @@ class ProgramLowering {
       if (point.size() != whole.rank() || !whole.contains(cell)) {
         fail("the cell ", point, " of ", label, " must lie in the interior, ", whole);
       }
-      if (!part.contains(cell)) continue;
       coordinates.insert(coordinates.end(), point.begin(), point.end());
       numbers.push_back(number);
       around = hull(around, cell);

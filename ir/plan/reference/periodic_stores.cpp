@@ -52,7 +52,8 @@ void wrap_accesses(const Plan& plan, const Contact& store, KernelTask& task) {
     for (int axis = 0; axis < field.rank(); ++axis) {
       Expr& index = subscripts[axis];
       if (!node.as<LoadOf>().absolute) index = binary(Op::add, coord_of(kernel_axis(field.field, axis)), index);
-      if (component_wraps(field, store, axis)) index = wrapped(index, field.whole.lower[axis], field.whole.upper[axis]);
+      if (component_wraps(field, store, axis))
+        index = wrapped(index, field.interior.lower[axis], field.interior.upper[axis]);
     }
     return make_expr(Op::load, std::move(subscripts), LoadOf{field.field, true});
   };

@@ -16,7 +16,9 @@ struct AxisClaim {
   const FieldPlan* field;
   int dimension;
 
-  [[nodiscard]] auto range() const { return std::pair(field->whole.lower[dimension], field->whole.upper[dimension]); }
+  [[nodiscard]] auto range() const {
+    return std::pair(field->interior.lower[dimension], field->interior.upper[dimension]);
+  }
 };
 
 /// The fields that say where a kernel runs along an axis: those that it writes, or else those that it reads.
@@ -36,24 +38,17 @@ std::vector<AxisClaim> claims_on(const Plan& plan, const Body& body, int axis, b
   return first == by_rank.end() ? std::vector<AxisClaim>{} : *first;
 }
 
-struct Domain {
-  Box whole;
-  Box part;
+void add_axis(Box& domain, const Box& source, int dimension) {
+  domain.lower.push_back(source.lower[dimension]);
+  domain.upper.push_back(source.upper[dimension]);
+}
 
-  void add_axis(const Box& whole_of_source, const Box& part_of_source, int dimension) {
-    whole.lower.push_back(whole_of_source.lower[dimension]);
-    whole.upper.push_back(whole_of_source.upper[dimension]);
-    part.lower.push_back(part_of_source.lower[dimension]);
-    part.upper.push_back(part_of_source.upper[dimension]);
-  }
-};
-
-Domain domain_of(const Plan& plan, const Body& body, const std::string& label) {
+Box domain_of(const Plan& plan, const Body& body, const std::string& label) {
   const Grid& grid = plan.grid;
   const bool writes_by_offset =
       std::ranges::any_of(body.fields, [](const FieldUse& use) { return use.by_offset && use.written; });
   const bool reads_by_offset = std::ranges::any_of(body.fields, &FieldUse::by_offset);
-  Domain domain;
+  Box domain;
   for (int axis = 0; axis < std::ssize(body.cell); ++axis) {
     bool written = false;
     const std::vector<AxisClaim> claims = claims_on(plan, body, axis, written);
@@ -65,16 +60,16 @@ Domain domain_of(const Plan& plan, const Body& body, const std::string& label) {
     const bool is_used =
         std::ranges::any_of(body.nodes, [&](const Node& node) { return node.op == Op::coord && node.index() == axis; });
     if (!claims.empty() && differs == claims.end()) {
-      domain.add_axis(claims[0].field->whole, claims[0].field->interior, claims[0].dimension);
+      add_axis(domain, claims[0].field->interior, claims[0].dimension);
     } else if (claims.empty() && (writes_by_offset || (reads_by_offset && !is_used))) {
-      domain.add_axis({{0}, {1}}, {{0}, {1}}, 0);
+      add_axis(domain, {{0}, {1}}, 0);
     } else if (claims.empty() ? axis < grid.rank() : !written && std::ranges::any_of(claims, fits_grid)) {
-      domain.add_axis(grid.whole(), grid.part(), axis);
+      add_axis(domain, grid.whole(), axis);
     } else if (claims.empty()) {
       fail(label, " uses no field by offset along axis ", axis, ", which the grid lacks; give the stage a '.box'");
     } else {
       fail(label, written ? " writes " : " reads ", quote(claims[0].field->field.name()), " with the interior ",
-           claims[0].field->whole, " and ", quote(differs->field->field.name()), " with ", differs->field->whole,
+           claims[0].field->interior, " and ", quote(differs->field->field.name()), " with ", differs->field->interior,
            "; use one stage for each, or give the stage a '.box'");
     }
   }
@@ -133,17 +128,6 @@ bool can_be_elastic(const Plan& plan, const KernelTask& task) {
   });
 }
 
-/// A box of the user's, as far as it falls to this process. The ghosts beyond the grid go with the cells beside them.
-Box own_share(const Grid& grid, Box box) {
-  for (int axis = 0; axis < box.rank(); ++axis) {
-    if (!grid.is_split(axis)) continue;
-    if (grid.part().lower[axis] > 0) box.lower[axis] = std::max(box.lower[axis], grid.part().lower[axis]);
-    if (grid.part().upper[axis] < grid.whole().upper[axis])
-      box.upper[axis] = std::min(box.upper[axis], grid.part().upper[axis]);
-  }
-  return box;
-}
-
 }  // namespace
 
 KernelTask stage_task(const Plan& plan, const KernelFunction& function, const StageOptions& options,
@@ -160,12 +144,12 @@ KernelTask stage_task(const Plan& plan, const KernelFunction& function, const St
       fail("each corner of the 'box' of ", task.label, " needs ", body.cell.size(), " coordinates within ",
            limits::coordinate, " of 0, but they are ", options.box->lower, " and ", options.box->upper);
     }
-    task.box = own_share(plan.grid, *options.box);
+    task.box = *options.box;
   }
   if (!options.box || has_slice(options)) {
-    const Domain domain = domain_of(plan, body, task.label);
-    if (!options.box) task.box = domain.part;
-    if (has_slice(options)) task.frame = domain.whole;
+    const Box domain = domain_of(plan, body, task.label);
+    if (!options.box) task.box = domain;
+    if (has_slice(options)) task.frame = domain;
   }
   if (task.frame) narrow_to_slice(task);
   find_contacts(plan, task);

@@ -193,7 +193,7 @@ class ChainTiling {
   std::string lay_out(const Chain& chain, int most_steps, TiledTask& tiled) {
     const std::vector<int> axes = axes_for(chain);
     if (axes.empty()) return "sweeps run along the axes to tile";
-    if (plan_.grid.peers()) return "the grid is shared with other processes";
+    if (plan_.grid.sharing() != nullptr) return "the grid is shared with other processes";
     const double bytes = working_set(tiled.body);
     if (!is_forced() && bytes <= cached_bytes(machine_))
       return concat("its ", in_mebibytes(bytes), " stay in the caches anyway");

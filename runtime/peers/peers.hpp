@@ -1,0 +1,78 @@
+// The processes that share a grid. The core knows only this interface; weft::mpi implements it.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "weft/ir/core/target.hpp"
+#include "weft/ir/program/grid.hpp"
+
+namespace weft::detail {
+
+/// Bytes on their way to or from another process. Between two processes, parcels arrive in the order of sending.
+struct Parcel {
+  int peer = 0;
+  std::shared_ptr<void> memory{};  ///< shared, because a transfer that a failure cuts short may still touch it
+  std::size_t bytes = 0;
+};
+
+class Peers {
+ public:
+  Peers() = default;
+  Peers(const Peers&) = delete;
+  Peers& operator=(const Peers&) = delete;
+  virtual ~Peers() = default;
+
+  [[nodiscard]] virtual int count() const = 0;
+  [[nodiscard]] virtual int number() const = 0;
+
+  /// The one that reads and writes files.
+  [[nodiscard]] bool is_first() const { return number() == 0; }
+
+  /// Whether parcels may lie in the memory of such GPUs.
+  [[nodiscard]] virtual bool reaches(Target target) const = 0;
+
+  /// All processes call this, and the functions below only within it. If `work` throws on any process, this throws on
+  /// all of them: the same exception where it arose, and elsewhere an Error with its message. Calls may nest.
+  virtual void together(const std::function<void()>& work) = 0;
+
+  virtual void start_send(const Parcel& parcel) = 0;
+  virtual void start_receive(const Parcel& parcel) = 0;
+
+  /// Waits for all that were started.
+  virtual void finish() = 0;
+
+  /// Every process's bytes in turn. All give equally many.
+  [[nodiscard]] virtual std::vector<std::byte> gather_bytes(std::span<const std::byte> own) = 0;
+
+  /// Gives all the bytes of the first.
+  virtual void broadcast_bytes(std::span<std::byte> bytes) = 0;
+
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  void broadcast(std::span<T> values) {
+    broadcast_bytes(std::as_writable_bytes(values));
+  }
+
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  [[nodiscard]] std::vector<T> gather(const T& own) {
+    const std::vector<std::byte> bytes = gather_bytes(std::as_bytes(std::span(&own, 1)));
+    std::vector<T> values(count());
+    std::memcpy(static_cast<void*>(values.data()), bytes.data(), bytes.size());
+    return values;
+  }
+};
+
+/// A process that shares nothing is its own only peer.
+Peers& peers_of(const Grid& grid);
+
+/// With uninitialized memory on the host.
+Parcel host_parcel(int peer, std::size_t bytes);
+
+}  // namespace weft::detail

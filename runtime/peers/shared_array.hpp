@@ -1,0 +1,32 @@
+// An array whose cells may lie with several processes, as a stream of bytes on the first. The stream goes block by
+// block, so that nobody holds much more than its own cells.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/runtime/array.hpp"
+#include "weft/runtime/peers/peers.hpp"
+#include "weft/runtime/peers/stream_layout.hpp"
+
+namespace weft::detail {
+
+struct SharedArray {
+  std::string name;
+  Array array;                ///< this process's
+  Box whole{};                ///< the interior over all processes
+  Index ghost{};              ///< the layers around it that mean something
+  std::vector<Box> shares{};  ///< the cells that each process holds. Two shares are equal or have no cell in common.
+
+  [[nodiscard]] Box elements(const Box& cells) const { return with_components(cells, array.components()); }
+};
+
+/// An array that one process has to itself.
+SharedArray unshared(std::string name, const Array& array);
+
+/// All processes call these together. Only the first calls the visitor. A read-only array keeps its values.
+void stream_out(Peers& peers, const SharedArray& from, const Box& elements, StreamOrder order,
+                const BlockVisitor& take);
+void stream_in(Peers& peers, const SharedArray& to, const Box& elements, StreamOrder order, const BlockVisitor& fill);
+
+}  // namespace weft::detail
