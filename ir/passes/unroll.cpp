@@ -100,7 +100,7 @@ bool can_unroll(const Body& body, int axis) {
   return (body.ordered_axes & (with_axis(axis) - 1)) == 0 && has_only_fixed_writes(body);
 }
 
-Body unroll(const Body& body, int axis, int factor) {
+Body interleave(const Body& body, int axis, int factor, std::int64_t spacing) {
   Body result{.rank = body.rank,
               .ranges = body.ranges,
               .ordered_axes = body.ordered_axes,
@@ -120,8 +120,13 @@ Body unroll(const Body& body, int axis, int factor) {
   }
   const bool backward = body.backward && body.is_ordered(axis);
   for (int cell = 0; cell < factor; ++cell) {
-    unroller.add_cell((backward ? factor - 1 - cell : cell) * body.ranges[axis].step);
+    unroller.add_cell((backward ? factor - 1 - cell : cell) * spacing * body.ranges[axis].step);
   }
+  return result;
+}
+
+Body unroll(const Body& body, int axis, int factor) {
+  Body result = interleave(body, axis, factor, 1);
   result.ranges[axis].step *= factor;
   return result;
 }

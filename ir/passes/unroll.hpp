@@ -12,4 +12,7 @@ bool can_unroll(const Body& body, int axis);
 /// only. Along an ordered axis, a cell takes what an earlier one of the group stores from a register.
 Body unroll(const Body& body, int axis, int factor);
 
+/// Like `unroll`, for cells that lie `spacing` steps apart along a free axis. The axis keeps its step.
+Body interleave(const Body& body, int axis, int factor, std::int64_t spacing);
+
 }  // namespace weft::detail

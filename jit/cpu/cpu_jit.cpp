@@ -65,6 +65,11 @@ class CpuExecutable final : public Executable {
       single.rows = 1;
       if (use == CpuUse::tiles || count % planned.variant.rows != 0) row_entry = entry_of(single);
     }
+    if (planned.variant.segments > 1) {
+      Variant single = planned.variant;
+      single.segments = 1;
+      row_entry = entry_of(single);
+    }
     return std::make_unique<CpuLaunch>(function_, invocation, std::move(planned), entry, row_entry);
   }
 

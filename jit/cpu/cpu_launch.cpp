@@ -41,6 +41,7 @@ void CpuLaunch::call(CpuEntry entry, const Box& part, const std::uint64_t* scala
 void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals) const {
   const std::uint64_t* bits = scalars.empty() ? scalars_.data() : scalars.data();
   if (row_entry_ == nullptr) return call(entry_, part, bits, totals);
+  if (schedule_.variant.segments > 1) return run_segments(part, bits, totals);
   const int axis = schedule_.variant.row_axis;
   const std::int64_t step = body_.ranges[axis].step;
   const std::int64_t count = (part.extent(axis) + step - 1) / step;
@@ -52,6 +53,13 @@ void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars
   if (body_.backward) call(row_entry_, rest, bits, totals);
   if (count > odd) call(entry_, groups, bits, totals);
   if (!body_.backward) call(row_entry_, rest, bits, totals);
+}
+
+void CpuLaunch::run_segments(Box part, const std::uint64_t* scalars, std::span<Scalar> totals) const {
+  const std::int64_t group = schedule_.variant.segments * segment_cells;
+  for (; part.extent(0) >= group; part.lower[0] += group)
+    call(entry_, {part.lower, Index{part.lower[0] + segment_cells}}, scalars, totals);
+  if (!part.empty()) call(row_entry_, part, scalars, totals);
 }
 
 void CpuLaunch::run(std::span<Scalar> results, void* /*stream*/) const {

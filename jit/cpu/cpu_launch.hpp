@@ -12,7 +12,7 @@ namespace weft::detail {
 /// Runs one invocation on the CPU, tile by tile. It must not outlive its Executable.
 class CpuLaunch final : public Launch {
  public:
-  /// `entry` is the schedule's variant, and `row_entry` the same for single rows, which finishes an odd count.
+  /// `entry` is the schedule's variant, and `row_entry` the same for one row or segment, which finishes the rest.
   CpuLaunch(const KernelFunction& function, const Invocation& invocation, CpuSchedule schedule, CpuEntry entry,
             CpuEntry row_entry);
 
@@ -28,6 +28,7 @@ class CpuLaunch final : public Launch {
 
  private:
   void call(CpuEntry entry, const Box& part, const std::uint64_t* scalars, std::span<Scalar> totals) const;
+  void run_segments(Box part, const std::uint64_t* scalars, std::span<Scalar> totals) const;
   void run_tiles(std::span<Scalar> results) const;
 
   const Body& body_;

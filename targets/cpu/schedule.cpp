@@ -23,6 +23,10 @@ constexpr std::int64_t bytes_in_flight = 8192;
 /// How many cache lines streaming stores may leave partly written.
 constexpr int most_open_lines = 4;
 
+/// How many unbroken streams a core's own prefetcher follows well.
+constexpr int hardware_streams = 8;
+constexpr std::int64_t most_interleaved_operations = 32;
+
 class Scheduler {
  public:
   Scheduler(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
@@ -45,9 +49,10 @@ class Scheduler {
     fix_strides();
     choose_lanes();
     choose_rows();
+    choose_segments();
     choose_aligned_store();
     choose_streamed_fields();
-    variant_.prefetch = variant_.lane_axis != no_axis && wishes_.prefetch.value_or(beyond_cache_ ? 1 : 0) > 0;
+    choose_prefetch();
 
     const double work = cells_ * static_cast<double>(profile_.bytes + profile_.operations);
     const int threads = wishes_.threads.value_or(work < least_threaded_work ? 1 : machine_.threads);
@@ -165,6 +170,23 @@ class Scheduler {
         });
     variant_.rows = wishes_.rows.value_or(!pays ? 1 : is_deep ? 3 : 2);
     if (variant_.rows > 1) variant_.row_axis = best;
+  }
+
+  [[nodiscard]] bool is_one_run() const { return body_.rank == 1 && !body_.index_list; }
+
+  /// A core reads memory faster from several places than from one, and a pure reduction has little else to wait for.
+  void choose_segments() {
+    if (!beyond_cache_ || !is_one_run() || !body_.stores.empty() || variant_.lanes == 1 || body_.ranges[0].step != 1 ||
+        profile_.operations > most_interleaved_operations) {
+      return;
+    }
+    variant_.segments = std::clamp(hardware_streams / std::max<int>(std::ssize(profile_.streams), 1), 1, 4);
+  }
+
+  void choose_prefetch() {
+    const bool hardware_copes = is_one_run() && std::ssize(profile_.streams) <= hardware_streams;
+    variant_.prefetch =
+        variant_.lane_axis != no_axis && wishes_.prefetch.value_or(beyond_cache_ && !hardware_copes ? 1 : 0) > 0;
   }
 
   [[nodiscard]] bool is_dense(const Place& place) const {

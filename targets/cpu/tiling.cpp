@@ -18,7 +18,8 @@ Tiling::Tiling(const Body& body, const Profile& profile, const Variant& variant,
     if (axis != no_axis) nest.push_back(axis);
   }
   for (const int axis : nest) {
-    const int together = axis == variant.lane_axis ? variant.lanes : axis == variant.row_axis ? variant.rows : 1;
+    const std::int64_t along_lanes = variant.segments > 1 ? variant.segments * segment_cells : variant.lanes;
+    const std::int64_t together = axis == variant.lane_axis ? along_lanes : axis == variant.row_axis ? variant.rows : 1;
     const std::int64_t grain = body.ranges[axis].step * together;
     const std::int64_t grains = tiles_of(cells.extent(axis), grain);
     Cut& cut = cuts_.emplace_back(Cut{axis, grain, grains, body.is_ordered(axis) ? 1 : grains});

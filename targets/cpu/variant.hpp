@@ -17,6 +17,9 @@ inline constexpr int cache_line = 64;
 /// Lanes this many elements apart, or fewer, are moved with whole vectors and shuffled.
 inline constexpr std::int64_t widest_shuffled_stride = 4;
 
+/// Whole vectors, and no multiple of a page in any type, so that segments fall into different cache sets.
+inline constexpr std::int64_t segment_cells = (1 << 14) + 192;
+
 constexpr int vector_bytes(InstructionSet level) { return 16 << static_cast<int>(level); }
 
 struct FieldVariant {
@@ -35,6 +38,7 @@ struct Variant {
   int march_axis = no_axis;  ///< an ordered axis that runs innermost, carrying its values in registers
   int row_axis = no_axis;    ///< the outer axis along which `rows` cells are computed together
   int rows = 1;
+  int segments = 1;                    ///< a lone axis is read at this many places at once, `segment_cells` apart
   std::optional<int> aligned_store{};  ///< a masked head makes this store's whole vectors aligned
   bool prefetch = false;
   std::vector<FieldVariant> fields{};

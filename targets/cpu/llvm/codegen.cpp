@@ -95,6 +95,7 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
   const FloatModeScope mode(false);
   std::optional<Body> unrolled;
   if (variant.rows > 1) unrolled = unroll(function.body(), variant.row_axis, variant.rows);
+  if (variant.segments > 1) unrolled = interleave(function.body(), variant.lane_axis, variant.segments, segment_cells);
   const Body& body = unrolled ? *unrolled : function.body();
   emit_kernel(body, variant, function.config(), entry);
   if (body.nodes.size() > most_optimized_nodes) {

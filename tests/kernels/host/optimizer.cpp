@@ -119,6 +119,31 @@ BOOST_FIXTURE_TEST_CASE(threads_set_the_team, Tuned) {
   WEFT_CHECK(threads_of_this_process() >= team);
 }
 
+BOOST_AUTO_TEST_CASE(a_reduction_beyond_the_caches_meets_each_cell_once) {
+  constexpr std::int64_t cells = 12'000'017;
+  const Field x("x", 1, {.dtype = i64});
+  const Symbol total("total", i64), misplaced("misplaced", boolean);
+  const Array numbers({cells}, {.dtype = i64});
+  compile(create_kernel(x() = coord(0)))({{x, numbers}});
+  const auto results =
+      compile(create_kernel({set_sum(total, x()), set_any(misplaced, x() != coord(0))}))({{x, numbers}});
+  WEFT_CHECK(results.get<std::int64_t>(total) == cells * (cells - 1) / 2);
+  WEFT_CHECK(!results.get<bool>(misplaced));
+}
+
+BOOST_AUTO_TEST_CASE(many_streamed_components_are_right_in_rows_of_any_length) {
+  const Field from("from", 2, {.components = {6}}), to("to", 2, {.components = {6}});
+  std::vector<Assignment> assignments;
+  assignments.reserve(6);
+  for (int q = 0; q < 6; ++q) assignments.push_back(to()[q] = from(1, 0)[5 - q]);
+  const Kernel kernel = compile(create_kernel(assignments, {.cpu_optim = CpuOptimConfig{.streaming_stores = true}}));
+  for (const std::int64_t length : {3, 64, 77}) {
+    const Array result({length, 5}, {.components = {6}});
+    kernel({{from, filled({length, 5}, {.components = {6}, .ghost = 1})}, {to, result}});
+    WEFT_CHECK(holds(result, [](const Index& at) { return scattered_at(at[0] + 1, at[1], 5 - at[2]); }));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test
