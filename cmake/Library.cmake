@@ -6,7 +6,11 @@ set(WEFT_COMPONENT_FOLDERS runtime/mpi runtime/io jit/mpi jit/io)
 # What users include: dsl/<name> appears as <weft/<name>>. These and all that they include are installed.
 set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp)
 
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+# LLVM's package accepts one version only, so a range is checked here. LLVM_DIR picks another than Debian's 19.
+find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+if(LLVM_VERSION_MAJOR LESS 19)
+  message(FATAL_ERROR "Weft needs LLVM 19 or later, but ${LLVM_DIR} holds ${LLVM_PACKAGE_VERSION}; set LLVM_DIR")
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt REQUIRED)
 find_library(WEFT_SLEEF_LIBRARY sleef REQUIRED)

@@ -32,7 +32,7 @@ std::vector<int> thread_axes_of(const Body& body, const GpuTraits& traits, const
     axes.push_back(axis);
     strides[axis] = stride_along(body, traits, invocation, axis);
   }
-  std::ranges::stable_sort(axes, {}, [&](int axis) { return strides[axis]; });
+  std::ranges::sort(axes, {}, [&](int axis) { return std::pair(strides[axis], axis); });
   return axes;
 }
 

@@ -72,7 +72,7 @@ void place_temporaries(Plan& plan, bool share) {
   }
   const std::map<int, Lifetime> lifetimes = LifetimeSurvey(plan).run();
   std::vector<std::pair<int, Lifetime>> by_start(lifetimes.begin(), lifetimes.end());
-  std::ranges::stable_sort(by_start, {}, [](const auto& entry) { return entry.second.first; });
+  std::ranges::sort(by_start, {}, [](const auto& entry) { return std::pair(entry.second.first, entry.first); });
 
   std::map<int, int> busy_until;  // by holder
   for (const auto& [number, lifetime] : by_start) {

@@ -1,6 +1,7 @@
 #include "weft/targets/cpu/codegen.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -24,7 +25,13 @@
 namespace weft::detail {
 namespace {
 
-constexpr const char* triple = "x86_64-unknown-linux-gnu";
+constexpr const char* triple_name = "x86_64-unknown-linux-gnu";
+
+#if LLVM_VERSION_MAJOR >= 21
+llvm::Triple triple() { return llvm::Triple(triple_name); }
+#else
+const char* triple() { return triple_name; }
+#endif
 
 /// LLVM's optional machine passes take quadratic time, and gain little on code that is mostly spills.
 constexpr std::size_t most_optimized_nodes = 10'000;
@@ -33,12 +40,12 @@ constexpr std::size_t most_optimized_nodes = 10'000;
 llvm::TargetMachine& target_machine() {
   thread_local const std::unique_ptr<llvm::TargetMachine> machine = [] {
     std::string problem;
-    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
-    if (target == nullptr) fail("LLVM cannot generate code for ", quote(triple), ": ", problem);
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple(), problem);
+    if (target == nullptr) fail("LLVM cannot generate code for ", quote(triple_name), ": ", problem);
     llvm::TargetOptions options;
     options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
     return std::unique_ptr<llvm::TargetMachine>(
-        target->createTargetMachine(triple, "x86-64", "", options, llvm::Reloc::PIC_));
+        target->createTargetMachine(triple(), "x86-64", "", options, llvm::Reloc::PIC_));
   }();
   return *machine;
 }
@@ -88,7 +95,7 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
   llvm::LLVMContext context;
   context.setDiscardValueNames(output == CpuOutput::object);
   llvm::Module module("weft", context);
-  module.setTargetTriple(triple);
+  module.setTargetTriple(triple());
   module.setDataLayout(machine.createDataLayout());
 
   llvm::Function& entry = declare_entry(module, entry_name(function), variant.instruction_set);

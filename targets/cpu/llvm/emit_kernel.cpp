@@ -55,7 +55,7 @@ class KernelEmitter {
     emit_outer_loops(variant_.outer_axes);
     emit_results();
     // Streaming stores are weakly ordered, and another thread may be about to read them.
-    if (streams()) builder_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}, {});
+    if (streams()) builder_.CreateIntrinsic(builder_.getVoidTy(), llvm::Intrinsic::x86_sse_sfence, {});
     builder_.CreateRetVoid();
   }
 
