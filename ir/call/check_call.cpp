@@ -6,6 +6,7 @@
 #include "weft/ir/call/element_access.hpp"
 #include "weft/ir/call/find_frame.hpp"
 #include "weft/ir/call/passed_checks.hpp"
+#include "weft/ir/call/scan_list.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
 
@@ -89,6 +90,7 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments, 
   }
   const Invocation& readable = on_host ? *on_host : invocation;
   const auto check_elements = [&] {
+    if (body.index_list && list_scan_passes(body, readable)) return;
     check_bounds(body, readable);
     check_collisions(body, readable);
   };

@@ -1,4 +1,7 @@
 // What must not compile, and what create_kernel must refuse. None of it depends on the target.
+#include <random>
+#include <set>
+
 #include "tests/support/kernels.hpp"
 
 namespace weft::test {
@@ -83,6 +86,33 @@ BOOST_FIXTURE_TEST_CASE(a_list_that_passed_is_checked_again_after_any_change, Na
       coordinate -= 3;
     }
   }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_list_is_refused_exactly_if_a_row_strays_or_two_collide, Names) {
+  constexpr int length = 150'000, rows = 300;
+  const Field list = Field::index_list("list", 1, i32), d = Field::per_index("d", list, {.dtype = i8});
+  const Kernel pull = build({when(d() != 0, line(d()) = line())}, {.index_field = list});
+  const Array values({length});
+  std::mt19937 random(1);
+  int refusals = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    std::vector<double> places, offsets;
+    for (int row = 0; row < rows; ++row) {
+      places.push_back(static_cast<double>(random() % length));
+      offsets.push_back(static_cast<double>(random() % 201) - 100);
+    }
+    std::set<double> written;
+    bool sound = true;
+    for (int row = 0; row < rows; ++row) {
+      const double target = places[row] + offsets[row];
+      sound = sound && (offsets[row] == 0 || (target >= 0 && target < length && written.insert(target).second));
+    }
+    for (const double place : places) sound = sound && !written.contains(place);
+    const auto call = [&] { pull({{line, values}, {list, listed(i32, places, 1)}, {d, listed(i8, offsets)}}); };
+    WEFT_CHECK(static_cast<bool>(refused("'line'", call)) == !sound);
+    refusals += sound ? 0 : 1;
+  }
+  WEFT_CHECK(refusals > 5 && refusals < 55);
 }
 
 BOOST_FIXTURE_TEST_CASE(ambiguous_order, Names) {
