@@ -61,9 +61,10 @@ class CollisionCheck {
       if (node.varies == 0) {
         evaluator_.run(std::array{id});
         form.constant = evaluator_[id].bits();
-      } else if (node.type != i64 && node.type != i32) {
-        return std::nullopt;
-      } else if (node.op == Op::coord) {
+        continue;
+      }
+      if (node.type != i64 && node.type != i32) return std::nullopt;
+      if (node.op == Op::coord) {
         form.slope[node.payload] = 1;
       } else if (node.op == Op::cast) {
         form = forms[a];

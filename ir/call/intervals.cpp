@@ -19,6 +19,7 @@ Interval exactly(Scalar value) {
 
 Interval hull(Interval a, Interval b) { return {std::min(a.lowest, b.lowest), std::max(a.highest, b.highest)}; }
 Interval plus(Interval a, Interval b) { return {a.lowest + b.lowest, a.highest + b.highest}; }
+WideInt distance_from_zero(Interval a) { return std::max<WideInt>({0, a.lowest, -a.highest}); }
 Interval negated(Interval a) { return {-a.highest, -a.lowest}; }
 
 /// For an operation that is monotonic in each operand.
@@ -45,7 +46,7 @@ std::optional<Interval> bound_operation(Op op, Interval a, Interval b) {
     case Op::logical_and: return Interval{std::min(a.lowest, b.lowest), std::min(a.highest, b.highest)};
     case Op::max:
     case Op::logical_or: return Interval{std::max(a.lowest, b.lowest), std::max(a.highest, b.highest)};
-    case Op::abs: return Interval{std::max<WideInt>({0, a.lowest, -a.highest}), std::max(a.highest, -a.lowest)};
+    case Op::abs: return Interval{distance_from_zero(a), std::max(a.highest, -a.lowest)};
     case Op::lt: return less_than(a, b);
     case Op::le: return less_than(a, plus(b, one));
     case Op::gt: return less_than(b, a);

@@ -34,9 +34,11 @@ class WordHash {
   /// The elements along `dimension` and all before it.
   void add_elements(const Buffer& buffer, const std::byte* first, int dimension) {
     const std::int64_t size = size_of(buffer.dtype);
-    if (dimension < 0) return add_bytes(first, size);
-    const std::int64_t extent = buffer.box.extent(dimension);
-    if (dimension == 0 && buffer.strides[0] == 1) return add_bytes(first, extent * size);
+    const std::int64_t extent = dimension < 0 ? 1 : buffer.box.extent(dimension);
+    if (dimension < 0 || (dimension == 0 && buffer.strides[0] == 1)) {
+      add_bytes(first, extent * size);
+      return;
+    }
     const std::int64_t pitch = buffer.strides[dimension] * size;
     for (std::int64_t i = 0; i < extent; ++i) add_elements(buffer, first + i * pitch, dimension - 1);
   }
@@ -74,7 +76,10 @@ std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_
 
 void PassedChecks::run_unless_passed(const Body& body, const Invocation& on_host, const std::function<void()>& check) {
   // Other kernels are checked in less time than it takes to look them up.
-  if (!body.index_list && body.unproved_races.empty() && !body.has_dependent_range()) return check();
+  if (!body.index_list && body.unproved_races.empty() && !body.has_dependent_range()) {
+    check();
+    return;
+  }
   std::vector<std::uint64_t> facts = checked_facts(body, on_host);
   if (const std::scoped_lock lock(mutex_); std::ranges::find(passed_, facts) != passed_.end()) return;
   check();

@@ -145,9 +145,11 @@ Assignment update_with(Op op, const Expr& target, const Expr& value) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-make-member-function-const): a const access must not look as if it were updated.
 Assignment Access::operator+=(const Expr& value) && { return update_with(Op::add, *this, value); }
 Assignment Access::operator-=(const Expr& value) && { return update_with(Op::sub, *this, value); }
 Assignment Access::operator*=(const Expr& value) && { return update_with(Op::mul, *this, value); }
 Assignment Access::operator/=(const Expr& value) && { return update_with(Op::div, *this, value); }
+// NOLINTEND(readability-make-member-function-const)
 
 }  // namespace weft

@@ -15,7 +15,7 @@ std::vector<NodeId> reachable_through(const Body& body, std::span<const NodeId> 
     if ((body.varies(id) & bits) != 0 && seen.insert(id).second) found.push_back(id);
   };
   std::ranges::for_each(roots, enter);
-  for (std::size_t next = 0; next < found.size(); ++next) for_each_input(body, found[next], enter);
+  for (std::size_t next = 0; next < found.size();) for_each_input(body, found[next++], enter);
   std::ranges::sort(found);
   return found;
 }
@@ -67,7 +67,7 @@ std::vector<NodeId> reachable(const Body& body, std::span<const NodeId> roots) {
     found.push_back(id);
   };
   std::ranges::for_each(roots, enter);
-  for (std::size_t next = 0; next < found.size(); ++next) for_each_input(body, found[next], enter);
+  for (std::size_t next = 0; next < found.size();) for_each_input(body, found[next++], enter);
   std::ranges::sort(found);
   return found;
 }

@@ -152,7 +152,10 @@ class BodyPrinter {
 
   void define(NodeId id) {
     const Node& node = body_[id];
-    if (node.op == Op::reduce) return define_loop(id);
+    if (node.op == Op::reduce) {
+      define_loop(id);
+      return;
+    }
     texts_[id] = render(node);
     const auto tags = body_.tags.find(id);
     const bool shared = uses_[id] > 1 && node.operands[0] != no_node;

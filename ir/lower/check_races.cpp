@@ -45,7 +45,7 @@ class RaceCheck {
 
   /// Whether cells that differ on this axis may run at the same time.
   [[nodiscard]] bool is_parallel(int axis) const {
-    return !body_.is_ordered(axis) && !(slices_[axis].single && body_.range_varies(axis) == 0);
+    return !body_.is_ordered(axis) && (!slices_[axis].single || body_.range_varies(axis) != 0);
   }
 
   void check_moves_with_cell(const Place& written) const {

@@ -1,6 +1,7 @@
 #include "weft/ir/lower/formula_lowering.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "weft/ir/core/message.hpp"
 
@@ -18,7 +19,7 @@ Scalar literal_in(DType type, Scalar value) {
 
 /// Small whole powers are products, which are far quicker than `pow` and no less accurate than it promises.
 std::optional<NodeId> small_power(BodyBuilder& builder, NodeId base, NodeId exponent) {
-  const double power = builder.constant_value(exponent).value_or(Scalar(0)).as<double>();
+  const auto power = builder.constant_value(exponent).value_or(Scalar(0)).as<double>();
   if (power == 1) return base;
   if (power != 2 && power != 3 && power != 4) return std::nullopt;
   const NodeId square = builder.apply(Op::mul, base, base);
@@ -221,8 +222,8 @@ NodeId FormulaLowering::build_symbol(const Task& task) {
   const auto& symbol = task.node->as<Symbol>();
   const Context& context = contexts_[task.context];
   if (survey_.bound_indices.contains(symbol.identity())) {
-    for (auto binding = context.bindings.rbegin(); binding != context.bindings.rend(); ++binding) {
-      if (binding->first == symbol.identity()) return binding->second;
+    for (const auto& [identity, index] : std::views::reverse(context.bindings)) {
+      if (identity == symbol.identity()) return index;
     }
     fail("the bound index ", quote(symbol.name()), " is used outside its reduction");
   }

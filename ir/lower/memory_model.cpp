@@ -1,6 +1,7 @@
 #include "weft/ir/lower/memory_model.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/printer.hpp"
@@ -49,8 +50,7 @@ void MemoryModel::watch(const std::string& name, NodeId inside, NodeId used) {
   if (!checked_ || inside == no_node) return;
   NodeId stray = builder_.both(used, builder_.apply(Op::logical_not, inside));
   const std::vector<NodeId> indices = free_indices(builder_.body(), std::array{stray});
-  for (auto index = indices.rbegin(); index != indices.rend(); ++index)
-    stray = builder_.reduce(Combine::any, *index, stray);
+  for (const NodeId index : std::views::reverse(indices)) stray = builder_.reduce(Combine::any, index, stray);
   const auto [entry, is_new] = strays_.try_emplace(name, stray);
   if (!is_new) entry->second = builder_.apply(Op::logical_or, entry->second, stray);
 }
@@ -107,8 +107,8 @@ NodeId MemoryModel::read(int place) {
     if (value == no_node) conditional.push_back(&*entry);
   }
   if (value == no_node) value = builder_.load(place);
-  for (auto entry = conditional.rbegin(); entry != conditional.rend(); ++entry) {
-    value = (*entry)->merged = builder_.select((*entry)->store.condition, (*entry)->store.value, value);
+  for (Published* entry : std::views::reverse(conditional)) {
+    value = entry->merged = builder_.select(entry->store.condition, entry->store.value, value);
   }
   return value;
 }

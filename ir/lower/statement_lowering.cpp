@@ -1,5 +1,7 @@
 #include "weft/ir/lower/statement_lowering.hpp"
 
+#include <ranges>
+
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/printer.hpp"
 
@@ -46,9 +48,9 @@ struct StatementLowering {
       }
     }
     // The group around this one decides what its later members see.
-    for (auto place = published.rbegin(); place != published.rend(); ++place) {
-      memory.withdraw_latest(body.places[*place].field);
-      formulas.forget_reads(*place);
+    for (const int place : std::views::reverse(published)) {
+      memory.withdraw_latest(body.places[place].field);
+      formulas.forget_reads(place);
     }
     return stores;
   }

@@ -75,7 +75,10 @@ class Unroller {
     store.condition = copy_of(store.condition);
     if (source_.is_ordered(axis_) && !store.atomic_add) {
       const auto [entry, is_new] = stored_.try_emplace(store.place, stores.size());
-      if (!is_new) return builder_.overwrite(stores[entry->second], store);
+      if (!is_new) {
+        builder_.overwrite(stores[entry->second], store);
+        return;
+      }
     }
     stores.push_back(std::move(store));
   }

@@ -90,14 +90,13 @@ class FormulaMaker {
       return choose.among<Unary>({operator-, abs, sqrt, floor, ceil, trunc, round, rint})(operand);
     }
     if (type == boolean) return binary(choose, choose.among<Binary>({operator&&, operator||, operator^}), type, depth);
-    Binary combine = choose.among<Binary>({operator+, operator-, operator*, operator+, operator*, operator/, min, max});
+    auto combine = choose.among<Binary>({operator+, operator-, operator*, operator+, operator*, operator/, min, max});
     if (choose.one_in(is_float(type) ? 10 : 3)) {
       // The sign of a NaN is unspecified, so it must not be copied.
       const Binary take_sign = [](const Expr& a, const Expr& b) { return copysign(a, where(isnan(b), 1, b)); };
-      combine = is_float(type)
-                    ? take_sign
-                    : choose.among<Binary>(
-                          {operator&, operator|, operator^, operator<<, operator>>, operator%, floor_div, floor_mod});
+      combine = is_float(type) ? take_sign
+                               : choose.among<Binary>({operator&, operator|, operator^,
+                                                       weft::operator<<, operator>>, operator%, floor_div, floor_mod});
     }
     return binary(choose, combine, type, depth);
   }
@@ -109,7 +108,7 @@ class FormulaMaker {
     // A narrower operand is promoted.
     const DType other = kind == 3 && (is_float(type) || type == i64) ? i32 : type;
     const Expr b = kind >= 4 ? random_literal(choose, type) : make(choose.part(), other, depth);
-    const bool shifts = combine == static_cast<Binary>(operator<<) || combine == static_cast<Binary>(operator>>);
+    const bool shifts = combine == static_cast<Binary>(weft::operator<<) || combine == static_cast<Binary>(operator>>);
     return !shifts && type != boolean && choose.one_in(3) ? combine(b, a) : combine(a, b);
   }
 
