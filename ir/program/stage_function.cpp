@@ -1,8 +1,10 @@
 #include "weft/ir/program/stage_function.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/body.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/program/formulas.hpp"
 
@@ -10,6 +12,28 @@ namespace weft::detail {
 namespace {
 
 constexpr std::string_view own_prefix = "weft::";
+
+/// A stage that only stores into and reads surfaces or profiles has one layer along the axes that they leave out.
+std::vector<Slice> layers_of_unused_axes(std::span<const Assignment> assignments) {
+  Varies used = 0;
+  for (const Expr& expr : post_order(formulas_of(assignments))) {
+    const ExprNode& node = expr.node();
+    if (node.op == Op::coord) used |= with_axis(node.as<CoordOf>().axis);
+    if (node.op != Op::load || node.as<LoadOf>().absolute) continue;
+    const Field& field = node.as<LoadOf>().field;
+    for (int dimension = 0; dimension < field.rank(); ++dimension) used |= with_axis(kernel_axis(field, dimension));
+  }
+  bool stores_by_offset = false;
+  for_each_assignment(assignments, [&](const AssignmentNode& node) {
+    const auto* assign = std::get_if<Assign>(&node.action);
+    stores_by_offset = stores_by_offset || (assign != nullptr && !assign->target.node().as<LoadOf>().absolute);
+  });
+  std::vector<Slice> slices;
+  if (!stores_by_offset || std::has_single_bit(used + 1)) return slices;
+  for (int axis = 0; used >= with_axis(axis); ++axis)
+    slices.push_back((used & with_axis(axis)) != 0 ? Slice{} : Slice::at(0));
+  return slices;
+}
 
 }  // namespace
 
@@ -38,6 +62,8 @@ KernelFunction stage_function(const Stage& stage, CreateKernelConfig config) {
   const StageOptions& options = stage.options;
   config.function_name = options.name.empty() ? "stage" : options.name;
   config.iteration_slice = options.iteration_slice;
+  if (options.iteration_slice.empty() && !options.index_field)
+    config.iteration_slice = layers_of_unused_axes(stage.assignments);
   config.index_field = options.index_field;
   config.sweep = options.sweep;
   config.assume_independent = options.assume_independent;

@@ -25,8 +25,8 @@ CpuLaunch::CpuLaunch(const KernelFunction& function, const Invocation& invocatio
   for (const Scalar scalar : invocation.scalars) scalars_.push_back(scalar.bits());
 }
 
-void CpuLaunch::call(CpuEntry entry, const Box& part, const std::uint64_t* scalars, std::span<Scalar> totals) const {
-  const FieldWords* fields = schedule_.fields.data();
+void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, const std::uint64_t* scalars,
+                     std::span<Scalar> totals) const {
   if (body_.reductions.empty()) return entry(fields, scalars, part.lower.begin(), part.upper.begin(), nullptr);
   std::array<std::uint64_t, 8> few{};
   std::vector<std::uint64_t> many(body_.reductions.size() > few.size() ? body_.reductions.size() : 0);
@@ -38,28 +38,30 @@ void CpuLaunch::call(CpuEntry entry, const Box& part, const std::uint64_t* scala
   }
 }
 
-void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals) const {
+void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
+                         std::span<const FieldWords> fields) const {
+  const FieldWords* words = fields.empty() ? schedule_.fields.data() : fields.data();
   const std::uint64_t* bits = scalars.empty() ? scalars_.data() : scalars.data();
-  if (row_entry_ == nullptr) return call(entry_, part, bits, totals);
+  if (row_entry_ == nullptr) return call(entry_, part, words, bits, totals);
   if (schedule_.variant.segments > 1) return run_segments(part, bits, totals);
   const int axis = schedule_.variant.row_axis;
   const std::int64_t step = body_.ranges[axis].step;
   const std::int64_t count = (part.extent(axis) + step - 1) / step;
   const std::int64_t odd = count % schedule_.variant.rows;
-  if (odd == 0) return call(entry_, part, bits, totals);
+  if (odd == 0) return call(entry_, part, words, bits, totals);
   Box groups = part;
   Box rest = part;
   groups.upper[axis] = rest.lower[axis] = part.lower[axis] + (count - odd) * step;
-  if (body_.backward) call(row_entry_, rest, bits, totals);
-  if (count > odd) call(entry_, groups, bits, totals);
-  if (!body_.backward) call(row_entry_, rest, bits, totals);
+  if (body_.backward) call(row_entry_, rest, words, bits, totals);
+  if (count > odd) call(entry_, groups, words, bits, totals);
+  if (!body_.backward) call(row_entry_, rest, words, bits, totals);
 }
 
 void CpuLaunch::run_segments(Box part, const std::uint64_t* scalars, std::span<Scalar> totals) const {
   const std::int64_t group = schedule_.variant.segments * segment_cells;
   for (; part.extent(0) >= group; part.lower[0] += group)
-    call(entry_, {part.lower, Index{part.lower[0] + segment_cells}}, scalars, totals);
-  if (!part.empty()) call(row_entry_, part, scalars, totals);
+    call(entry_, {part.lower, Index{part.lower[0] + segment_cells}}, schedule_.fields.data(), scalars, totals);
+  if (!part.empty()) call(row_entry_, part, schedule_.fields.data(), scalars, totals);
 }
 
 void CpuLaunch::run(std::span<Scalar> results, void* /*stream*/) const {

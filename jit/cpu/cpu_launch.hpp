@@ -22,12 +22,17 @@ class CpuLaunch final : public Launch {
   /// Scalar::bits for each of the body's inputs. Callers of `run_part` may pass a changed copy.
   [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }
 
+  /// Likewise for each of the body's fields. A copy may have other origins.
+  [[nodiscard]] const std::vector<FieldWords>& fields() const { return schedule_.fields; }
+
   /// Computes a part on the calling thread, which holds a FloatModeScope. The part comes from `part_within`, which any
   /// box within the cells does if all steps are 1. Its share of each reduction is joined to `totals`.
-  void run_part(const Box& part, std::span<const std::uint64_t> scalars = {}, std::span<Scalar> totals = {}) const;
+  void run_part(const Box& part, std::span<const std::uint64_t> scalars = {}, std::span<Scalar> totals = {},
+                std::span<const FieldWords> fields = {}) const;
 
  private:
-  void call(CpuEntry entry, const Box& part, const std::uint64_t* scalars, std::span<Scalar> totals) const;
+  void call(CpuEntry entry, const Box& part, const FieldWords* fields, const std::uint64_t* scalars,
+            std::span<Scalar> totals) const;
   void run_segments(Box part, const std::uint64_t* scalars, std::span<Scalar> totals) const;
   void run_tiles(std::span<Scalar> results) const;
 

@@ -55,7 +55,7 @@ PlanRequest Engine::request_for(const Program& program) const {
           .grid = grid_,
           .options = options_.plan,
           .machine = {.target = placement_.device.target(),
-                      .runs_tiles = false,
+                      .runs_tiles = placement_.jit == cpu_jit(),
                       .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
                       .l2_bytes = cache_sizes().l2,
                       .l3_bytes = cache_sizes().l3},

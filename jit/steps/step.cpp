@@ -3,6 +3,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/steps/kernel_step.hpp"
 #include "weft/jit/steps/scalar_step.hpp"
+#include "weft/jit/steps/tiled_step.hpp"
 
 namespace weft::detail {
 namespace {
@@ -95,7 +96,7 @@ struct StepMaker {
   Made operator()(const CallTask& task) const { return std::make_unique<CallStep>(task, workspace); }
   Made operator()(const LoopTask& task) const { return std::make_unique<LoopStep>(task, workspace); }
   Made operator()(const BranchTask& task) const { return std::make_unique<BranchStep>(task, workspace); }
-  Made operator()(const TiledTask& task) const { return make_step(task.body, workspace); }
+  Made operator()(const TiledTask& task) const { return make_tiled_step(task, workspace); }
 };
 
 }  // namespace

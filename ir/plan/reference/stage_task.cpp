@@ -76,10 +76,7 @@ Box domain_of(const Plan& plan, const Body& body, const std::string& label) {
   return domain;
 }
 
-bool has_slice(const StageOptions& options) {
-  return std::ranges::any_of(options.iteration_slice,
-                             [](const Slice& slice) { return slice.start || slice.stop || slice.step != 1; });
-}
+bool is_whole_axis(const Slice& slice) { return !slice.start && !slice.stop && slice.step == 1; }
 
 /// The value of a slice's bound, if it depends on the frame alone.
 std::optional<std::int64_t> fixed_bound(const Body& body, const Box& frame, NodeId bound) {
@@ -146,10 +143,16 @@ KernelTask stage_task(const Plan& plan, const KernelFunction& function, const St
     }
     task.box = *options.box;
   }
-  if (!options.box || has_slice(options)) {
+  const std::vector<Slice>& slices = function.config().iteration_slice;
+  const bool sliced = !std::ranges::all_of(slices, is_whole_axis);
+  if (!options.box || sliced) {
     const Box domain = domain_of(plan, body, task.label);
     if (!options.box) task.box = domain;
-    if (has_slice(options)) task.frame = domain;
+    if (sliced) task.frame = domain;
+  }
+  for (int axis = 0; sliced && options.box && axis < body.rank; ++axis) {
+    if (axis < std::ssize(slices) && !is_whole_axis(slices[axis])) continue;
+    task.frame = with_range(*task.frame, axis, options.box->lower[axis], options.box->upper[axis]);
   }
   if (task.frame) narrow_to_slice(task);
   find_contacts(plan, task);

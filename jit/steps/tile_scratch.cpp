@@ -1,0 +1,47 @@
+#include "weft/jit/steps/tile_scratch.hpp"
+
+#include <bit>
+
+#include "weft/ir/plan/boxes.hpp"
+#include "weft/runtime/array_storage.hpp"
+#include "weft/runtime/memory/layout.hpp"
+
+namespace weft::detail {
+
+TileScratch::TileScratch(const Plan& plan, int field, const TiledTask& task)
+    : field_(plan.fields[field]), tiled_(task.shape), cells_(with_range(field_.interior, 0, 0, 0)) {
+  for_each_task<KernelTask>(task.body, [&](const KernelTask& kernel) {
+    for (const Contact& contact : kernel.contacts) {
+      if (contact.field != field) continue;
+      Box touched = contact.cells;
+      for (int axis = 0; axis < touched.rank(); ++axis) {
+        const std::int64_t offset = (*contact.offset)[axis];
+        if (tiled_[axis] > 0)
+          touched = with_range(touched, axis, offset, offset + std::min(tiled_[axis], task.span.extent(axis)));
+      }
+      cells_ = hull(cells_, touched);
+    }
+  });
+  imagined_ = describe_elements("a temporary", field_.dtype, field_.interior.shape(), field_.field.options().components,
+                                field_.halo, field_.interior.lower);
+  imagined_.strides = dense_strides(imagined_.box.shape(), Order::Fortran);
+  constexpr std::uintptr_t beyond_memory = std::uintptr_t{1} << 62;
+  imagined_.data = std::bit_cast<void*>(beyond_memory + (static_cast<std::uintptr_t>(field) << 44));
+  reserve(1);
+}
+
+void TileScratch::reserve(int threads) {
+  while (std::ssize(arrays_) < threads) {
+    const ArrayOptions options{
+        .dtype = field_.dtype, .components = field_.field.options().components, .origin = cells_.lower};
+    buffers_.push_back(storage_of(arrays_.emplace_back(cells_.shape(), options)).buffer(Device::host()));
+  }
+}
+
+void* TileScratch::origin(int thread, const Box& tile) const {
+  Index element = Index::filled(imagined_.dimensions(), 0);
+  for (int axis = 0; axis < tile.rank(); ++axis) element[axis] = tiled_[axis] > 0 ? -tile.lower[axis] : 0;
+  return buffers_[thread].address(element);
+}
+
+}  // namespace weft::detail

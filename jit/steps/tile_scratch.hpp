@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/ir/plan/plan.hpp"
+#include "weft/runtime/array.hpp"
+
+namespace weft::detail {
+
+/// The memory of a temporary that exists one tile at a time: a tile for each thread.
+class TileScratch {
+ public:
+  TileScratch(const Plan& plan, int field, const TiledTask& task);
+
+  void reserve(int threads);
+
+  /// The whole field at addresses that nothing has, for the checks of a call.
+  [[nodiscard]] const Buffer& imagined() const { return imagined_; }
+
+  /// The first thread's tile, whose strides all have.
+  [[nodiscard]] const Buffer& model() const { return buffers_.front(); }
+
+  /// Where the element with every index 0 would be while the thread is in the tile.
+  [[nodiscard]] void* origin(int thread, const Box& tile) const;
+
+ private:
+  const FieldPlan& field_;
+  Index tiled_;  // not 0 on the axes where the memory follows the tile
+  Box cells_;    // relative to the tile on those axes
+  Buffer imagined_;
+  std::vector<Array> arrays_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace weft::detail
