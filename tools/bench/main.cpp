@@ -29,6 +29,13 @@ const std::vector<Workload> all_workloads{
     {"wave25", "a wave step with an order-8 Laplacian", workloads::wave25, gpu::wave25},
     {"lbm19", "D3Q19 lattice Boltzmann", workloads::lbm19, gpu::lbm19},
     {"hdiff", "flux-limited horizontal diffusion", workloads::hdiff, gpu::hdiff},
+    {"jacobi7x32", "32 steps of jacobi7 as one Program", workloads::jacobi7_steps},
+    {"jacobi7x32-periodic", "the same with periodic boundaries", workloads::jacobi7_periodic_steps},
+    {"wave25x32", "32 steps of wave25", workloads::wave25_steps},
+    {"wave25x32-source", "the same with a source and a line of receivers", workloads::wave25_source_steps},
+    {"lbm19x32", "32 steps of lbm19", workloads::lbm19_steps},
+    {"tridiagonal", "a Thomas solve in every column", workloads::tridiagonal},
+    {"cg", "20 iterations of conjugate gradients", workloads::cg},
     {"jacobi7-compile", "from jacobi7's formulas to a bound kernel", workloads::jacobi7_compile},
     {"wave25-compile", "the same for wave25", workloads::wave25_compile},
     {"hdiff-compile", "the same for hdiff", workloads::hdiff_compile},
@@ -46,6 +53,7 @@ struct Request {
   std::vector<std::string> contenders;
   std::vector<std::string> cpu_optims;
   std::vector<std::string> gpu_optims;
+  std::vector<std::string> plans;
   std::string device = "cpu";
   int rounds = 7;
   bool json = false;
@@ -67,7 +75,7 @@ void describe_options(CLI::App& app, Request& request) {
   app.add_option("--contenders", request.contenders, "Who takes part, such as weft,plain; all if not given")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"weft", "copy", "plain", "halide"}));
+      ->check(CLI::IsMember({"weft", "copy", "plain", "halide", "bare"}));
   app.add_option("--cpu-optim", request.cpu_optims,
                  "Members of CpuOptimConfig, such as rows=2,block=0x32x0, or 'default'. Repeat it to compare several")
       ->allow_extra_args(false);
@@ -75,6 +83,8 @@ void describe_options(CLI::App& app, Request& request) {
       ->envname("WEFT_DEVICE")
       ->capture_default_str();
   app.add_option("--gpu-optim", request.gpu_optims, "Like --cpu-optim for GpuOptimConfig, such as block=32x4,march=16")
+      ->allow_extra_args(false);
+  app.add_option("--plan", request.plans, "Like --cpu-optim for PlanOptions, such as tile_steps=8,cpu.rows=2")
       ->allow_extra_args(false);
   app.add_option("--rounds", request.rounds, "Turns for each contender, of which the median counts")
       ->check(CLI::Range(5, 1000))
@@ -90,9 +100,10 @@ std::vector<Settings> settings_for(const Request& request) {
   if (settings.contenders.contains("halide") && halide::jacobi7().empty()) {
     throw std::invalid_argument("this build has no 'halide': run tools/setup bench, then build again");
   }
-  if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide"};
+  if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide", "bare"};
   for (const std::string& text : request.cpu_optims) settings.variants.push_back(parse_cpu_optim(text));
   for (const std::string& text : request.gpu_optims) settings.variants.push_back(parse_gpu_optim(text));
+  for (const std::string& text : request.plans) settings.variants.push_back(parse_plan(text));
   if (settings.variants.empty()) settings.variants.emplace_back();
   for (WeftVariant& variant : settings.variants) variant.config.target = settings.device.target();
 

@@ -14,6 +14,14 @@ Report hdiff(const Settings& settings);
 Report hdiff_compile(const Settings& settings);
 Report lbm19(const Settings& settings);
 
+Report jacobi7_steps(const Settings& settings);
+Report jacobi7_periodic_steps(const Settings& settings);
+Report wave25_steps(const Settings& settings);
+Report wave25_source_steps(const Settings& settings);
+Report lbm19_steps(const Settings& settings);
+Report tridiagonal(const Settings& settings);
+Report cg(const Settings& settings);
+
 Report call(const Settings& settings);
 Report dot(const Settings& settings);
 Report red_black(const Settings& settings);

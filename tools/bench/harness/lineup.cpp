@@ -18,6 +18,11 @@ void Lineup::add_weft(const std::function<Contender(const CreateKernelConfig&)>&
   }
 }
 
+void Lineup::add_simulation(const std::function<Contender(const SimulationOptions&)>& make) {
+  auto variant = settings_.variants.begin();
+  add_weft([&](const CreateKernelConfig&) { return make({.device = settings_.device, .plan = (variant++)->plan}); });
+}
+
 void Lineup::add_copy() {
   if (!wants("copy")) return;
   static StreamingCopy copy;  // one for all workloads, because its buffers are slow to set up

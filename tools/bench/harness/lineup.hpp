@@ -22,6 +22,8 @@ class Lineup {
   void add(Contender contender);
   /// Adds Weft once for each set of options. `make` need not name the contender.
   void add_weft(const std::function<Contender(const CreateKernelConfig&)>& make);
+  /// The same for a workload that is a Program.
+  void add_simulation(const std::function<Contender(const SimulationOptions&)>& make);
   /// Adds the streaming copy of as many bytes as the workload moves.
   void add_copy();
 

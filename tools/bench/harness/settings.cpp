@@ -91,16 +91,35 @@ void set_member(GpuOptimConfig& config, const std::string& member, const std::st
   look_up(setters, member)(config, value);
 }
 
+void set_member(PlanOptions& options, const std::string& member, const std::string& value) {
+  using Setter = void (*)(PlanOptions&, const std::string&);
+  static const std::map<std::string, Setter> setters{
+      {"optimize", [](auto& c, const auto& text) { c.optimize = parse_switch(text); }},
+      {"tile", [](auto& c, const auto& text) { c.tile = parse_switch(text); }},
+      {"tile_steps", [](auto& c, const auto& text) { c.tile_steps = parse_count(text); }},
+      {"tile_shape", [](auto& c, const auto& text) { c.tile_shape = parse_counts(text); }},
+  };
+  if (!setters.contains(member) && member.starts_with("cpu.")) {
+    return set_member(options.cpu_optim ? *options.cpu_optim : options.cpu_optim.emplace(), member.substr(4), value);
+  }
+  look_up(setters, member)(options, value);
+}
+
+template <typename Options>
+void set_members(Options& options, const std::string& text) {
+  for (const std::string& setting : split(text, ',')) {
+    const std::vector<std::string> sides = split(setting, '=');
+    if (sides.size() != 2) throw std::invalid_argument(fmt::format("expected MEMBER=VALUE, got '{}'", setting));
+    set_member(options, sides[0], sides[1]);
+  }
+}
+
 template <typename Optim>
 WeftVariant parse_variant(const std::string& text, std::optional<Optim> CreateKernelConfig::* member) {
   if (text == "default") return {};
   WeftVariant variant{.name = text};
-  Optim& optim = (variant.config.*member).emplace();
-  for (const std::string& setting : split(text, ',')) {
-    const std::vector<std::string> sides = split(setting, '=');
-    if (sides.size() != 2) throw std::invalid_argument(fmt::format("expected MEMBER=VALUE, got '{}'", setting));
-    set_member(optim, sides[0], sides[1]);
-  }
+  set_members((variant.config.*member).emplace(), text);
+  variant.plan = {.cpu_optim = variant.config.cpu_optim, .gpu_optim = variant.config.gpu_optim};
   return variant;
 }
 
@@ -131,5 +150,13 @@ Extents parse_size(const std::string& text) {
 
 WeftVariant parse_cpu_optim(const std::string& text) { return parse_variant(text, &CreateKernelConfig::cpu_optim); }
 WeftVariant parse_gpu_optim(const std::string& text) { return parse_variant(text, &CreateKernelConfig::gpu_optim); }
+
+WeftVariant parse_plan(const std::string& text) {
+  if (text == "default") return {};
+  WeftVariant variant{.name = text};
+  set_members(variant.plan, text);
+  variant.config.cpu_optim = variant.plan.cpu_optim;
+  return variant;
+}
 
 }  // namespace weft::bench

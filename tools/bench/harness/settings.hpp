@@ -13,6 +13,7 @@ namespace weft::bench {
 struct WeftVariant {
   std::string name;  ///< empty for the defaults
   CreateKernelConfig config;
+  PlanOptions plan{};  ///< for Programs; its `cpu_optim` and `gpu_optim` are those of `config`
 };
 
 /// What the command line asked for.
@@ -35,5 +36,8 @@ WeftVariant parse_cpu_optim(const std::string& text);
 
 /// Likewise for GpuOptimConfig, such as "block=32x4,march=16".
 WeftVariant parse_gpu_optim(const std::string& text);
+
+/// Likewise for PlanOptions, such as "tile_steps=8,tile_shape=0x32x2".
+WeftVariant parse_plan(const std::string& text);
 
 }  // namespace weft::bench

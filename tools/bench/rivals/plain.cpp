@@ -1,6 +1,8 @@
 #include "tools/bench/rivals/plain.hpp"
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "tools/bench/constants.hpp"
 
@@ -27,6 +29,23 @@ void for_each_cell(const DenseLayout& layout, Cell cell) {
 #pragma GCC ivdep
     for (std::int64_t i = first; i < first + nx; ++i) cell(i);
   });
+}
+
+// The same for a loop that sums what `cell` returns.
+template <typename Cell>
+double sum_over_cells(const DenseLayout& layout, Cell cell) {
+  const std::int64_t nx = layout.extent(0), ny = layout.extent(1), nz = layout.extent(2);
+  const std::int64_t sy = layout.stride(1), sz = layout.stride(2);
+  double sum = 0;
+#pragma omp parallel for collapse(2) firstprivate(cell) reduction(+ : sum)
+  for (std::int64_t z = 0; z < nz; ++z) {
+    for (std::int64_t y = 0; y < ny; ++y) {
+      const std::int64_t first = z * sz + y * sy;
+#pragma omp simd reduction(+ : sum)
+      for (std::int64_t i = first; i < first + nx; ++i) sum += cell(i);
+    }
+  }
+  return sum;
 }
 
 std::int64_t offset_of(const Direction& direction, std::int64_t sy, std::int64_t sz) {
@@ -152,6 +171,94 @@ void red_black(Dense<double>& u, const Dense<double>& rhs) {
         v[i] = (v[i - 1] + v[i + 1] + v[i - sy] + v[i + sy] + v[i - sz] + v[i + sz] - b[i]) * (1.0 / 6);
       }
     });
+  }
+}
+
+template <typename T>
+void wrap_around(Dense<T>& u) {
+  const DenseLayout& layout = u.layout();
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::int64_t run = layout.stride(axis) * layout.layers(axis);
+    const std::int64_t period = layout.stride(axis) * layout.extent(axis);
+    const std::int64_t pitch = layout.stride(axis + 1);
+#pragma omp parallel for
+    for (std::int64_t start = 0; start < layout.elements(); start += pitch) {
+      T* line = u.data() + start;
+      std::copy_n(line + period, run, line);
+      std::copy_n(line + run, run, line + run + period);
+    }
+  }
+}
+
+template void wrap_around(Dense<float>&);
+template void wrap_around(Dense<double>&);
+
+void tridiagonal(Dense<double>& x, const Dense<double>& lower, const Dense<double>& diagonal,
+                 const Dense<double>& upper, const Dense<double>& right) {
+  const std::int64_t nx = x.layout().extent(0), ny = x.layout().extent(1), nz = x.layout().extent(2);
+  const std::int64_t sy = x.layout().stride(1), sz = x.layout().stride(2);
+#pragma omp parallel
+  {
+    std::vector<double> factors(nx * nz), values(nx * nz);
+    double* __restrict f = factors.data();
+    double* __restrict v = values.data();
+#pragma omp for
+    for (std::int64_t y = 0; y < ny; ++y) {
+      const double* __restrict a = lower.origin() + y * sy;
+      const double* __restrict b = diagonal.origin() + y * sy;
+      const double* __restrict c = upper.origin() + y * sy;
+      const double* __restrict d = right.origin() + y * sy;
+      double* __restrict to = x.origin() + y * sy;
+#pragma GCC ivdep
+      for (std::int64_t i = 0; i < nx; ++i) {
+        f[i] = c[i] / b[i];
+        v[i] = d[i] / b[i];
+      }
+      for (std::int64_t z = 1; z < nz; ++z) {
+#pragma GCC ivdep
+        for (std::int64_t i = 0; i < nx; ++i) {
+          const double pivot = 1 / (b[z * sz + i] - a[z * sz + i] * f[(z - 1) * nx + i]);
+          f[z * nx + i] = c[z * sz + i] * pivot;
+          v[z * nx + i] = (d[z * sz + i] - a[z * sz + i] * v[(z - 1) * nx + i]) * pivot;
+        }
+      }
+      std::copy_n(v + (nz - 1) * nx, nx, to + (nz - 1) * sz);
+      for (std::int64_t z = nz - 1; z-- > 0;) {
+#pragma GCC ivdep
+        for (std::int64_t i = 0; i < nx; ++i) to[z * sz + i] = v[z * nx + i] - f[z * nx + i] * to[(z + 1) * sz + i];
+      }
+    }
+  }
+}
+
+void cg(Dense<double>& x, const Dense<double>& b, Dense<double>& r, Dense<double>& p, Dense<double>& q,
+        int iterations) {
+  const double* __restrict right = b.origin();
+  double* __restrict solution = x.origin();
+  double* __restrict residual = r.origin();
+  double* __restrict along = p.origin();
+  double* __restrict image = q.origin();
+  const DenseLayout& layout = x.layout();
+  const std::int64_t sy = layout.stride(1), sz = layout.stride(2);
+  double norm = sum_over_cells(layout, [=](std::int64_t i) {
+    solution[i] = 0;
+    residual[i] = along[i] = right[i];
+    return right[i] * right[i];
+  });
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    const double alpha = norm / sum_over_cells(layout, [=](std::int64_t i) {
+                           image[i] = 6 * along[i] - (along[i - 1] + along[i + 1] + along[i - sy] + along[i + sy] +
+                                                      along[i - sz] + along[i + sz]);
+                           return along[i] * image[i];
+                         });
+    const double new_norm = sum_over_cells(layout, [=](std::int64_t i) {
+      solution[i] += alpha * along[i];
+      residual[i] -= alpha * image[i];
+      return residual[i] * residual[i];
+    });
+    const double beta = new_norm / norm;
+    for_each_cell(layout, [=](std::int64_t i) { along[i] = residual[i] + beta * along[i]; });
+    norm = new_norm;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "tools/bench/harness/stencil.hpp"
+#include "tools/bench/harness/steps.hpp"
 #include "tools/bench/rivals/plain.hpp"
 #include "tools/bench/workloads.hpp"
 
@@ -20,5 +20,13 @@ Stencil<double> jacobi7_stencil() {
 
 Report jacobi7(const Settings& settings) { return time_sweep(jacobi7_stencil(), settings); }
 Report jacobi7_compile(const Settings& settings) { return time_compile(jacobi7_stencil(), settings); }
+
+Report jacobi7_steps(const Settings& settings) {
+  return time_steps(jacobi7_stencil(), {.goals = {required(2.2, "halide"), aim(4, "halide")}}, settings);
+}
+
+Report jacobi7_periodic_steps(const Settings& settings) {
+  return time_steps(jacobi7_stencil(), {.extra = Extra::Periodic, .goals = {required(0.8, "bare")}}, settings);
+}
 
 }  // namespace weft::bench::workloads

@@ -1,4 +1,4 @@
-#include "tools/bench/harness/stencil.hpp"
+#include "tools/bench/harness/steps.hpp"
 #include "tools/bench/rivals/plain.hpp"
 #include "tools/bench/workloads.hpp"
 
@@ -18,5 +18,9 @@ Stencil<double> lbm19_stencil() {
 }  // namespace
 
 Report lbm19(const Settings& settings) { return time_sweep(lbm19_stencil(), settings); }
+
+Report lbm19_steps(const Settings& settings) {
+  return time_steps(lbm19_stencil(), {.goals = {required(3, "plain"), aim(1.5, "copy")}}, settings);
+}
 
 }  // namespace weft::bench::workloads

@@ -1,4 +1,4 @@
-#include "tools/bench/harness/stencil.hpp"
+#include "tools/bench/harness/steps.hpp"
 #include "tools/bench/rivals/plain.hpp"
 #include "tools/bench/workloads.hpp"
 
@@ -20,5 +20,17 @@ Stencil<float> wave25_stencil() {
 
 Report wave25(const Settings& settings) { return time_sweep(wave25_stencil(), settings); }
 Report wave25_compile(const Settings& settings) { return time_compile(wave25_stencil(), settings); }
+
+Report wave25_steps(const Settings& settings) {
+  return time_steps(wave25_stencil(),
+                    {.coefficient_scale = stable_wave_scale, .goals = {required(1.8, "halide"), aim(3, "halide")}},
+                    settings);
+}
+
+Report wave25_source_steps(const Settings& settings) {
+  return time_steps(wave25_stencil(),
+                    {.extra = Extra::Source, .coefficient_scale = stable_wave_scale, .goals = {required(0.8, "bare")}},
+                    settings);
+}
 
 }  // namespace weft::bench::workloads
