@@ -1,0 +1,303 @@
+#include "tests/support/random/random_program.hpp"
+
+#include <set>
+
+#include "weft/ir/core/message.hpp"
+
+namespace weft::test {
+namespace {
+
+using detail::concat;
+
+constexpr std::int64_t most_program_steps = 24;
+
+enum class AxisKind : std::uint8_t { fixed, periodic, ruled };
+
+class ProgramWriter {
+ public:
+  ProgramWriter(Chooser choose, RandomProgram& result)
+      : result_(result),
+        rank_(choose.among({2, 3, 2, 3, 1})),
+        type_(choose.among({f64, f32})),
+        components_(choose.among({1, 1, 1, 2})) {
+    const bool all_periodic = choose.one_in(4);
+    for (int axis = 0; axis < rank_; ++axis) {
+      kinds_.push_back(all_periodic ? AxisKind::periodic : static_cast<AxisKind>(choose.below(3)));
+      result.shape.push_back((kinds_.back() == AxisKind::ruled ? 7 : 3) + choose.below(rank_ == 3 ? 8 : 18));
+    }
+    for (const char* name : {"u", "v", "w"})
+      fields_.emplace_back(name, rank_, FieldOptions{.components = components_ > 1 ? Index{components_} : Index{}});
+    constants_ = {Field("c", rank_), Field("profile", 1, {.axes = {rank_ - 1}})};
+  }
+
+  Program program(Chooser choose) {
+    // Most steps hold nothing that keeps them from being tiled in time.
+    anything_ = choose.one_in(3);
+    return {block(choose.part(), 0), {.default_dtype = type_}};
+  }
+
+ private:
+  using Statements = std::vector<Statement>;
+
+  Statements block(Chooser choose, int depth) {
+    fresh_.clear();
+    Statements statements;
+    for (int count = 1 + choose.below(4); count > 0; --count) add_statement(choose.part(), depth, statements);
+    if (choose.one_in(6)) refresh(choose.part(), choose.among(fields_), statements);
+    fresh_.clear();
+    return statements;
+  }
+
+  void note(const auto&... parts) { result_.text += concat(parts..., '\n'); }
+
+  void add_stage(const std::vector<Assignment>& assignments, const StageOptions& options, Statements& statements) {
+    note(create_kernel(assignments,
+                       {.iteration_slice = options.iteration_slice, .default_dtype = type_, .sweep = options.sweep})
+             .body());
+    statements.push_back(stage(assignments, options));
+  }
+
+  Access element(const Field& field, const Index& offsets, int component) const {
+    return field.options().components.empty() ? field(offsets) : field(offsets)[component];
+  }
+  Access centre(const Field& field, int component = 0) const {
+    return element(field, Index::filled(field.rank(), 0), component);
+  }
+
+  Index along(int axis, std::int64_t offset) const {
+    Index offsets = Index::filled(rank_, 0);
+    offsets[axis] = offset;
+    return offsets;
+  }
+
+  Index random_cell(Chooser& choose) const {
+    Index cell;
+    for (const std::int64_t extent : result_.shape) cell.push_back(choose.below(static_cast<int>(extent)));
+    return cell;
+  }
+
+  Boundary random_rule(Chooser choose) const {
+    const Expr value = choose.among<Expr>({0.5, cast(type_, time_step()) / 8, coord(choose.below(rank_)) * 0.25});
+    const Wall wall = choose.among({Wall::Midway, Wall::Midway, Wall::OnCell});
+    const CustomBoundary custom{[](const GhostCell& ghost) { return ghost.inside() / (1 + ghost.layer); }};
+    return choose.among<Boundary>({Dirichlet{value, choose.among({wall, Wall::OnGhost})}, Neumann{value, wall},
+                                   Reflect{choose.one_in(2), wall}, custom});
+  }
+
+  void refresh(Chooser choose, const Field& field, Statements& statements) {
+    if (!fresh_.insert(field.name()).second) return;
+    const int first = choose.below(rank_);
+    for (int turn = 0; turn < rank_; ++turn) {
+      const int axis = (first + turn) % rank_;
+      if (kinds_[axis] == AxisKind::fixed) continue;
+      const Boundary rule = kinds_[axis] == AxisKind::periodic ? Periodic{} : random_rule(choose.part());
+      note("fill_ghosts of ", field.name(), " on axis ", axis, " by rule ", rule.index());
+      statements.push_back(fill_ghosts(field, rule, both_faces(axis)));
+    }
+  }
+
+  /// What a cell knows without reading a field that changes.
+  Expr local_value(Chooser choose) const {
+    return choose.among<Expr>({0.25, gain_, cast(type_, time_step() % 3) / 4,
+                               cast(type_, coord(choose.below(rank_))) / 16, constants_[0](), constants_[1](),
+                               Random(rank_, 7, time_step()).uniform(type_)});
+  }
+
+  Expr stencil(Chooser choose, const Field& field) const {
+    const int reach = choose.among({1, 1, 2});
+    const int terms = 1 + choose.below(4);
+    Expr sum = choose.one_in(2) ? local_value(choose.part()) * centre(field) : centre(field);
+    for (int term = 0; term < terms; ++term) {
+      Index offsets = along(choose.below(rank_), choose.around_zero(reach));
+      if (choose.one_in(4)) offsets[choose.below(rank_)] = choose.around_zero(reach);
+      sum = sum + element(field, offsets, choose.below(components_));
+    }
+    return sum * (1.0 / (terms + 1));
+  }
+
+  template <class Value>
+  std::vector<Assignment> stores_into(const Field& field, const Value& value) {
+    std::vector<Assignment> stores;
+    for (int component = 0; component < components_; ++component)
+      stores.push_back(centre(field, component) = value(component));
+    fresh_.erase(field.name());
+    return stores;
+  }
+
+  Field new_temporary() { return Field::temporary(concat("t", names_++), rank_); }
+
+  void add_stencil(Chooser choose, const Field& to, const Field& from, Statements& statements) {
+    refresh(choose.part(), from, statements);
+    Field source = from;
+    for (int count = choose.among({0, 0, 0, 1, 1, 2}); count > 0; --count) {
+      const Field temporary = new_temporary();
+      const Expr value = stencil(choose.part(), source);
+      // Divisions make it too dear to inline.
+      add_stage({temporary() = choose.one_in(2) ? value / sqrt(1 + value * value) / (2 + abs(value)) : value}, {},
+                statements);
+      source = temporary;
+    }
+    const bool adds = choose.one_in(3);
+    StageOptions options;
+    if (choose.one_in(6)) {
+      options.iteration_slice.resize(rank_);
+      options.iteration_slice[choose.below(rank_)] =
+          choose.among<Slice>({{.start = 1}, {.stop = -2}, {.step = 2}, Slice::at(-1), {.start = time_step() % 3}});
+    }
+    add_stage(stores_into(to,
+                          [&](int component) {
+                            return stencil(choose.part(), source) - (adds ? centre(to, component) / 2 : Expr(0));
+                          }),
+              options, statements);
+    if (choose.below(2) == 0) add_rotation({to, from}, statements);
+  }
+
+  void add_rotation(const std::vector<Field>& fields, Statements& statements) {
+    note("rotate ", fields.size(), " from ", fields[0].name(), ' ', fields[1].name());
+    statements.push_back(rotate_buffers(fields));
+    for (const Field& field : fields) fresh_.erase(field.name());
+  }
+
+  void add_sweeps(int axis, const Field& to, const Field& from, Statements& statements) {
+    const Field carried = new_temporary();
+    const auto on = [&](const Slice& slice, std::optional<Sweep> sweep = {}) {
+      StageOptions options{.iteration_slice = std::vector<Slice>(rank_), .sweep = sweep};
+      options.iteration_slice[axis] = slice;
+      return options;
+    };
+    note("sweeps along axis ", axis, ':');
+    add_stage({carried() = centre(from)}, on(Slice::at(0)), statements);
+    add_stage({carried() = (centre(from) + carried(along(axis, -1))) / 2}, on({.start = 1}, Sweep{axis}), statements);
+    add_stage({centre(to) = carried()}, on(Slice::at(-1)), statements);
+    add_stage({centre(to) = (carried() + element(to, along(axis, 1), 0)) / 2}, on({.stop = -1}, Sweep{axis, true}),
+              statements);
+    fresh_.erase(to.name());
+  }
+
+  void add_points(Chooser choose, const Field& field, Statements& statements) {
+    std::vector<Index> cells;
+    for (int count = 1 + choose.below(3); count > 0; --count) {
+      cells.push_back(random_cell(choose));
+      note("point ", cells.back(), " of ", field.name());
+    }
+    if (choose.one_in(2)) {
+      const Field traces(concat("traces", names_++), 2, {.shape = {most_program_steps, cells.size()}});
+      statements.push_back(receivers(traces, cells, centre(field)));
+      return;
+    }
+    std::sort(cells.begin(), cells.end());
+    cells.erase(std::unique(cells.begin(), cells.end()), cells.end());
+    statements.push_back(point_source(centre(field), cells, cast(type_, time_step() % 2 + point_number())));
+    fresh_.erase(field.name());
+  }
+
+  /// Stores into the periodic ghosts, as push streaming does.
+  void add_push(Chooser choose, const Field& to, const Field& from, Statements& statements) {
+    refresh(choose.part(), to, statements);
+    std::vector<Assignment> stores;
+    for (int component = 0; component < components_; ++component) {
+      Index offsets;
+      for (const AxisKind kind : kinds_) offsets.push_back(kind == AxisKind::periodic ? choose.around_zero(1) : 0);
+      stores.push_back(element(to, offsets, component) = centre(from, component));
+    }
+    add_stage(stores, {}, statements);
+    fresh_.erase(to.name());
+  }
+
+  void add_control(Chooser choose, int depth, Statements& statements) {
+    const int kind = choose.below(3);
+    note(kind == 0 ? "repeat {" : kind == 1 ? "if {" : "until {");
+    Statements body = block(choose.part(), depth + 1);
+    note('}');
+    if (kind == 0) return statements.push_back(repeat(2 + choose.below(4), body));
+    if (kind == 1)
+      return statements.push_back(
+          if_then(time_step() % 2 == 0, body, choose.one_in(2) ? block(choose.part(), depth + 1) : Statements{}));
+    const Symbol count(concat("count", names_++), i32);
+    body.push_back(set_scalar(count, count + 1));
+    statements.push_back(set_scalar(count, 0));
+    statements.push_back(repeat_until(count >= 2, 3, body));
+  }
+
+  void add_statement(Chooser choose, int depth, Statements& statements) {
+    const int first = choose.below(3);
+    const Field& to = fields_[first];
+    const Field& from = fields_[(first + 1 + choose.below(2)) % 3];
+    const int kind = choose.below(anything_ ? 16 : 12);
+    if (kind == 4) {
+      add_stage(stores_into(to,
+                            [&](int component) {
+                              return (centre(to, component) + centre(from) * local_value(choose.part())) / 2;
+                            }),
+                {}, statements);
+    } else if (kind == 5) {
+      add_rotation(fields_, statements);
+    } else if (kind == 6 || kind == 7) {
+      add_points(choose.part(), to, statements);
+    } else if (kind == 8) {
+      note("set gain");
+      statements.push_back(set_scalar(gain_, 1 - gain_ / 2));
+    } else if (kind == 9) {
+      add_stage({set_max(largest_, abs(centre(from)))}, {}, statements);
+    } else if (kind == 10) {
+      add_sweeps(choose.below(rank_), to, from, statements);
+    } else if (kind == 11) {
+      add_push(choose.part(), to, from, statements);
+    } else if (kind == 12) {
+      note("set gain from largest");
+      statements.push_back(set_min(largest_, centre(to)));
+      statements.push_back(set_scalar(gain_, 1 / (1 + abs(largest_))));
+    } else if (kind == 13) {
+      note("call");
+      statements.push_back(
+          call("count", [gain = gain_](Simulation& sim) { sim.set(gain, 1 / (2.0 + static_cast<double>(sim.step()))); },
+               {.reads = {from}}));
+    } else if (kind >= 14 && depth < 2) {
+      add_control(choose.part(), depth, statements);
+    } else {
+      add_stencil(choose.part(), to, from, statements);
+    }
+  }
+
+  RandomProgram& result_;
+  int rank_;
+  DType type_;
+  int components_;
+  std::vector<AxisKind> kinds_;
+  std::vector<Field> fields_;
+  std::vector<Field> constants_;
+  Symbol gain_{"gain"};
+  Symbol largest_{"largest"};
+  std::set<std::string> fresh_;  // the fields whose ghosts may be read
+  int names_ = 0;
+  bool anything_ = false;
+};
+
+}  // namespace
+
+RandomProgram random_program(Chooser choose) {
+  RandomProgram result;
+  result.program = ProgramWriter(choose.part(), result).program(choose.part());
+  for (int count = 1 + choose.below(2); count > 0; --count)
+    result.runs.push_back(1 + choose.below(most_program_steps / 3));
+  return result;
+}
+
+void RandomProgram::run(Simulation& sim) const {
+  const Symbol seed("seed", i64);
+  for (const Field& field : sim.fields()) {
+    Expr mixed = seed;
+    for (int axis = 0; axis < field.rank(); ++axis) {
+      mixed = mixed * 7 + coord(field.options().axes.empty() ? axis : static_cast<int>(field.options().axes[axis]));
+    }
+    for (std::int64_t component = 0; component < field.options().components.product(); ++component) {
+      sim.set(seed, field.name().front() + component);
+      sim.fill(field.options().components.empty() ? FieldPart(field) : field()[component],
+               floor_mod(mixed * mixed, 61) / 64.0, Region::All);
+    }
+  }
+  for (const Symbol& symbol : sim.symbols()) sim.set(symbol, 1);
+  for (const std::int64_t steps : runs) sim.run(steps);
+}
+
+}  // namespace weft::test
