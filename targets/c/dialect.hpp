@@ -15,6 +15,7 @@ struct Dialect {
   std::string_view table_qualifiers;
   std::string_view opaque;      ///< the float `a`, whose value the compiler then does not know
   std::string_view sqrt_f32;    ///< correctly rounded
+  std::string_view lgamma_f64;  ///< within 4 ulp
   std::string_view widen_f16;   ///< from the bits in `a`
   std::string_view narrow_f16;  ///< from the f32 `a` to bits, rounding to nearest even
   std::string_view atomic_add;  ///< `b` to `*a`, for u32, u64, f32 and f64

@@ -37,6 +37,7 @@ constexpr auto c_helpers = std::to_array<CHelper>({
     {"opaque", is_float, "$T", one_operand, {}, &Dialect::opaque},
     {"sqrt", is_one_of<f32>, "$T", one_operand, {}, &Dialect::sqrt_f32},
     {"sqrt", is_one_of<f64>, "$T", one_operand, "return sqrt(a);"},
+    {"lgamma", is_one_of<f64>, "$T", one_operand, {}, &Dialect::lgamma_f64},
 
     // Equal operands may be zeros of either sign, and unordered ones hold a NaN.
     {"min", is_float, "$T", two_operands,

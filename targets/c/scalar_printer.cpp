@@ -130,7 +130,8 @@ std::string ScalarPrinter::on_floats(Op op, std::span<const COperand> operands) 
   const DType type = operands[0].type;
   const OpInfo& row = info(op);
   if (row.precedence > 0) return c_operator(op, operands);
-  if (op == Op::min || op == Op::max || op == Op::sqrt) return c_call(prelude_.helper(row.spelling, type), operands);
+  const bool has_helper = op == Op::min || op == Op::max || op == Op::sqrt || (op == Op::lgamma && type == f64);
+  if (has_helper) return c_call(prelude_.helper(row.spelling, type), operands);
   if (type == f32 && needs_f64(op)) return "(f32)" + c_call(row.spelling, operands, "(f64)");
   return c_call(fmt::format("{}{}", op == Op::abs ? "fabs" : row.spelling, type == f32 ? "f" : ""), operands);
 }

@@ -74,6 +74,21 @@ BOOST_AUTO_TEST_CASE(all_are_within_4_ulp_and_the_same_in_every_cell) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(lgamma_keeps_its_digits_near_its_negative_zeros) {
+  std::vector<Scalar> xs;
+  for (const double zero :
+       {-2.4570247382208006, -2.7476826467274127, -3.1435808883499800, -3.9552942848585979, -8.0000248002706820}) {
+    for (double distance = 1e-15; distance < 20; distance *= 1.5)
+      xs.insert(xs.end(), {zero - distance, zero + distance});
+  }
+  Pointwise cells(std::ssize(xs));
+  cells.output(f64, lgamma(cells.input(f64, xs)));
+  const std::vector<Scalar> results = cells.run().front();
+  for (std::size_t i = 0; i < xs.size(); ++i) {
+    BOOST_CHECK_MESSAGE(ulps_from(results[i], lgammal(xs[i].as<double>())) <= 4, xs[i] << " gives " << results[i]);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(constants_symbols_and_fields_give_the_same_bits) {
   Pointwise cells(19);
   const Symbol symbol("symbol");
