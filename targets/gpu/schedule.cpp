@@ -12,8 +12,10 @@ namespace {
 /// Loads that a thread should have under way to hide the latency of memory.
 constexpr int bytes_in_flight = 64;
 /// Past these a tile costs more registers and compile time than it saves.
-constexpr int tile_operations = 1024;
-constexpr int carried_bytes_limit = 192;
+constexpr int tile_operations = 1536;
+constexpr int carried_bytes_limit = 320;
+/// A larger plane of one field has left the second-level cache before the next march reads it again.
+constexpr std::int64_t cached_plane_bytes = 4 << 20;
 
 int power_of_two_within(int value, int highest) {
   return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(value, 1, highest))));
@@ -54,7 +56,7 @@ class GpuScheduler {
     };
     if (options_.cells_per_thread.empty()) vary(other_tiles(), &GpuOptimConfig::cells_per_thread);
     if (!options_.march && can_march() && shared_bytes() > 0) {
-      vary(marches() ? std::vector{1, 16, 64} : std::vector{16, 64}, &GpuOptimConfig::march);
+      vary(std::vector{1, 4, 8, 16}, &GpuOptimConfig::march);
     }
     if (options_.block.empty() && layout_.thread_axes.size() > 1) {
       vary(std::vector<Index>{{128, 1}, {32, 4}, {32, 8}}, &GpuOptimConfig::block);
@@ -86,11 +88,11 @@ class GpuScheduler {
 
   [[nodiscard]] bool can_march() const { return reuse_axis_ != no_axis && body_.ordered_axes == 0; }
 
-  /// A tile loads its whole halo again, so a stencil that reaches far along the axis marches instead.
+  /// A tile loads its whole halo again. That is cheap only between a block's rows, which share the first-level cache.
   [[nodiscard]] bool marches() const {
     if (options_.march) return *options_.march > 1;
     if (!can_march() || is_thin(reuse_axis_) || traits_.has_inner_loop) return false;
-    return shared_bytes() >= 6 * traits_.widest_element && shared_bytes() <= carried_bytes_limit;
+    return reuse_axis_ != layout_.thread_axes[1] && shared_bytes() > 0 && shared_bytes() <= carried_bytes_limit;
   }
 
   [[nodiscard]] int walked_axis() const { return body_.ordered_axes != 0 || marches() ? reuse_axis_ : no_axis; }
@@ -98,7 +100,9 @@ class GpuScheduler {
   [[nodiscard]] int cells_wanted() const {
     if (traits_.has_inner_loop) return 1;
     const int for_latency = bytes_in_flight / std::max(traits_.streamed_bytes, traits_.widest_element);
-    return power_of_two_within(std::min(for_latency, tile_operations / std::max(traits_.operations, 1)), 16);
+    const int for_wide_accesses = traits_.widest_element < 4 ? 4 : 1;
+    const int affordable = tile_operations / std::max(traits_.operations, 1);
+    return power_of_two_within(std::min(std::max(for_latency, for_wide_accesses), affordable), 16);
   }
 
   [[nodiscard]] int widest_lanes() const {
@@ -142,19 +146,25 @@ class GpuScheduler {
     return {tiles.begin() + 1, tiles.end()};
   }
 
-  [[nodiscard]] int threads() const { return walked_axis() == no_axis ? 256 : 128; }
+  /// Threads that carry much take many registers, and small blocks leave fewer of those unused.
+  [[nodiscard]] int threads() const {
+    return body_.ordered_axes != 0 || (marches() && shared_bytes() > 4 * traits_.widest_element) ? 128 : 256;
+  }
 
   /// Rows of a block share what they load through the first-level cache, if they share anything.
   [[nodiscard]] int row_threads() const {
     if (layout_.thread_axes.size() < 2 || traits_.shared_bytes[layout_.thread_axes[1]] == 0) return threads();
-    return threads() / 4;
+    return 32;
   }
 
-  /// Long enough to pay for its start, but short enough to leave threads for the whole card.
+  /// Short marches keep neighbouring blocks in step, so that they find each other's rows in the cache. A march must
+  /// still pay for the halo that it starts with, and leave threads for the whole card.
   [[nodiscard]] std::int64_t march(const GpuVariant& variant) const {
     if (options_.march || !marches()) return options_.march.value_or(1);
     const std::int64_t tiles = layout_.counts.product() / variant.lanes();
-    return std::clamp<std::int64_t>(tiles >> 19, 4, 32);
+    const std::int64_t plane_bytes = layout_.counts.product() / layout_.counts[reuse_axis_] * traits_.widest_element;
+    const int cached = shared_bytes() <= 2 * traits_.widest_element ? 4 : 8;
+    return std::clamp<std::int64_t>(tiles >> 17, 2, plane_bytes <= cached_plane_bytes ? cached : 16);
   }
 
   [[nodiscard]] std::int64_t skew(int lanes) const {
