@@ -102,7 +102,7 @@ GpuOptimConfig GpuAutotuner::best(const Invocation& invocation, const Gpu& gpu, 
   const Body& body = variants_.function().body();
   const GpuLayout layout = gpu_layout(body, variants_.traits(), invocation);
   const std::vector<GpuOptimConfig> candidates = gpu_candidates(body, variants_.traits(), variants_.options(), layout);
-  const GpuModule& untuned = variants_.module(variants_.schedule(candidates.front(), invocation).variant, gpu);
+  const GpuModule& untuned = variants_.module(variants_.schedule(variants_.options(), invocation).variant, gpu);
   const std::string key = tuning_key(candidates, layout, gpu, untuned.source);
 
   const std::scoped_lock lock(mutex_);

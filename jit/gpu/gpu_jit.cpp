@@ -90,7 +90,10 @@ class PreparedGpuLaunch final : public GpuLaunch {
   }
 
   void run(std::span<Scalar> results, void* stream) const override {
-    if (body_.reductions.empty()) return enqueue(nullptr, stream);
+    if (body_.reductions.empty()) {
+      enqueue(nullptr, stream);
+      return;
+    }
     GpuHandle partials = executable_.partials.take(gpu_, partial_bytes());
     enqueue(partials.get(), stream);
     std::vector<std::uint64_t> words(results.size());

@@ -19,7 +19,10 @@ QueuedKernel::QueuedKernel(const GpuVariants& variants, const GpuSchedule& sched
 }
 
 void QueuedKernel::enqueue(void* partials, void* stream) const {
-  if (module_.finish == nullptr) return gpu_.launch(module_.entry, shape_, addresses_.data(), stream);
+  if (module_.finish == nullptr) {
+    gpu_.launch(module_.entry, shape_, addresses_.data(), stream);
+    return;
+  }
   std::vector<void*> addresses = addresses_;
   addresses.back() = &partials;
   gpu_.launch(module_.entry, shape_, addresses.data(), stream);

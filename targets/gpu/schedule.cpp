@@ -4,11 +4,14 @@
 #include <bit>
 #include <numeric>
 
+#include "weft/ir/core/message.hpp"
 #include "weft/targets/gpu/geometry.hpp"
 
 namespace weft::detail {
 namespace {
 
+/// On a multiprocessor. The vendors' compilers ignore launch bounds that ask for more.
+constexpr int resident_threads = 2048;
 /// Loads that a thread should have under way to hide the latency of memory.
 constexpr int bytes_in_flight = 64;
 /// Past these a tile costs more registers and compile time than it saves.
@@ -31,8 +34,12 @@ class GpuScheduler {
                        .tile = tile(),
                        .walked_axis = walked_axis(),
                        .addressing = layout_.addressing,
-                       .threads = options_.block.empty() ? threads() : static_cast<int>(options_.block.product()),
+                       .threads = threads(),
                        .min_blocks = options_.min_blocks.value_or(0)};
+    if (!fits()) {
+      fail("the GPU option 'min_blocks' asks for ", variant.min_blocks, " blocks of ", variant.threads,
+           " threads, but a multiprocessor holds at most ", resident_threads, " threads");
+    }
     variant.addressing.narrow &= options_.narrow_offsets;
     const GpuGridWishes wishes{.block = options_.block,
                                .row_threads = row_threads(),
@@ -61,6 +68,8 @@ class GpuScheduler {
     if (options_.block.empty() && layout_.thread_axes.size() > 1) {
       vary(std::vector<Index>{{128, 1}, {32, 4}, {32, 8}}, &GpuOptimConfig::block);
     }
+    std::erase_if(
+        all, [&](const GpuOptimConfig& candidate) { return !GpuScheduler(body_, traits_, candidate, layout_).fits(); });
     return all;
   }
 
@@ -148,8 +157,11 @@ class GpuScheduler {
 
   /// Threads that carry much take many registers, and small blocks leave fewer of those unused.
   [[nodiscard]] int threads() const {
+    if (!options_.block.empty()) return static_cast<int>(options_.block.product());
     return body_.ordered_axes != 0 || (marches() && shared_bytes() > 4 * traits_.widest_element) ? 128 : 256;
   }
+
+  [[nodiscard]] bool fits() const { return threads() * options_.min_blocks.value_or(1) <= resident_threads; }
 
   /// Rows of a block share what they load through the first-level cache, if they share anything.
   [[nodiscard]] int row_threads() const {

@@ -23,7 +23,17 @@ class GpuThreadPrinter {
     if (!variant_.thread_axes.empty()) print_row_ends();
 
     const bool tiled = std::ranges::any_of(variant_.tile, [](int cells) { return cells > 1; });
-    if (!tiled) return variant_.walked_axis == no_axis ? print_single_cells() : print_tiles();
+    if (tiled) {
+      print_tiles_or_cells();
+    } else if (variant_.walked_axis == no_axis) {
+      print_single_cells();
+    } else {
+      print_tiles();
+    }
+  }
+
+ private:
+  void print_tiles_or_cells() {
     out_.open("if ({})", tile_fits());
     print_tiles();
     // A walk leaves what is less than a tile.
@@ -37,7 +47,6 @@ class GpuThreadPrinter {
     }
   }
 
- private:
   [[nodiscard]] bool is_row(int axis) const { return !variant_.thread_axes.empty() && axis == variant_.thread_axes[0]; }
   [[nodiscard]] bool runs_backward(int axis) const { return body_.backward && body_.is_ordered(axis); }
   [[nodiscard]] bool is_split(int axis) const { return variant_.lanes() > 1 && axis == variant_.split_axis(); }
@@ -49,7 +58,10 @@ class GpuThreadPrinter {
   }
 
   void declare_share(int axis) {
-    if (body_.is_ordered(axis)) return out_.line("{0} first{1} = 0, end{1} = count{1};", type_, axis);
+    if (body_.is_ordered(axis)) {
+      out_.line("{0} first{1} = 0, end{1} = count{1};", type_, axis);
+      return;
+    }
     const std::string cells = axis == variant_.walked_axis ? "march" : std::to_string(variant_.tile[axis]);
     out_.line("{0} first{1} = thread{1}{2}{3};", type_, axis, has_loop(axis) ? " * " + cells : "",
               is_row(axis) ? " - skew" : "");
@@ -62,7 +74,10 @@ class GpuThreadPrinter {
     const int axis = variant_.thread_axes.front();
     const int lanes = variant_.lanes();
     const std::string_view skip = gpu_skip_word(variant_);
-    if (lanes == 1) return out_.line("if (first{} < 0) {};", axis, skip);
+    if (lanes == 1) {
+      out_.line("if (first{} < 0) {};", axis, skip);
+      return;
+    }
     out_.line("const bool at_edge = thread{} >= edge;", axis);
     out_.open("if (at_edge)");
     out_.line("const i32 slot = (u32)(thread{} - edge) % {};", axis, 2 * lanes);
@@ -104,7 +119,10 @@ class GpuThreadPrinter {
       out_.line("{} c{} = {};", type_, axis, coordinate(axis, fmt::format("first{}", axis), variant_.tile[axis]));
     }
     const int axis = variant_.walked_axis;
-    if (axis == no_axis) return print_tile(tile, {});
+    if (axis == no_axis) {
+      print_tile(tile, {});
+      return;
+    }
 
     const std::vector<CarriedLoad> carried = carried_loads(tile, axis);
     start_carrying(tile, carried);

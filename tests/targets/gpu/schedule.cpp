@@ -54,6 +54,15 @@ BOOST_AUTO_TEST_CASE(a_far_reaching_stencil_marches_with_its_planes_in_registers
   BOOST_TEST(occurrences(source, "f32 carried") == 8 * variant.lanes() * variant.tile[1]);
 }
 
+BOOST_AUTO_TEST_CASE(rows_share_loads_in_a_tile_and_large_planes_take_long_marches) {
+  const detail::GpuVariant flat = detail::GpuVariants(for_cuda(bench::hdiff().assignments)).usual();
+  BOOST_TEST((flat.walked_axis == detail::no_axis && flat.tile[1] > 1));
+  const auto march = [](int n) {
+    return schedule_over(for_cuda(bench::jacobi7().assignments), {n, n, 256}, {1, n, n * n}).geometry.march;
+  };
+  BOOST_TEST(march(2048) > march(512));
+}
+
 BOOST_AUTO_TEST_CASE(a_sweep_carries_what_it_stored) {
   const Field f("f", 2);
   BOOST_TEST(occurrences(usual_source(for_cuda({f() = f() + f(0, -1)}, {.sweep = Sweep{.axis = 1}})), "f64 carried") ==
@@ -96,6 +105,7 @@ BOOST_AUTO_TEST_CASE(options_that_cannot_work_are_refused) {
   CHECK_REFUSED("'march'", with({.march = 8}, {.sweep = Sweep{.axis = 1}}));
   CHECK_REFUSED("'access_bytes'", with({.access_bytes = 12}));
   CHECK_REFUSED("'min_blocks'", with({.min_blocks = 0}));
+  CHECK_REFUSED("'min_blocks'", with({.block = {512}, .min_blocks = 5}));
 }
 
 BOOST_AUTO_TEST_CASE(too_many_arguments_are_refused) {
