@@ -18,7 +18,7 @@ constexpr double least_shared_work = 0.15;
 constexpr std::int64_t least_span_for_three_rows = 7;
 
 /// What all streams together keep on its way from memory.
-constexpr std::int64_t bytes_in_flight = 8192;
+constexpr std::int64_t prefetched_bytes = 8192;
 
 /// How many cache lines streaming stores may leave partly written.
 constexpr int most_open_lines = 4;
@@ -26,6 +26,12 @@ constexpr int most_open_lines = 4;
 /// How many unbroken streams a core's own prefetcher follows well.
 constexpr int hardware_streams = 8;
 constexpr std::int64_t most_interleaved_operations = 32;
+
+/// Every node may be spilled to the stack, so huge kernels get narrower vectors.
+constexpr std::size_t most_spilled_bytes = 2 << 20;
+
+/// Larger kernels have too few registers to share anything between rows.
+constexpr std::int64_t most_operations_in_rows = 3000;
 
 class Scheduler {
  public:
@@ -152,7 +158,9 @@ class Scheduler {
     // Many of an index list's operations only form addresses, which is no quicker in vectors.
     const std::int64_t price = body_.index_list ? 16 : 8;
     const bool pays = variant_.march_axis != no_axis || price * gathers <= profile_.operations + profile_.accesses;
-    variant_.lanes = wishes_.lanes.value_or(pays ? vector_bytes(machine_.instruction_set) / profile_.widest_type : 1);
+    const auto widest = static_cast<int>(std::min<std::size_t>(
+        vector_bytes(machine_.instruction_set), std::bit_floor(most_spilled_bytes / body_.nodes.size())));
+    variant_.lanes = wishes_.lanes.value_or(pays ? std::max<int>(widest / profile_.widest_type, 1) : 1);
   }
 
   void choose_rows() {
@@ -163,7 +171,8 @@ class Scheduler {
       if (best == no_axis || profile_.shared_work[axis] > profile_.shared_work[best]) best = axis;
     }
     if (best == no_axis) return;
-    const bool pays = variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work;
+    const bool pays = variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work &&
+                      profile_.operations <= most_operations_in_rows;
     const bool is_deep =
         use_ == CpuUse::whole_calls && std::ranges::any_of(profile_.streams, [&](const Stream& stream) {
           return stream.span[best] >= least_span_for_three_rows;
@@ -251,7 +260,7 @@ class Scheduler {
     const auto fetched = std::ranges::count_if(
         profile_.streams, [&](const Stream& stream) { return !variant_.fields[stream.field].streamed; });
     const std::int64_t bytes = wishes_.prefetch.value_or(
-        std::clamp<std::int64_t>(bytes_in_flight / std::max<std::int64_t>(fetched * variant_.rows, 1), 256, 4096));
+        std::clamp<std::int64_t>(prefetched_bytes / std::max<std::int64_t>(fetched * variant_.rows, 1), 256, 4096));
     const auto stream = std::ranges::find(profile_.streams, field, &Stream::field);
     if (stream == profile_.streams.end() || variant_.outer_axes.empty()) return bytes;
     // Memory order does not lead to the next iteration's rows where those are skipped in groups or walked backward.

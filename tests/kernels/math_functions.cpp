@@ -14,6 +14,7 @@ std::vector<Scalar> math_arguments(DType type, bool second) {
   const std::array edges{0.0,   -0.0,    1.0,  -1.0,    2.0,      -3.0,      0.5,
                          1e-40, -5e-324, 3e38, 1.7e308, HUGE_VAL, -HUGE_VAL, 0.0 + NAN};
   std::vector<Scalar> values;
+  values.reserve(math_samples);
   for (std::size_t i = 0; i < edges.size() * edges.size(); ++i) {
     values.push_back(Scalar(edges[second ? i / edges.size() : i % edges.size()]).cast(type));
   }

@@ -61,6 +61,21 @@ BOOST_AUTO_TEST_CASE(a_float_sum_repeats_whatever_the_thread_count) {
   WEFT_CHECK(std::ranges::count(sums, sums[0]) == 4 && sums[0] != Scalar(0.0));
 }
 
+BOOST_AUTO_TEST_CASE(a_large_reduction_meets_each_cell_of_a_slice_once) {
+  const Field in("in", 2, {.dtype = i32});
+  const Symbol total("total", i64);
+  constexpr int width = 701, height = 1003;
+  const Array values({width, height}, {.dtype = i32});
+  const std::vector<Slice> triangle{{.start = coord(1) / 2, .step = 3}, {.start = 1, .step = 2}};
+  const Assignment count = simultaneous({in() += 1, set_sum(total, (in() + 1) * (coord(0) + width * coord(1)))});
+  const Kernel kernel = build({count}, {.iteration_slice = triangle});
+  std::int64_t expected = 0;
+  for (int y = 1; y < height; y += 2) {
+    for (int x = y / 2; x < width; x += 3) expected += x + width * y;
+  }
+  for (const int call : {1, 2}) WEFT_CHECK(kernel({{in, values}}).get<std::int64_t>(total) == call * expected);
+}
+
 BOOST_AUTO_TEST_CASE(a_field_on_some_axes_receives_the_reduction_over_the_others) {
   const Field in("in", 3);
   const Index shape{19, 4, 5};

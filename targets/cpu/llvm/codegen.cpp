@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -36,6 +37,19 @@ const char* triple() { return triple_name; }
 /// LLVM's optional machine passes take quadratic time, and gain little on code that is mostly spills.
 constexpr std::size_t most_optimized_nodes = 10'000;
 
+/// Threads usually have 8 MiB.
+constexpr int most_stack_bytes = 6 << 20;
+
+/// Notes a stack frame past the function's "warn-stack-size", and leaves all else to LLVM.
+struct StackWatch : llvm::DiagnosticHandler {
+  bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
+    const auto* stack = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info);
+    if (stack != nullptr) excessive_bytes = stack->getStackSize();
+    return stack != nullptr;
+  }
+  std::uint64_t excessive_bytes = 0;
+};
+
 /// Making a target machine takes longer than compiling a small kernel, and one serves a single thread at a time.
 llvm::TargetMachine& target_machine() {
   thread_local const std::unique_ptr<llvm::TargetMachine> machine = [] {
@@ -64,6 +78,7 @@ llvm::Function& declare_entry(llvm::Module& module, const std::string& name, Ins
   entry->addFnAttr("min-legal-vector-width", "512");
   // A huge kernel spills more than a page, and must not step over a thread's stack guard.
   entry->addFnAttr("probe-stack", "inline-asm");
+  entry->addFnAttr("warn-stack-size", std::to_string(most_stack_bytes));
   entry->setDoesNotThrow();
   return *entry;
 }
@@ -126,7 +141,14 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
         passes, out, nullptr,
         output == CpuOutput::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
   }
+  auto watch = std::make_unique<StackWatch>();
+  const std::uint64_t& stack_bytes = watch->excessive_bytes;
+  context.setDiagnosticHandler(std::move(watch));
   passes.run(module);
+  if (stack_bytes != 0) {
+    fail("kernel ", quote(function.name()), " needs ", stack_bytes, " bytes of stack, and the limit is ",
+         most_stack_bytes, "; split it, or ask for fewer 'lanes' or 'rows'");
+  }
   if (output == CpuOutput::llvm_ir) module.print(out, nullptr);
   return std::string(bytes);
 }

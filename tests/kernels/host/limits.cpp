@@ -1,4 +1,5 @@
 // Large graphs, many kernels, and the life of the process.
+#include <dlfcn.h>
 #include <malloc.h>
 #include <omp.h>
 #include <sys/wait.h>
@@ -36,6 +37,22 @@ bool fills_with_two_threads(double value) {
   const Array values({40, 50});
   compile(create_kernel(u() = value, {.cpu_optim = CpuOptimConfig{.threads = 2}}))({{u, values}});
   return static_cast<bool>(holds(values, constant(value)));
+}
+
+Verdict passes_in_a_child(const std::function<bool()>& test) {
+  const pid_t child = fork();
+  if (child == 0) {
+    signal(SIGALRM, SIG_DFL);
+    alarm(60);
+    try {
+      _exit(test() ? 0 : 1);
+    } catch (const std::exception&) {
+      _exit(2);
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
 }
 
 }  // namespace
@@ -93,15 +110,17 @@ BOOST_AUTO_TEST_CASE(a_call_inside_a_parallel_region_belongs_to_its_thread) {
 
 BOOST_AUTO_TEST_CASE(a_forked_child_compiles_and_runs) {
   WEFT_CHECK(fills_with_two_threads(1));
-  const pid_t child = fork();
-  if (child == 0) {
-    signal(SIGALRM, SIG_DFL);
-    alarm(60);
-    _exit(fills_with_two_threads(2) ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  WEFT_CHECK(status == 0 && fills_with_two_threads(3));
+  WEFT_CHECK(passes_in_a_child([] { return fills_with_two_threads(2); }));
+  WEFT_CHECK(fills_with_two_threads(3));
+}
+
+BOOST_AUTO_TEST_CASE(a_program_may_load_an_llvm_of_its_own) {
+  WEFT_CHECK(passes_in_a_child([] {
+    void* llvm = dlopen("libLLVM.so.19.1", RTLD_NOW | RTLD_GLOBAL);
+    if (llvm == nullptr) return false;
+    const auto call = [&](const char* name) { return reinterpret_cast<void* (*)()>(dlsym(llvm, name))(); };
+    return call("LLVMContextCreate") != nullptr && fills_with_two_threads(4) && call("LLVMCreateBuilder") != nullptr;
+  }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
