@@ -23,9 +23,12 @@ function(weft_subprojects out folder)
   set(${out} ${folders} PARENT_SCOPE)
 endfunction()
 
-# weft_unite_folders(<target>): in a unity build, compiles the target's globbed sources folder by folder.
+# weft_unite_folders(<target>): in a unity build, compiles the target's globbed sources folder by folder, unless a batch
+# size of 0 asks for the whole target in one unit.
 function(weft_unite_folders target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL 0)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  endif()
 endfunction()
 
 function(weft_add_subdirectories folder)

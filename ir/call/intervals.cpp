@@ -17,7 +17,7 @@ Interval exactly(Scalar value) {
   return {number, number};
 }
 
-Interval hull(Interval a, Interval b) { return {std::min(a.lowest, b.lowest), std::max(a.highest, b.highest)}; }
+Interval spanning(Interval a, Interval b) { return {std::min(a.lowest, b.lowest), std::max(a.highest, b.highest)}; }
 Interval plus(Interval a, Interval b) { return {a.lowest + b.lowest, a.highest + b.highest}; }
 WideInt distance_from_zero(Interval a) { return std::max<WideInt>({0, a.lowest, -a.highest}); }
 Interval negated(Interval a) { return {-a.highest, -a.lowest}; }
@@ -101,11 +101,11 @@ Interval Intervals::bound(const Node& node) const {
   const auto [a, b, c] = node.operands;
   const Interval whole = whole_range(node.type);
   if (node.op == Op::coord) return coordinates(node.index());
-  if (node.op == Op::select) return hull(intervals_[b], intervals_[c]);
+  if (node.op == Op::select) return spanning(intervals_[b], intervals_[c]);
   if (node.op == Op::lookup) {
     const std::vector<Scalar>& values = body_.tables[node.payload].values;
     Interval all = exactly(values.front());
-    for (const Scalar value : values) all = hull(all, exactly(value));
+    for (const Scalar value : values) all = spanning(all, exactly(value));
     return all;
   }
   // The product of two u64 does not fit a WideInt.

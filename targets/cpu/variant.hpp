@@ -7,10 +7,9 @@
 
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/kernel/cpu_optim_config.hpp"
+#include "weft/targets/no_axis.hpp"
 
 namespace weft::detail {
-
-inline constexpr int no_axis = -1;
 
 inline constexpr int cache_line = 64;
 

@@ -11,10 +11,10 @@
 
 #include "weft/ir/kernel/gpu_optim_config.hpp"
 #include "weft/targets/gpu/layout.hpp"
+#include "weft/targets/no_axis.hpp"
 
 namespace weft::detail {
 
-inline constexpr int no_axis = -1;
 /// The most blocks that leave a partial result. It is the same on every card, and so is the order of a sum.
 inline constexpr int gpu_reducing_blocks = 4096;
 
