@@ -11,6 +11,7 @@ option(WEFT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" ${PROJECT_IS_
 include(cmake/Toolchain.cmake)
 include(cmake/Sources.cmake)
 include(cmake/Library.cmake)
+include(cmake/Components.cmake)
 include(cmake/Package.cmake)
 
 if(WEFT_BUILD_TESTS)

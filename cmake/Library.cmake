@@ -2,7 +2,7 @@
 
 set(WEFT_FOLDERS ir runtime targets jit dsl)
 # Optional components, which are libraries of their own.
-set(WEFT_COMPONENT_FOLDERS runtime/mpi runtime/io jit/mpi jit/io)
+set(WEFT_COMPONENT_FOLDERS runtime/mpi jit/io)
 # What users include: dsl/<name> appears as <weft/<name>>. These and all that they include are installed.
 set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp matrix_free.hpp)
 

@@ -12,6 +12,10 @@ install(CODE "
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_dir})
+foreach(component IN LISTS WEFT_COMPONENTS)
+  install(TARGETS weft-${component} EXPORT weft-${component}-targets COMPONENT ${component})
+  install(EXPORT weft-${component}-targets NAMESPACE weft:: DESTINATION ${package_dir} COMPONENT ${component})
+endforeach()
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/weft-config.cmake.in package/weft-config.cmake
   INSTALL_DESTINATION ${package_dir})
 # Source that builds against one release builds against all later ones.

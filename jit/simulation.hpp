@@ -24,6 +24,8 @@ namespace detail {
 class Engine;
 struct Plan;
 
+Engine& engine_of(Simulation& simulation);
+
 /// Prints the arrays, what runs, and the reason for each decision.
 std::ostream& operator<<(std::ostream& out, const Plan& plan);
 }  // namespace detail
@@ -121,6 +123,7 @@ class Simulation {
   [[nodiscard]] const detail::Plan& plan() const;
 
  private:
+  friend detail::Engine& detail::engine_of(Simulation& simulation);
   [[nodiscard]] Scalar fitted(const Symbol& symbol, DType type) const;
 
   std::unique_ptr<detail::Engine> engine_;

@@ -19,6 +19,12 @@ set(WEFT_STAND_IN_ENVIRONMENT
   WEFT_HIPRTC_LIBRARY=$<TARGET_FILE:weft-hip-stand-in>
   WEFT_CACHE_MB=0)
 
+# With these, any user may start more ranks of Open MPI than there are cores, and they talk through memory alone.
+# It never frees some of what it allocates.
+set(WEFT_MPI_ENVIRONMENT OMP_NUM_THREADS=1 ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none)
+
 # weft_discover_suites(<target>): one CTest entry for each top-level suite of a Boost.Test program. `kernels`,
 # `random_kernels` and the suites whose names start with `device_` follow WEFT_DEVICE, and also run on the stand-in.
 function(weft_discover_suites target)
@@ -29,12 +35,17 @@ weft_add_suites(\"$<TARGET_FILE:${target}>\" \"${WEFT_STAND_IN_ENVIRONMENT}\")\n
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
 endfunction()
 
+weft_glob_sources(sources support)
+add_library(weft-test-support OBJECT ${sources})
+target_link_libraries(weft-test-support PUBLIC weft-test-main)
+weft_unite_folders(weft-test-support)
+
 weft_subprojects(subprojects .)
-weft_glob_sources(sources . api ${subprojects})
+weft_glob_sources(sources . api support ${subprojects})
 list(REMOVE_ITEM sources main.cpp paths.cpp)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_executable(weft-tests ${sources} ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-target_link_libraries(weft-tests PRIVATE weft-test-main)
+target_link_libraries(weft-tests PRIVATE weft-test-main weft-test-support)
 weft_unite_folders(weft-tests)
 weft_discover_suites(weft-tests)
 

@@ -9,7 +9,7 @@
 namespace weft::detail {
 namespace {
 
-void check_shape(const Field& field, const Buffer& buffer) {
+void check_shape(const Field& field, const Buffer& buffer, bool is_part) {
   const FieldOptions& options = field.options();
   const Index shape = buffer.interior().shape();
   const auto refuse = [&] {
@@ -19,7 +19,7 @@ void check_shape(const Field& field, const Buffer& buffer) {
          ", but its array has the sizes ", shape);
   };
   if (shape.size() != field.rank() + options.components.size()) refuse();
-  if (!std::equal(options.shape.begin(), options.shape.end(), shape.begin())) refuse();
+  if (!is_part && !std::equal(options.shape.begin(), options.shape.end(), shape.begin())) refuse();
   for (int dimension = field.rank(); dimension < shape.size(); ++dimension) {
     if (shape[dimension] != options.components[dimension - field.rank()]) refuse();
     if (buffer.box.lower[dimension] != 0 || buffer.ghost[dimension] != 0) {
@@ -45,7 +45,7 @@ void check_index_type(const Field& field, const Buffer& buffer, DType index_type
 
 }  // namespace
 
-void check_buffers(const Body& body, std::span<const Buffer> buffers, DType index_type) {
+void check_buffers(const Body& body, std::span<const Buffer> buffers, DType index_type, bool are_parts) {
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const FieldUse& use = body.fields[i];
     const Buffer& buffer = buffers[i];
@@ -53,7 +53,7 @@ void check_buffers(const Body& body, std::span<const Buffer> buffers, DType inde
       fail("field ", quote(use.field.name()), " holds ", use.dtype, ", but its array holds ", buffer.dtype,
            "; give both the same .dtype");
     }
-    check_shape(use.field, buffer);
+    check_shape(use.field, buffer, are_parts);
     check_index_type(use.field, buffer, index_type);
   }
   for (std::size_t i = 0; i < buffers.size(); ++i) {

@@ -60,7 +60,7 @@ void check_reduced_axes(const KernelFunction& function, const Box& cells) {
 CheckedCall check_call(const KernelFunction& function, CallArguments arguments, PassedChecks* passed) {
   const Body& body = function.body();
   const FloatModeScope mode(function.config().flush_denormals);
-  check_buffers(body, arguments.buffers, function.config().index_dtype);
+  check_buffers(body, arguments.buffers, function.config().index_dtype, arguments.are_parts);
 
   Invocation invocation{.buffers = std::move(arguments.buffers), .scalars = std::move(arguments.symbols)};
   invocation.scalars.resize(body.inputs.size());

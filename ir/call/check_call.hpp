@@ -20,6 +20,8 @@ struct CallArguments {
   /// A readable host copy of a field. It is asked only for index lists and the fields beside them; if it is unset,
   /// `buffers` are host memory.
   std::function<Buffer(int field)> on_host{};
+
+  bool are_parts = false;  ///< the buffers are one process's parts of the fields, and so lack their fixed shapes
 };
 
 struct CheckedCall {

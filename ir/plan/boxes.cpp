@@ -37,27 +37,51 @@ Box hull(const Box& a, const Box& b) {
   return result;
 }
 
-bool covers(std::span<const Box> boxes, const Box& box) {
-  std::vector<Box> open;
-  if (!box.empty()) open.push_back(box);
-  for (const Box& cover : boxes) {
-    std::vector<Box> left;
-    for (Box rest : open) {
-      if (intersection(rest, cover).empty()) {
-        left.push_back(rest);
-        continue;
-      }
-      for (int axis = 0; axis < rest.rank(); ++axis) {
-        const std::int64_t lower = std::max(rest.lower[axis], cover.lower[axis]);
-        const std::int64_t upper = std::min(rest.upper[axis], cover.upper[axis]);
-        if (rest.lower[axis] < lower) left.push_back(with_range(rest, axis, rest.lower[axis], lower));
-        if (upper < rest.upper[axis]) left.push_back(with_range(rest, axis, upper, rest.upper[axis]));
-        rest = with_range(rest, axis, lower, upper);
-      }
+std::vector<Box> without(std::vector<Box> boxes, const Box& hole) {
+  const auto meets = [&](const Box& box) { return box.empty() || !intersection(box, hole).empty(); };
+  if (std::ranges::none_of(boxes, meets)) return boxes;
+  std::vector<Box> left;
+  for (Box rest : boxes) {
+    if (!meets(rest)) left.push_back(rest);
+    for (int axis = rest.empty() || !meets(rest) ? 0 : rest.rank(); axis-- > 0;) {
+      const std::int64_t lower = std::max(rest.lower[axis], hole.lower[axis]);
+      const std::int64_t upper = std::min(rest.upper[axis], hole.upper[axis]);
+      if (rest.lower[axis] < lower) left.push_back(with_range(rest, axis, rest.lower[axis], lower));
+      if (upper < rest.upper[axis]) left.push_back(with_range(rest, axis, upper, rest.upper[axis]));
+      rest = with_range(rest, axis, lower, upper);
     }
-    open = std::move(left);
   }
-  return open.empty();
+  return left;
+}
+
+void add_joined(std::vector<Box>& boxes, Box box) {
+  if (box.empty()) return;
+  const auto makes_one_box = [&](const Box& other) {
+    int differing = 0;
+    for (int axis = 0; axis < box.rank(); ++axis) {
+      if (other.lower[axis] > box.upper[axis] || other.upper[axis] < box.lower[axis]) return false;
+      differing += static_cast<int>(other.lower[axis] != box.lower[axis] || other.upper[axis] != box.upper[axis]);
+    }
+    return differing <= 1;
+  };
+  for (auto other = boxes.end(); (other = std::ranges::find_if(boxes, makes_one_box)) != boxes.end();
+       boxes.erase(other)) {
+    box = hull(box, *other);
+  }
+  boxes.push_back(box);
+}
+
+std::vector<Box> add_new(std::vector<Box>& boxes, const Box& box) {
+  std::vector pieces{box};
+  for (const Box& known : boxes) pieces = without(std::move(pieces), known);
+  for (const Box& piece : pieces) add_joined(boxes, piece);
+  return pieces;
+}
+
+bool covers(std::span<const Box> boxes, const Box& box) {
+  std::vector open{box};
+  for (const Box& cover : boxes) open = without(std::move(open), cover);
+  return box.empty() || open.empty();
 }
 
 Box along_field(const Box& box, const Field& field) {
@@ -75,6 +99,25 @@ Box along_kernel(const Box& box, const Field& field, int rank) {
     result = with_range(result, kernel_axis(field, dimension), box.lower[dimension], box.upper[dimension]);
   }
   return result;
+}
+
+Box cells_touching(Box box, const Field& field, const Index& offset, const Box& elements) {
+  for (int dimension = 0; dimension < field.rank(); ++dimension) {
+    const int axis = kernel_axis(field, dimension);
+    box.lower[axis] = std::max(box.lower[axis], elements.lower[dimension] - offset[dimension]);
+    box.upper[axis] = std::min(box.upper[axis], elements.upper[dimension] - offset[dimension]);
+  }
+  return box;
+}
+
+std::int64_t shift_into(const Box& box, int axis, std::int64_t coordinate) {
+  const std::int64_t period = box.extent(axis);
+  return box.lower[axis] + ((coordinate - box.lower[axis]) % period + period) % period - coordinate;
+}
+
+Index opposite(Index offsets) {
+  for (std::int64_t& offset : offsets) offset = -offset;
+  return offsets;
 }
 
 Index on_axis(int rank, int axis, std::int64_t value) {

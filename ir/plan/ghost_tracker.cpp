@@ -112,6 +112,7 @@ void GhostTracker::follow(const KernelTask& task, GhostState& state) const {
   };
   if (task.role == Role::hand_back) return;  // its stage has made the ghosts stale already
   for_each_face(false, [&](const FieldPlan& field, const Contact& read, int component, int face, Ghosts& ghosts) {
+    if (std::ranges::count(task.rings, read.field) > 0 && field.faces[component][face].wraps()) return;
     if (ghosts >= Ghosts::stale && passes_face(meant_cells(plan_, task, read), field.interior, face)) {
       refuse_ghost_read(task, field, component, face, ghosts);
     }

@@ -2,6 +2,8 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/optimize/passes.hpp"
+#include "weft/ir/plan/ranks/choose_split.hpp"
+#include "weft/ir/plan/ranks/share_plan.hpp"
 #include "weft/ir/plan/reference/passes.hpp"
 #include "weft/ir/plan/tiles/tile_chains.hpp"
 
@@ -30,7 +32,9 @@ void check_plan_options(const PlanRequest& request) {
 
 }  // namespace
 
-Plan make_plan(const PlanRequest& request) {
+Plan make_plan(const PlanRequest& given) {
+  const bool is_shared = given.grid.sharing() != nullptr;
+  const PlanRequest request = is_shared ? with_whole_arrays(given) : given;
   check_plan_options(request);
   Plan plan = lower_program(request);
   check_temporaries(plan);
@@ -43,8 +47,11 @@ Plan make_plan(const PlanRequest& request) {
     fuse_stages(plan, Fusing::all_but_temporaries);
     inline_temporaries(plan);
     fuse_stages(plan, Fusing::all);
-    if (request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
   }
+  if (is_shared) choose_split(plan, request);
+  if (request.options.optimize && request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
+  // Up to here, all processes have the one plan of the whole grid.
+  if (is_shared) share_plan(plan);
   // Last, because sharing an array would look like a dependence to the other passes.
   place_temporaries(plan, request.options.optimize);
   return plan;

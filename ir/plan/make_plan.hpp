@@ -16,6 +16,7 @@ struct GivenArray {
   Box interior{};
   Index ghost{};
   Index components{};
+  bool is_part = false;  ///< the array is this process's part of `interior`
 };
 
 struct Machine {

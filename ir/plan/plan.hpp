@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/plan/ranks/exchange.hpp"
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/statement_node.hpp"
 
@@ -50,6 +51,7 @@ struct FieldPlan {
   bool given = false;    ///< it, or a field that it trades with, has an array of the user's
   bool exposed = false;  ///< more than the Program's kernels may read its ghosts
   bool unused = false;   ///< it has an array of the user's, but no statement names it
+  bool split = false;    ///< processes hold different parts of it, if they share the grid
   bool written = false;
   bool rotated = false;
   bool anchored = false;  ///< a temporary with ghosts of its own, since it is swapped or has boundaries
@@ -115,6 +117,11 @@ struct KernelTask {
   Role role = Role::stage;
   std::optional<Halo> halo{};
   std::vector<Contact> contacts{};
+
+  // Only where processes share the grid.
+  std::vector<int> rings{};     ///< the fields whose periodic ghosts stand for their owners, in this kernel
+  std::vector<int> partners{};  ///< the processes whose results make up its reductions, unless it has them alone
+  bool picks_rows = false;      ///< it runs only the rows of its list whose cells lie in `box`
 };
 
 /// Runs on the host. The function has rank 0, and stores the value into its only field.
@@ -176,7 +183,7 @@ struct TiledTask {
 };
 
 struct Task {
-  std::variant<KernelTask, ScalarTask, RotateTask, CallTask, LoopTask, BranchTask, TiledTask> action;
+  std::variant<KernelTask, ScalarTask, RotateTask, CallTask, LoopTask, BranchTask, TiledTask, RankTask> action;
 
   template <class T>
   [[nodiscard]] const T* as() const {
@@ -202,6 +209,11 @@ struct Plan {
   Block reference{};                                     ///< one step, statement by statement
   Block step{};                                          ///< the same, as it runs
   std::vector<std::string> reasons{};
+
+  // Only where processes share the grid.
+  Block opening{};                ///< before the first step of a run
+  Block closing{};                ///< after its last
+  std::uint64_t fingerprint = 0;  ///< the same on all processes whose plans fit together
 
   [[nodiscard]] std::optional<int> find(const Field& field) const;
   [[nodiscard]] int number_of(const Field& field) const { return field_numbers.at(field.identity()); }

@@ -4,6 +4,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/plan.hpp"
+#include "weft/ir/plan/ranks/traffic.hpp"
 
 namespace weft::detail {
 namespace {
@@ -20,6 +21,7 @@ class PlanPrinter {
       return;
     }
     out_ << field.dtype << ' ' << field.interior;
+    if (field.part != field.interior) out_ << ", here " << field.part;
     if (field.components() > 1) out_ << ", components " << field.field.options().components;
     if (!is_zero(field.ghost)) out_ << ", ghost " << field.ghost;
     if (field.halo != field.ghost) out_ << ", halo " << field.halo;
@@ -56,6 +58,16 @@ class PlanPrinter {
 
   void print(const CallTask& task) { out_ << indent_ << "call " << quote(task.call.name) << '\n'; }
 
+  void print(const RankTask& task) {
+    constexpr std::array verbs{"remember ", "clear ", "send ", "receive "};
+    out_ << indent_ << verbs.at(static_cast<int>(task.kind)) << task.exchange->label;
+    if (task.kind == RankTask::Kind::send) {
+      const auto [messages, bytes] = traffic_of(plan_, *task.exchange);
+      out_ << ": " << bytes << " bytes in " << messages << (messages == 1 ? " message" : " messages");
+    }
+    out_ << '\n';
+  }
+
   void print(const LoopTask& loop) {
     out_ << indent_ << "repeat " << (loop.until ? "until the condition holds, at most " : "") << loop.count
          << " times:\n";
@@ -72,7 +84,7 @@ class PlanPrinter {
 
   void print(const TiledTask& tiled) {
     if (!tiled.opening.empty()) {
-      out_ << indent_ << "before each pass, in place of the periodic boundaries of the tiled axes:\n";
+      out_ << indent_ << "before each pass, to fill the deep halos:\n";
       print(tiled.opening);
     }
     out_ << indent_ << (tiled.independent ? "in independent" : "in skewed") << " tiles of " << tiled.shape;
@@ -92,8 +104,12 @@ std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   PlanPrinter printer(out, plan);
   out << "fields:\n";
   for (int number = 0; number < std::ssize(plan.fields); ++number) printer.print(plan.fields[number], number);
+  if (!plan.opening.empty()) out << "before each run:\n";
+  printer.print(plan.opening);
   out << "each step:\n";
   printer.print(plan.step);
+  if (!plan.closing.empty()) out << "after each run:\n";
+  printer.print(plan.closing);
   if (!plan.reasons.empty()) out << "reasons:\n";
   for (const std::string& reason : plan.reasons) out << "  " << reason << '\n';
   return out;

@@ -92,10 +92,12 @@ Index Decomposition::slabs() const {
   return counts;
 }
 
-std::int64_t Decomposition::start(int axis, int slab) const {
-  constexpr std::int64_t beyond_all = 16 * limits::coordinate;
-  if (slab == 0) return -beyond_all;
-  return slab == slabs(axis) ? beyond_all : cuts_[axis][slab];
+void Decomposition::clip(int process, int axis, std::int64_t& lower, std::int64_t& upper) const {
+  const std::int64_t slab = positions_[process][axis];
+  for (std::int64_t* end : {&lower, &upper}) {
+    if (slab > 0) *end = std::max(*end, cuts_[axis][slab]);
+    if (slab + 1 < slabs(axis)) *end = std::min(*end, cuts_[axis][slab + 1]);
+  }
 }
 
 Box Decomposition::part(int process) const {

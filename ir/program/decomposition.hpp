@@ -36,9 +36,9 @@ class Decomposition {
   /// The slab whose share holds the coordinate.
   [[nodiscard]] int slab_at(int axis, std::int64_t coordinate) const;
 
-  /// Where a slab's share of the index space starts, and so where the one before ends. The outer slabs have no outer
-  /// end: ghosts go with the cells beside them.
-  [[nodiscard]] std::int64_t start(int axis, int slab) const;
+  /// Narrows a range to a process's share of an axis. The outer shares have no outer end: ghosts go with the cells
+  /// beside them.
+  void clip(int process, int axis, std::int64_t& lower, std::int64_t& upper) const;
 
   [[nodiscard]] Box part(int process) const;
 

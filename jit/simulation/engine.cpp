@@ -9,14 +9,15 @@
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/jit/own_jit.hpp"
 #include "weft/jit/simulation/check_options.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/runtime/threads.hpp"
 
 namespace weft::detail {
 namespace {
 
-Placement placement_for(const SimulationOptions& options) {
-  const Device device = options.device;
+Placement placement_for(const SimulationOptions& options, const Grid& grid) {
+  const Device device = device_among_ranks(grid, options.device);
   void* stream = device.is_host() ? nullptr : options.stream.value_or(Gpu::of(device).stream());
   return {device, stream, options.jit ? options.jit : own_jit(device.target())};
 }
@@ -39,9 +40,11 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
     : program_(program),
       grid_(grid),
       options_(options),
-      placement_(placement_for(options)),
+      placement_(placement_for(options, grid)),
       reduced_(own_symbol_name("result"), f64) {
+  if (grid.sharing() != nullptr) shared_machine_ = machine_of_first(grid, request_for(program).machine);
   main_ = plan_main(options_);
+  grid_ = plan().grid;  // whose split is now settled
   for (int number = 0; number < std::ssize(plan().fields); ++number) {
     const FieldPlan& field = plan().fields[number];
     ghosts_.push_back(main_->arrays().has_home(number) ? filled_ghosts(field) : undefined_ghosts(field));
@@ -51,15 +54,17 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
 
 PlanRequest Engine::request_for(const Program& program) const {
   const std::optional<CpuOptimConfig>& wishes = options_.plan.cpu_optim;
-  return {.program = program,
-          .grid = grid_,
-          .options = options_.plan,
-          .machine = {.target = placement_.device.target(),
-                      .runs_tiles = placement_.jit == cpu_jit(),
-                      .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
-                      .l2_bytes = cache_sizes().l2,
-                      .l3_bytes = cache_sizes().l3},
-          .jit = placement_.jit};
+  PlanRequest request{.program = program,
+                      .grid = grid_,
+                      .options = options_.plan,
+                      .machine = {.target = placement_.device.target(),
+                                  .runs_tiles = placement_.jit == cpu_jit(),
+                                  .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
+                                  .l2_bytes = cache_sizes().l2,
+                                  .l3_bytes = cache_sizes().l3},
+                      .jit = placement_.jit};
+  request.machine = shared_machine_.value_or(request.machine);
+  return request;
 }
 
 std::unique_ptr<Runner> Engine::plan_main(const SimulationOptions& options) {
@@ -86,7 +91,7 @@ void Engine::replan(SimulationOptions options) {
     if (field.is_temporary() || !old || !main_->arrays().has_array(*old)) continue;
     const Array& array = main_->arrays().array(*old);
     if (runner->arrays().has_home(number) ? array != runner->arrays().array(number)
-                                          : plan().fields[*old].interior != field.interior)
+                                          : plan().fields[*old].part != field.part)
       continue;
     if (!runner->arrays().has_home(number)) {
       array.ghost() == field.halo ? runner->arrays().lend(number, array)
@@ -149,7 +154,9 @@ void Engine::bind(const Field& field, const Array& array) {
   const int number = number_of(field);
   const FieldPlan& entry = plan().fields[number];
   const GivenArray given = geometry_of(field, array);
-  check_fits(given, entry.dtype);
+  GivenArray whole = given;
+  if (given.interior == entry.part) whole.interior = entry.interior;
+  check_fits(whole, entry.dtype);
   SimulationOptions options = options_;
   const auto old = entry_for(options, field);
   old != options.arrays.end() ? void(old->second = array) : void(options.arrays.emplace_back(field, array));
@@ -161,7 +168,7 @@ void Engine::bind(const Field& field, const Array& array) {
          " already; release that field first");
   }
   // Deep halos are Weft's to fill only where the plan knows whose they are.
-  if (given.interior != entry.interior || given.ghost != entry.ghost || entry.halo != entry.ghost) {
+  if (given.interior != entry.part || given.ghost != entry.ghost || entry.halo != entry.ghost) {
     replan(std::move(options));
   } else {
     check_options(options, plan());

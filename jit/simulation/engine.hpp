@@ -31,6 +31,15 @@ class Engine {
   /// Throws if a function that the Program calls is asking.
   void refuse_within_call(std::string_view what) const;
 
+  [[nodiscard]] int number_of(const Field& field) const;
+  void check_declared(int field, bool writes) const;
+
+  /// The ghosts as they are now, within a call too.
+  GhostState& ghosts();
+
+  /// For Weft's own use: nobody watches what is written to it.
+  const Array& own_array(int field) { return main_->arrays().array(field); }
+
  private:
   /// A function of the user's that the Program has called.
   struct ActiveCall {
@@ -42,11 +51,6 @@ class Engine {
   [[nodiscard]] PlanRequest request_for(const Program& program) const;
   [[nodiscard]] std::unique_ptr<Runner> plan_main(const SimulationOptions& options);
   void replan(SimulationOptions options);
-  [[nodiscard]] int number_of(const Field& field) const;
-  void check_declared(int field, bool writes) const;
-
-  /// The ghosts as they are now, within a call too.
-  GhostState& ghosts();
 
   void advance(Simulation& self, std::int64_t steps);
   void execute(Simulation& self, Runner& runner, std::int64_t steps, Clock clock);
@@ -56,6 +60,7 @@ class Engine {
   Grid grid_;
   SimulationOptions options_;
   Placement placement_;
+  std::optional<Machine> shared_machine_;
   SymbolValues symbols_;
   std::unique_ptr<Runner> main_;
   GhostState ghosts_;

@@ -5,6 +5,7 @@
 #include "weft/ir/program/formulas.hpp"
 #include "weft/jit/simulation/engine.hpp"
 #include "weft/jit/simulation/progress.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 
 namespace weft::detail {
@@ -85,7 +86,8 @@ void Engine::run(Simulation& self, std::int64_t steps, const RunOptions& options
     run_then(
         [&] {
           while (done < end) {
-            const std::int64_t stretch = progress ? std::min(progress->stretch(), end - done) : end - done;
+            std::int64_t stretch = progress ? std::min(progress->stretch(), end - done) : end - done;
+            if (grid_.sharing() != nullptr) stretch = shortest_stretch(grid_, stretch, steps - done);
             advance(self, stretch);
             done += stretch;
             if (progress && !placement_.device.is_host()) Gpu::of(placement_.device).synchronize(placement_.stream);
@@ -140,7 +142,7 @@ void Engine::fill(Simulation& self, const FieldPart& target, const Expr& value, 
 }
 
 double Engine::reduce(Simulation& self, Combine combine, const Expr& value) {
-  apply(self, reduction_program(plan(), combine, reduced_, value, program_.config()));
+  self.apply(reduction_program(plan(), combine, reduced_, value, program_.config()));
   return symbols_.find(reduced_)->as<double>();
 }
 

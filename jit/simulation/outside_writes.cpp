@@ -14,13 +14,21 @@ std::uint64_t mark_of(DType type) {
   return size_of(type) == 8 ? 0x7ff8'a5a5'a5a5'a5a5 : size_of(type) == 4 ? 0x7fe5'a5a5 : 0x7fe5;
 }
 
+/// Whether this process holds the face.
+bool has_face(const FieldPlan& field, int entry) {
+  const int axis = entry % face_count / 2;
+  return !field.part.empty() && (entry % 2 == 0 ? field.part.lower[axis] == field.interior.lower[axis]
+                                                : field.part.upper[axis] == field.interior.upper[axis]);
+}
+
 /// Calls `visit` with the address of each ghost of one component and face.
 template <class Visit>
 void for_each_ghost(const FieldPlan& field, const Buffer& buffer, int entry, const Visit& visit) {
   const int axis = entry % face_count / 2;
   const std::int64_t start =
       entry % 2 == 0 ? field.interior.lower[axis] - field.ghost[axis] : field.interior.upper[axis];
-  const Box cells = with_range(field.interior, axis, start, start + field.ghost[axis]);
+  const Box cells = with_range(field.part, axis, start, start + field.ghost[axis]);
+  if (!has_face(field, entry)) return;
   const Index component = components_of(field.field)[entry / face_count];
   for (std::int64_t number = 0, count = cells.cells(); number < count; ++number) {
     Index element;
@@ -45,7 +53,7 @@ bool would_be_refused(const Plan& plan, const GhostState& ghosts) {
 bool holds_only_marks(const FieldPlan& field, const Array& array, int entry) {
   const Hold hold = hold_of(array, Intent::read);
   const std::uint64_t mark = mark_of(field.dtype);
-  bool all = true;
+  bool all = has_face(field, entry);
   for_each_ghost(field, hold.view().buffer(), entry,
                  [&](const void* ghost) { all = all && std::memcmp(ghost, &mark, size_of(field.dtype)) == 0; });
   return all;

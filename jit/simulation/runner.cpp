@@ -1,4 +1,5 @@
 #include "weft/jit/simulation/runner.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 
 namespace weft::detail {
 
@@ -16,11 +17,16 @@ void Runner::run(std::int64_t steps, Clock clock, std::function<void(const CallT
   started_ = false;
   if (!root_) root_ = make_step(plan_.step, workspace_);
   workspace_.call = std::move(call);
+  const bool is_shared = plan_.grid.sharing() != nullptr;
+  if (is_shared) check_ranks_agree(plan_, workspace_.symbols, steps);
   arrays().acquire();
   started_ = true;
   try {
+    if (is_shared) make_step(plan_.opening, workspace_)->run();
     root_->repeat(steps, clock);
+    if (is_shared) make_step(plan_.closing, workspace_)->run();
   } catch (...) {
+    workspace_.posts.clear();  // transfers that were cut short may still touch their memory
     arrays().release();
     throw;
   }

@@ -5,6 +5,7 @@
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/simulation/engine.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 
 namespace weft {
 namespace {
@@ -33,17 +34,26 @@ std::optional<DType> type_in(const detail::Plan& plan, const Symbol& symbol) {
 
 }  // namespace
 
-Simulation::Simulation(const Program& program, const Grid& grid, const SimulationOptions& options)
-    : engine_(std::make_unique<detail::Engine>(program, grid, options)) {}
+detail::Engine& detail::engine_of(Simulation& simulation) { return weft::engine_of(simulation.engine_); }
+
+Simulation::Simulation(const Program& program, const Grid& grid, const SimulationOptions& options) {
+  detail::together(grid, [&] { engine_ = std::make_unique<detail::Engine>(program, grid, options); });
+}
+
 Simulation::Simulation(Simulation&& other) noexcept = default;
 Simulation& Simulation::operator=(Simulation&& other) noexcept = default;
 Simulation::~Simulation() = default;
 
-void Simulation::run(std::int64_t steps, const RunOptions& options) { engine_of(engine_).run(*this, steps, options); }
-void Simulation::apply(const Program& statements) { engine_of(engine_).apply(*this, statements); }
+void Simulation::run(std::int64_t steps, const RunOptions& options) {
+  detail::together(grid(), [&] { engine_of(engine_).run(*this, steps, options); });
+}
+
+void Simulation::apply(const Program& statements) {
+  detail::together(grid(), [&] { engine_of(engine_).apply(*this, statements); });
+}
 
 void Simulation::fill(const FieldPart& target, const Expr& value, Region region) {
-  engine_of(engine_).fill(*this, target, value, region);
+  detail::together(grid(), [&] { engine_of(engine_).fill(*this, target, value, region); });
 }
 
 void Simulation::set(const Symbol& symbol, Scalar value) {

@@ -63,6 +63,16 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
   for_each_task<RotateTask>(plan.step, [&](const RotateTask& task) {
     for (const int field : task.fields) note(field, true);
   });
+  for (const std::optional<Intent>& intent : intents_) written_.push_back(intent == Intent::read_write);
+  for (const Block* block : {&plan.opening, &plan.step, &plan.closing}) {
+    for_each_task<RankTask>(*block, [&](const RankTask& task) {
+      for (const auto* messages : {&task.exchange->sends, &task.exchange->receives}) {
+        for (const auto& [peer, moves] : *messages) {
+          for (const Move& move : moves) note(move.to.field, messages == &task.exchange->receives);
+        }
+      }
+    });
+  }
 }
 
 const ArraySlot& FieldArrays::slot(int field) {

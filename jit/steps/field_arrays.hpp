@@ -38,9 +38,9 @@ class FieldArrays {
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
 
-  /// Whether a task of the step uses the field's array, and whether one may change it.
+  /// Whether a task of the step uses the field's array, and whether one may change more than its halo.
   [[nodiscard]] bool is_used(int field) const { return intents_[field].has_value(); }
-  [[nodiscard]] bool is_written(int field) const { return intents_[field] == Intent::read_write; }
+  [[nodiscard]] bool is_written(int field) const { return written_[field]; }
 
   [[nodiscard]] bool has_array(int field) const { return slots_[field].array.has_value(); }
   [[nodiscard]] bool has_home(int field) const { return homes_[field].has_value(); }
@@ -83,6 +83,7 @@ class FieldArrays {
   std::vector<ArraySlot> slots_;
   std::vector<std::optional<Array>> homes_;
   std::vector<std::optional<Intent>> intents_;
+  std::vector<bool> written_;
   std::map<int, Kernel> swappers_;  // by family
   bool acquired_ = false;
 };

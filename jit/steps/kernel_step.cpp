@@ -13,9 +13,11 @@ KernelStep::KernelStep(const KernelTask& task, Workspace& workspace)
 KernelStep::Prepared& KernelStep::prepare() {
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
   Prepared& prepared = prepared_.get(arguments_.key(), [&] {
-    CheckedCall call = arguments_.check(arguments_.buffers(), arguments_.task().box);
+    const KernelTask& task = arguments_.task();
+    auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
+    CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
     std::unique_ptr<Launch> launch = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
-    return Prepared{std::move(call.invocation), std::move(launch)};
+    return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};
   });
   for (int i = 0; prepared.launch && i < std::ssize(symbols); ++i) {
     if (std::exchange(prepared.invocation.scalars[i], symbols[i]) != symbols[i])
@@ -25,8 +27,10 @@ KernelStep::Prepared& KernelStep::prepare() {
 }
 
 void KernelStep::run() {
-  const auto& [invocation, launch] = prepare();
+  const auto& [invocation, launch, picked] = prepare();
+  if (picked) picked->refresh();
   launch ? launch->run(results_, workspace().arrays.placement().stream) : set_identities(arguments_.body(), results_);
+  if (picked) picked->put_back();
   if (results_.empty()) return;
   report_failed_checks(arguments_.body(), invocation, results_);
   arguments_.store_results(results_);

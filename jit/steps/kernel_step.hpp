@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/jit/steps/picked_rows.hpp"
 #include "weft/jit/steps/recent.hpp"
 #include "weft/jit/steps/task_arguments.hpp"
 
@@ -11,6 +12,7 @@ class KernelStep final : public Step {
   struct Prepared {
     Invocation invocation;           ///< with the scalars that the launch has now
     std::unique_ptr<Launch> launch;  ///< null if there are no cells
+    std::unique_ptr<PickedRows> picked;
   };
 
   KernelStep(const KernelTask& task, Workspace& workspace);

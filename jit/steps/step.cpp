@@ -2,6 +2,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/steps/kernel_step.hpp"
+#include "weft/jit/steps/rank_step.hpp"
 #include "weft/jit/steps/scalar_step.hpp"
 #include "weft/jit/steps/tiled_step.hpp"
 
@@ -97,6 +98,7 @@ struct StepMaker {
   Made operator()(const LoopTask& task) const { return std::make_unique<LoopStep>(task, workspace); }
   Made operator()(const BranchTask& task) const { return std::make_unique<BranchStep>(task, workspace); }
   Made operator()(const TiledTask& task) const { return make_tiled_step(task, workspace); }
+  Made operator()(const RankTask& task) const { return make_rank_step(task, workspace); }
 };
 
 }  // namespace

@@ -10,6 +10,8 @@
 
 namespace weft::detail {
 
+class Post;
+
 /// What the Steps of one plan work on. It outlives them.
 struct Workspace {
   const Plan& plan;
@@ -17,6 +19,7 @@ struct Workspace {
   SymbolValues& symbols;
   std::function<void(const CallTask&)> call{};  ///< calls the user's function, with the arrays released
   std::unordered_map<const Body*, Kernel> kernels{};
+  std::unordered_map<const Exchange*, std::shared_ptr<Post>> posts{};
 
   /// Compiles each function once.
   const Kernel& kernel_of(const KernelFunction& function);

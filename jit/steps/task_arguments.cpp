@@ -2,6 +2,8 @@
 
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/jit/steps/picked_rows.hpp"
+#include "weft/jit/steps/rank_step.hpp"
 
 namespace weft::detail {
 
@@ -46,14 +48,20 @@ std::vector<Buffer> TaskArguments::buffers() const {
   return result;
 }
 
-CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box) const {
+CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, const PickedRows* picked) const {
+  if (picked != nullptr) picked->replace_in(buffers);
   const Device device = workspace_.arrays.placement().device;
-  CallArguments arguments{.buffers = std::move(buffers), .symbols = *symbols_};
+  CallArguments arguments{
+      .buffers = std::move(buffers), .symbols = *symbols_, .are_parts = workspace_.plan.grid.sharing() != nullptr};
   if (!body().index_list) {
     arguments.box = box;
     arguments.frame = task_.frame.value_or(box);
   }
-  if (!device.is_host()) arguments.on_host = [&](int field) { return workspace_.arrays.host_buffer(fields_[field]); };
+  const auto on_host = [&](int field) {
+    const std::optional<Buffer> rows = picked != nullptr ? picked->host_buffer(field) : std::nullopt;
+    return rows ? *rows : workspace_.arrays.host_buffer(fields_[field]);
+  };
+  if (!device.is_host()) arguments.on_host = on_host;
   try {
     CheckedCall call = check_call(task_.function, std::move(arguments));
     call.invocation.device = device.number();
@@ -65,6 +73,8 @@ CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box) co
 
 void TaskArguments::store_results(std::span<const Scalar> results) const {
   const FloatModeScope mode(false);
+  std::vector<Scalar> joined;
+  if (!task_.partners.empty()) results = joined = joined_results(workspace_.plan, task_, results);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results_[i] != nullptr) results_[i]->value = results[i].cast(body().reductions[i].result_type);
   }

@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+class PickedRows;
+
 /// What the checks of a call depend on: the serials of its arrays, and the bits of the symbols that move its cells.
 using CallKey = std::vector<std::uint64_t>;
 
@@ -19,6 +21,7 @@ class TaskArguments {
 
   [[nodiscard]] const KernelTask& task() const { return task_; }
   [[nodiscard]] const Body& body() const { return task_.function.body(); }
+  [[nodiscard]] FieldArrays& arrays() const { return workspace_.arrays; }
 
   /// The plan's number of each of the body's fields.
   [[nodiscard]] const std::vector<int>& fields() const { return fields_; }
@@ -37,7 +40,8 @@ class TaskArguments {
   [[nodiscard]] std::vector<Buffer> buffers() const;
 
   /// Checks the call on `box`, with the symbols as last read.
-  [[nodiscard]] CheckedCall check(std::vector<Buffer> buffers, const Box& box) const;
+  [[nodiscard]] CheckedCall check(std::vector<Buffer> buffers, const Box& box,
+                                  const PickedRows* picked = nullptr) const;
 
   /// Sets the symbols that the kernel reduces into, from its raw results.
   void store_results(std::span<const Scalar> results) const;

@@ -9,11 +9,6 @@ namespace {
 
 constexpr std::size_t rotations_kept = 12;
 
-Index negated(Index index) {
-  for (std::int64_t& entry : index) entry = -entry;
-  return index;
-}
-
 Index lean_of(const TilePart& part) { return moved({part.skew, part.skew}, part.image).lower; }
 
 std::int64_t integer_at(const Buffer& buffer, const Index& element) {
@@ -67,9 +62,11 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part) const {
       buffers[position].box.upper[dimension] -= part.image[kernel_axis(field, dimension)];
     }
   }
-  CheckedCall call = arguments_.check(std::move(buffers), moved(part.box, negated(part.image)));
+  const Box box = moved(part.box, opposite(part.image));
+  auto picked = arguments_.task().picks_rows ? std::make_unique<PickedRows>(arguments_, box) : nullptr;
+  CheckedCall call = arguments_.check(std::move(buffers), box, picked.get());
   if (call.empty) return {};
-  Prepared prepared{.cells = call.invocation.cells};
+  Prepared prepared{.cells = call.invocation.cells, .picked = std::move(picked)};
   if (body.index_list) {
     prepared.rows = rows_by_tile(call.invocation.buffers[*body.index_list], part);
     if (prepared.rows.empty()) return {};

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "weft/jit/steps/picked_rows.hpp"
 #include "weft/jit/steps/recent.hpp"
 #include "weft/jit/steps/task_arguments.hpp"
 #include "weft/jit/steps/tile_pass.hpp"
@@ -25,6 +26,7 @@ class TiledKernel {
     std::unique_ptr<CpuLaunch> launch{};  ///< null if there are no cells
     Box cells{};
     std::vector<ListedRows> rows{};
+    std::unique_ptr<PickedRows> picked{};
   };
 
   [[nodiscard]] Prepared prepare(const TilePart& part) const;

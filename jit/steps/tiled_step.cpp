@@ -67,7 +67,7 @@ class TiledStep final : public Step {
     try {
       rehearse(steps, clock);
     } catch (const Error&) {
-      if (steps == 1) throw;
+      if (steps == 1 || workspace().plan.grid.sharing() != nullptr) throw;  // other processes take the whole pass
       // The steps before the one that is refused still run, as they would without tiles.
       for (int step = 0; step < steps; ++step) run_pass(1, clock);
       return;

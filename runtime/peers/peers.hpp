@@ -61,11 +61,16 @@ class Peers {
 
   template <class T>
     requires std::is_trivially_copyable_v<T>
-  [[nodiscard]] std::vector<T> gather(const T& own) {
-    const std::vector<std::byte> bytes = gather_bytes(std::as_bytes(std::span(&own, 1)));
-    std::vector<T> values(count());
+  [[nodiscard]] std::vector<T> gather_each(std::span<const T> own) {
+    const std::vector<std::byte> bytes = gather_bytes(std::as_bytes(own));
+    std::vector<T> values(count() * own.size());
     std::memcpy(static_cast<void*>(values.data()), bytes.data(), bytes.size());
     return values;
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<T> gather(const T& own) {
+    return gather_each(std::span(&own, 1));
   }
 };
 

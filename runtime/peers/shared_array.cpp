@@ -35,10 +35,10 @@ std::vector<Piece> pieces_of_others(const SharedArray& shared, const StreamLayou
 
 /// For each process, whether none before it holds the same cells.
 std::vector<bool> first_holders(const SharedArray& shared) {
-  std::set<Index> seen;
+  std::set<std::pair<Index, Index>> seen;
   std::vector<bool> is_first;
   is_first.reserve(shared.shares.size());
-  for (const Box& share : shared.shares) is_first.push_back(seen.insert(share.lower).second);
+  for (const Box& share : shared.shares) is_first.push_back(seen.emplace(share.lower, share.upper).second);
   return is_first;
 }
 
@@ -47,7 +47,7 @@ std::vector<bool> first_holders(const SharedArray& shared) {
 SharedArray unshared(std::string name, const Array& array) {
   Box interior{array.origin(), array.origin()};
   for (int axis = 0; axis < array.rank(); ++axis) interior.upper[axis] += array.shape()[axis];
-  return {std::move(name), array, interior, array.ghost(), {array.box()}};
+  return {std::move(name), array, interior, {array.box()}};
 }
 
 void stream_out(Peers& peers, const SharedArray& from, const Box& elements, StreamOrder order,

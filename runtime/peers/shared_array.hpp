@@ -15,7 +15,6 @@ struct SharedArray {
   std::string name;
   Array array;                ///< this process's
   Box whole{};                ///< the interior over all processes
-  Index ghost{};              ///< the layers around it that mean something
   std::vector<Box> shares{};  ///< the cells that each process holds. Two shares are equal or have no cell in common.
 
   [[nodiscard]] Box elements(const Box& cells) const { return with_components(cells, array.components()); }

@@ -32,6 +32,7 @@ auto arithmetic_of(const CreateKernelConfig& config) {
 bool can_share_kernel(const KernelTask& a, const KernelTask& b) {
   const CreateKernelConfig& first = a.function.config();
   const CreateKernelConfig& second = b.function.config();
+  if (!a.rings.empty() || !b.rings.empty()) return false;
   return arithmetic_of(first) == arithmetic_of(second) && !first.assume_independent && !second.assume_independent &&
          a.box.rank() == b.box.rank() && !captures(a.function, b.function) && !captures(b.function, a.function);
 }

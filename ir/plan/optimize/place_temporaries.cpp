@@ -61,7 +61,7 @@ class LifetimeSurvey {
 };
 
 bool can_share_array(const FieldPlan& a, const FieldPlan& b) {
-  return a.dtype == b.dtype && a.interior == b.interior && a.field.options().components == b.field.options().components;
+  return a.dtype == b.dtype && a.part == b.part && a.field.options().components == b.field.options().components;
 }
 
 }  // namespace

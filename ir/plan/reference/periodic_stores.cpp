@@ -6,6 +6,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
+#include "weft/ir/plan/ranks/shares.hpp"
 #include "weft/ir/plan/reference/boundary_tasks.hpp"
 #include "weft/ir/plan/reference/stage_task.hpp"
 #include "weft/ir/program/formulas.hpp"
@@ -41,6 +42,15 @@ bool can_hand_back(const FieldPlan& field, const KernelTask& task, const Contact
   const auto is_read = [&](const Contact& other) { return meets(other) && !other.writes(); };
   return std::ranges::none_of(task.contacts, is_elsewhere) &&
          (store.mode == Mode::must_write || std::ranges::any_of(task.contacts, is_read));
+}
+
+/// A wrapped index may lie with any process, so among several the owners' values are moved to the ghosts and back.
+bool can_be_ring(const Plan& plan, const KernelTask& task, int field) {
+  const auto is_anywhere = [&](const Contact& contact) {
+    return contact.field == field && is_absolute(plan, task, contact);
+  };
+  return plan.grid.sharing() != nullptr && plan.grid.sharing()->decomposition.processes() > 1 &&
+         task.function.body().ordered_axes == 0 && std::ranges::none_of(task.contacts, is_anywhere);
 }
 
 void wrap_accesses(const Plan& plan, const Contact& store, KernelTask& task) {
@@ -109,7 +119,7 @@ void append_with_periodic_stores(const Plan& plan, KernelTask task, Block& block
   const KernelTask original = task;
   for (const Contact& store : stores) {
     if (!can_hand_back(plan.fields[store.field], original, store) && wrapped_fields.insert(store.field).second) {
-      wrap_accesses(plan, store, task);
+      can_be_ring(plan, original, store.field) ? task.rings.push_back(store.field) : wrap_accesses(plan, store, task);
     }
   }
   if (!wrapped_fields.empty()) find_contacts(plan, task);

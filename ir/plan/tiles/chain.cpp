@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/plan/ranks/shared_pass.hpp"
 
 namespace weft::detail {
 
@@ -12,6 +13,7 @@ std::string Chain::note_kernel(const KernelTask& task, Uses& uses) const {
   const int rank = task.box.rank();
   if (rank < 2) return task.label + " has fewer than two axes";
   if (rank_ != 0 && rank != rank_) return task.label + " has other axes than the kernels before it";
+  if (std::string obstacle = obstacle_among_ranks(plan_, task); !obstacle.empty()) return obstacle;
   if (body.reduces_into_field) return task.label + " reduces into a field";
   if (std::popcount(swept_ | body.ordered_axes) == rank) return "sweeps run along every axis";
   for (const Reduction& reduction : body.reductions) {

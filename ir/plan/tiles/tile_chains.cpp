@@ -6,6 +6,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/ranks/shared_pass.hpp"
 #include "weft/ir/plan/tiles/chain.hpp"
 #include "weft/ir/plan/tiles/deep_halos.hpp"
 #include "weft/ir/plan/tiles/skew_parts.hpp"
@@ -159,7 +160,7 @@ class ChainTiling {
   /// Lays out a short pass to see how the chain leans.
   std::optional<ChainProfile> profile_of(const std::vector<int>& axes, int steps, TiledTask& tiled,
                                          std::string& obstacle) const {
-    obstacle = lay_out_pass(plan_, axes, steps, tiled).obstacle;
+    obstacle = lay_out_shared_pass(plan_, axes, steps, tiled).obstacle;
     if (!obstacle.empty()) return std::nullopt;
     skew_parts(plan_, axes, tiled);
     if (tiled.span.rank() == 0) {
@@ -193,8 +194,7 @@ class ChainTiling {
   std::string lay_out(const Chain& chain, int most_steps, TiledTask& tiled) {
     const std::vector<int> axes = axes_for(chain);
     if (axes.empty()) return "sweeps run along the axes to tile";
-    if (plan_.grid.sharing() != nullptr) return "the grid is shared with other processes";
-    const double bytes = working_set(tiled.body);
+    const double bytes = working_set(tiled.body) * share_of_grid(plan_.grid);
     if (!is_forced() && bytes <= cached_bytes(machine_))
       return concat("its ", in_mebibytes(bytes), " stay in the caches anyway");
 
@@ -206,8 +206,10 @@ class ChainTiling {
 
     int steps =
         options_.tile_steps ? std::min(most_steps, *options_.tile_steps) : choose_steps(*profile, machine_, most_steps);
-    DeepHalos halos = lay_out_pass(plan_, axes, steps, tiled);
-    while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_pass(plan_, axes, --steps, tiled);
+    if (!options_.tile_steps)
+      steps = std::clamp(steps_worth_sharing(plan_.grid, tiled), least_steps, std::max(steps, least_steps));
+    DeepHalos halos = lay_out_shared_pass(plan_, axes, steps, tiled);
+    while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_shared_pass(plan_, axes, --steps, tiled);
     if (!halos.obstacle.empty()) return halos.obstacle;
     skew_parts(plan_, axes, tiled);
     if (!tiled.independent) tiled.scratch.clear();

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <set>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/jit/io/checkpoint_file.hpp"
+#include "weft/jit/io/files.hpp"
+#include "weft/jit/simulation/shared_fields.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// The position of a state in a file's `ghost_states` is that in a Simulation's, less the faces that the field lacks.
+std::size_t state_position(std::size_t saved, int rank) { return saved / (2 * rank) * face_count + saved % (2 * rank); }
+
+/// A state's number in files is its position here.
+constexpr std::array saved_states{Ghosts::undefined, Ghosts::fixed, Ghosts::fresh, Ghosts::stale};
+
+template <class Entry>
+void check_names_differ(const std::vector<Entry>& entries, const char* kind) {
+  std::set<std::string> names;
+  for (const Entry& entry : entries) {
+    if (names.insert(entry.name).second) continue;
+    fail("a checkpoint tells ", kind, " by their names, but this Simulation has two called ", quote(entry.name));
+  }
+}
+
+CheckpointContents contents_of(Simulation& simulation) {
+  check_between_steps(simulation, "checkpoints");
+  CheckpointContents contents{.step = simulation.step()};
+  for (const Field& field : simulation.fields()) {
+    const FieldPlan& entry = simulation.plan().fields[simulation.plan().number_of(field)];
+    SavedField saved{field.name(), entry.dtype, entry.interior, entry.ghost, field.options().components};
+    const std::vector<Ghosts> states = ghosts_of(simulation, field);
+    for (int k = 0; k < entry.components() * 2 * field.rank(); ++k) {
+      saved.ghost_states.push_back(std::ranges::find(saved_states, states[state_position(k, field.rank())]) -
+                                   saved_states.begin());
+    }
+    contents.fields.push_back(std::move(saved));
+  }
+  for (const SymbolPlan& entry : simulation.plan().symbols) {
+    const std::optional<Scalar> value = stored_value(simulation, entry.symbol);
+    contents.symbols.push_back({entry.symbol.name(), value ? value->dtype() : entry.dtype, value});
+  }
+  check_names_differ(contents.fields, "fields");
+  check_names_differ(contents.symbols, "symbols");
+  return contents;
+}
+
+/// For each entry of the Simulation's, the position of its namesake in the file.
+template <class Entry>
+std::vector<int> match_names(const std::vector<Entry>& own, const std::vector<Entry>& saved, const char* kind) {
+  std::vector<int> positions;
+  for (const Entry& entry : own) {
+    positions.push_back(std::ranges::find(saved, entry.name, &Entry::name) - saved.begin());
+    if (positions.back() == std::ssize(saved)) fail("it lacks the Simulation's ", kind, " ", quote(entry.name));
+  }
+  for (const Entry& entry : saved) {
+    if (std::ranges::count(own, entry.name, &Entry::name) > 0) continue;
+    fail("it holds the ", kind, " ", quote(entry.name), ", which the Simulation lacks");
+  }
+  return positions;
+}
+
+void check_field_matches(const SavedField& own, const SavedField& saved) {
+  const auto describe = [](const SavedField& field) {
+    return concat(field.dtype, " in ", field.interior,
+                  field.components.empty() ? "" : concat(" with the components ", field.components));
+  };
+  if (describe(own) != describe(saved)) {
+    fail("field ", quote(own.name), " holds ", describe(own), " in the Simulation, but ", describe(saved),
+         " in the file");
+  }
+  if (std::ranges::any_of(saved.ghost_states,
+                          [](std::int64_t state) { return state < 0 || state >= std::ssize(saved_states); })) {
+    fail("it is damaged; field ", quote(own.name), " has unknown 'ghost_states'");
+  }
+}
+
+/// The file's contents, in the order of the Simulation's own.
+CheckpointContents in_own_order(Simulation& simulation, const CheckpointContents& own, const CheckpointContents& saved,
+                                const std::vector<int>& field_positions) {
+  if (saved.step > limits::coordinate) fail("it is damaged; its step is ", saved.step);
+  CheckpointContents result{.step = saved.step};
+  for (const int position : field_positions) {
+    check_field_matches(own.fields[result.fields.size()], saved.fields[position]);
+    result.fields.push_back(saved.fields[position]);
+  }
+  for (const int position : match_names(own.symbols, saved.symbols, "symbol")) {
+    const SavedSymbol& symbol = saved.symbols[position];
+    const std::optional<DType> dtype = simulation.plan().symbols[result.symbols.size()].symbol.dtype();
+    if (dtype && *dtype != symbol.dtype) {
+      fail("symbol ", quote(symbol.name), " holds ", *dtype, " in the Simulation, but ", symbol.dtype, " in the file");
+    }
+    result.symbols.push_back(symbol);
+  }
+  return result;
+}
+
+/// Gives all processes what the first has. They differ only in values.
+void share_contents(Peers& peers, CheckpointContents& contents) {
+  peers.broadcast(std::span(&contents.step, 1));
+  for (SavedSymbol& symbol : contents.symbols) peers.broadcast(std::span(&symbol.value, 1));
+  for (SavedField& field : contents.fields) {
+    peers.broadcast(std::span(&field.ghost, 1));
+    peers.broadcast(std::span(field.ghost_states));
+  }
+}
+
+/// Where the file has fewer ghost layers than the field, the outer ones are as they were.
+void restore_ghosts(Simulation& simulation, const Field& field, const SavedField& saved) {
+  const FieldPlan& entry = simulation.plan().fields[simulation.plan().number_of(field)];
+  std::vector<Ghosts> states = ghosts_of(simulation, field);
+  make_stale(states);
+  for (std::size_t k = 0; k < saved.ghost_states.size(); ++k) {
+    const int axis = static_cast<int>(k / 2 % field.rank());
+    const Ghosts in_file = saved_states.at(saved.ghost_states[k]);
+    Ghosts& state = states[state_position(k, field.rank())];
+    state = saved.ghost[axis] >= entry.ghost[axis] ? in_file : std::max(state, in_file);
+  }
+  set_ghosts(simulation, field, states);
+}
+
+void load_together(Peers& peers, const std::string& path, Simulation& simulation) {
+  const std::vector<Field> fields = simulation.fields();
+  std::optional<CheckpointReader> reader;
+  std::vector<int> positions;
+  const CheckpointContents own = contents_of(simulation);
+  CheckpointContents saved = own;
+  // Nothing changes until all processes are through this.
+  peers.together([&] {
+    for (const Field& field : fields) {
+      if (!shared_array(simulation, field).array.read_only()) check_writable(simulation, field);
+    }
+    if (!peers.is_first()) return;
+    positions = match_names(own.fields, reader.emplace(path).contents().fields, "field");
+    saved = in_own_order(simulation, own, reader->contents(), positions);
+    for (const int position : positions) reader->verify(position);
+  });
+  share_contents(peers, saved);
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    stream_in(peers, shared_array(simulation, fields[k]),
+              intersection(own.fields[k].elements(), saved.fields[k].elements()), StreamOrder::planar,
+              [&](const Box& block, std::span<char> bytes) { reader->read(positions[k], block, bytes); });
+    restore_ghosts(simulation, fields[k], saved.fields[k]);
+  }
+  for (std::size_t k = 0; k < saved.symbols.size(); ++k) {
+    stored_value(simulation, simulation.plan().symbols[k].symbol) = saved.symbols[k].value;
+  }
+  simulation.set_step(saved.step);
+}
+
+}  // namespace
+}  // namespace weft::detail
+
+namespace weft {
+
+void io::save_checkpoint(const std::string& path, Simulation& simulation) {
+  detail::Peers& peers = detail::peers_of(simulation.grid());
+  peers.together([&] {
+    const detail::CheckpointContents contents = detail::contents_of(simulation);
+    const std::vector<Field> fields = simulation.fields();
+    std::optional<detail::CheckpointWriter> writer;
+    if (peers.is_first()) writer.emplace(path, contents);
+    for (int k = 0; k < std::ssize(fields); ++k) {
+      stream_out(peers, detail::shared_array(simulation, fields[k]), contents.fields[k].elements(),
+                 detail::StreamOrder::planar,
+                 [&](const Box& block, std::span<char> bytes) { writer->write(k, block, bytes); });
+    }
+    if (writer) writer->commit();
+  });
+}
+
+void io::load_checkpoint(const std::string& path, Simulation& simulation) {
+  detail::Peers& peers = detail::peers_of(simulation.grid());
+  try {
+    peers.together([&] { detail::load_together(peers, path, simulation); });
+  } catch (const Error& error) {
+    detail::fail("cannot load the checkpoint ", detail::quote(path), ": ", error.what());
+  }
+}
+
+}  // namespace weft

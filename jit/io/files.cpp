@@ -1,0 +1,95 @@
+#include "weft/jit/io/files.hpp"
+
+#include "weft/ir/core/message.hpp"
+#include "weft/jit/io/picture.hpp"
+#include "weft/jit/io/series.hpp"
+#include "weft/jit/simulation/shared_fields.hpp"
+#include "weft/runtime/files/atomic_file.hpp"
+#include "weft/runtime/files/npy_reader.hpp"
+
+namespace weft::io {
+
+using detail::fail;
+using detail::Peers;
+using detail::peers_of;
+using detail::quote;
+using detail::SharedArray;
+using detail::StreamOrder;
+
+void save_npy(const std::string& path, Simulation& simulation, const Field& field) {
+  Peers& peers = peers_of(simulation.grid());
+  peers.together([&] {
+    const SharedArray array = detail::shared_array(simulation, field);
+    if (array.array.dtype() == bf16) fail("cannot write ", quote(path), ": NumPy has no 'bf16'; cast it to f32 first");
+    const Box elements = array.elements(array.whole);
+    const std::string header = detail::npy_header_for(array.array.dtype(), elements.shape());
+    std::optional<detail::AtomicFile> file;
+    if (peers.is_first()) file.emplace(path).write(header.data(), header.size());
+    stream_out(peers, array, elements, StreamOrder::c,
+               [&](const Box& /*block*/, std::span<char> bytes) { file->write(bytes.data(), bytes.size()); });
+    if (file) file->commit();
+  });
+}
+
+void load_npy(const std::string& path, Simulation& simulation, const Field& field) {
+  Peers& peers = peers_of(simulation.grid());
+  peers.together([&] {
+    const SharedArray array = detail::shared_array(simulation, field);
+    const Box elements = array.elements(array.whole);
+    std::vector<detail::Ghosts> ghosts = detail::ghosts_of(simulation, field);
+    try {
+      std::optional<detail::NpyReader> reader;
+      peers.together([&] {
+        detail::check_writable(simulation, field);
+        if (!peers.is_first()) return;
+        const detail::NpyHeader& header = reader.emplace(path).header();
+        if (header.dtype == array.array.dtype() && header.extents == elements.shape()) return;
+        fail("field ", quote(field.name()), " needs ", array.array.dtype(), " in the shape ", elements.shape(),
+             ", but the file holds ", header.dtype, " in the shape ", header.extents);
+      });
+      const StreamOrder order =
+          reader && reader->header().order == Order::Fortran ? StreamOrder::fortran : StreamOrder::c;
+      stream_in(peers, array, elements, peers.gather(order).front(),
+                [&](const Box& /*block*/, std::span<char> bytes) { reader->read(bytes); });
+    } catch (const Error& error) {
+      fail("cannot read ", quote(path), ": ", error.what());
+    }
+    detail::make_stale(ghosts);
+    detail::set_ghosts(simulation, field, ghosts);
+  });
+}
+
+void save_frame(const std::string& path, Simulation& simulation, const std::vector<Field>& fields,
+                const FrameOptions& options) {
+  Peers& peers = peers_of(simulation.grid());
+  peers.together([&] {
+    std::vector<SharedArray> arrays;
+    for (const Field& field : fields.empty() ? simulation.fields() : fields) {
+      SharedArray array = detail::shared_array(simulation, field);
+      const bool is_on_grid = field.kind() == FieldKind::plain && array.whole == simulation.grid().whole();
+      if (is_on_grid || !fields.empty()) arrays.push_back(std::move(array));
+    }
+    FrameOptions timed = options;
+    timed.time = options.time.value_or(simulation.step());
+    append_frame(peers, path, arrays, timed);
+  });
+}
+
+void save_frame(const std::string& path, const std::vector<std::pair<std::string, Array>>& arrays,
+                const FrameOptions& options) {
+  std::vector<SharedArray> named;
+  named.reserve(arrays.size());
+  for (const auto& [name, array] : arrays) named.push_back(detail::unshared(name, array));
+  append_frame(peers_of({}), path, named, options);
+}
+
+void save_png(const std::string& path, Simulation& simulation, const Field& field, const PictureOptions& options) {
+  Peers& peers = peers_of(simulation.grid());
+  peers.together([&] { save_picture(peers, path, detail::shared_array(simulation, field), options); });
+}
+
+void save_png(const std::string& path, const Array& array, const PictureOptions& options) {
+  save_picture(peers_of({}), path, detail::unshared("array", array), options);
+}
+
+}  // namespace weft::io

@@ -1,0 +1,75 @@
+#include "weft/jit/simulation/ranks.hpp"
+
+#include <algorithm>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/program/decomposition.hpp"
+#include "weft/runtime/gpu/gpu.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Whatever processes are about to do, they first tell each other in this one form, so that a mix-up is found.
+struct Intention {
+  std::uint64_t plan = 0;
+  std::int64_t steps = 0;
+  std::int64_t step = 0;
+  std::int64_t stretch = 0;
+};
+
+std::vector<Intention> compare_intentions(const Grid& grid, const Intention& own) {
+  std::vector<Intention> all = peers_of(grid).gather(own);
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    const auto differ = [&](const char* what, std::int64_t first, std::int64_t other) {
+      if (first != other)
+        fail(what, " is ", first, " on rank 0, but ", other, " on rank ", rank, "; all ranks must make the same calls");
+    };
+    if (all[rank].plan != all[0].plan) {
+      fail("ranks 0 and ", rank,
+           " are about to run different plans; all ranks must make the same calls, with the same ",
+           "Program, options, ghost layers and kind of device");
+    }
+    differ("the count of steps to run", all[0].steps, all[rank].steps);
+    differ("the step", all[0].step, all[rank].step);
+  }
+  return all;
+}
+
+}  // namespace
+
+Device device_among_ranks(const Grid& grid, Device wanted) {
+  if (grid.sharing() == nullptr || wanted.is_host()) return wanted;
+  const int count = Gpu::count(wanted.target());
+  return wanted.number() < count ? Device(wanted.target(), (wanted.number() + grid.sharing()->gpu_offset) % count)
+                                 : wanted;
+}
+
+Machine machine_of_first(const Grid& grid, Machine own) {
+  Machine first = own;
+  peers_of(grid).broadcast(std::span(&first, 1));
+  first.target = own.target;
+  first.runs_tiles = own.runs_tiles;
+  return first;
+}
+
+std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_t left) {
+  const std::vector<Intention> all = compare_intentions(grid, {.steps = left, .stretch = wanted});
+  return std::ranges::min(all, {}, &Intention::stretch).stretch;
+}
+
+void check_ranks_agree(const Plan& plan, const SymbolValues& symbols, std::int64_t steps) {
+  compare_intentions(plan.grid, {.plan = plan.fingerprint, .steps = steps, .step = symbols.step()});
+  Peers& peers = peers_of(plan.grid);
+  std::vector<Scalar> own;
+  for (const SymbolPlan& entry : plan.symbols)
+    own.push_back(entry.is_input ? symbols.find(entry.symbol)->cast(entry.dtype) : Scalar());
+  const std::vector<Scalar> all = own.empty() ? own : peers.gather_each(std::span<const Scalar>(own));
+  for (std::size_t k = own.size(); k < all.size(); ++k) {
+    const std::size_t position = k % own.size();
+    if (all[k] == all[position]) continue;
+    fail("symbol ", quote(plan.symbols[position].symbol.name()), " is ", all[position], " on rank 0, but ", all[k],
+         " on rank ", k / own.size(), "; set it to one value on all ranks");
+  }
+}
+
+}  // namespace weft::detail

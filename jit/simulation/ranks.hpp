@@ -1,0 +1,30 @@
+// What a Simulation does besides when its grid is shared.
+#pragma once
+
+#include "weft/ir/plan/make_plan.hpp"
+#include "weft/jit/steps/symbol_values.hpp"
+#include "weft/runtime/device.hpp"
+#include "weft/runtime/peers/peers.hpp"
+
+namespace weft::detail {
+
+/// Runs `work`. If it throws on one process, this throws on all.
+template <class Work>
+void together(const Grid& grid, const Work& work) {
+  grid.sharing() != nullptr ? peers_of(grid).together(work) : work();
+}
+
+/// The GPU that this process takes in place of `wanted`.
+Device device_among_ranks(const Grid& grid, Device wanted);
+
+/// All processes must make the same plan, so they plan for the threads and caches of the first.
+Machine machine_of_first(const Grid& grid, Machine own);
+
+/// The steps to take at once: the fewest that any process wants, since each paces its progress by its own clock. Throws
+/// unless all have as many steps `left`.
+std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_t left);
+
+/// Throws unless all processes are about to run the same plan from the same symbols.
+void check_ranks_agree(const Plan& plan, const SymbolValues& symbols, std::int64_t steps);
+
+}  // namespace weft::detail

@@ -1,0 +1,49 @@
+#include "weft/jit/simulation/shared_fields.hpp"
+
+#include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/ranks/shares.hpp"
+#include "weft/jit/simulation/engine.hpp"
+
+namespace weft::detail {
+
+SharedArray shared_array(Simulation& simulation, const Field& field) {
+  Engine& engine = engine_of(simulation);
+  const Plan& plan = engine.plan();
+  const int number = engine.number_of(field);
+  engine.check_declared(number, false);
+  const FieldPlan& entry = plan.fields[number];
+  const Box cells = grown(entry.interior, entry.ghost);
+  SharedArray shared{field.name(), engine.own_array(number), entry.interior, {cells}};
+  if (plan.grid.sharing() == nullptr) return shared;
+  const Shares shares(plan, plan.grid.sharing()->decomposition);
+  shared.shares.resize(shares.processes());
+  for (int process = 0; process < shares.processes(); ++process)
+    shared.shares[process] = shares.held(process, number, cells);
+  return shared;
+}
+
+void check_between_steps(Simulation& simulation, std::string_view what) {
+  engine_of(simulation).refuse_within_call(what);
+}
+
+void check_writable(Simulation& simulation, const Field& field) {
+  Engine& engine = engine_of(simulation);
+  engine.check_declared(engine.number_of(field), true);
+  storage_of(engine.own_array(engine.number_of(field))).check(Intent::read_write, field.name());
+}
+
+std::vector<Ghosts> ghosts_of(Simulation& simulation, const Field& field) {
+  Engine& engine = engine_of(simulation);
+  return engine.ghosts()[engine.number_of(field)];
+}
+
+void set_ghosts(Simulation& simulation, const Field& field, std::vector<Ghosts> ghosts) {
+  Engine& engine = engine_of(simulation);
+  engine.ghosts()[engine.number_of(field)] = std::move(ghosts);
+}
+
+std::optional<Scalar>& stored_value(Simulation& simulation, const Symbol& symbol) {
+  return engine_of(simulation).symbols().slot(symbol).value;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,25 @@
+// The state of a Simulation, for weft::io.
+#pragma once
+
+#include "weft/ir/plan/ghost_tracker.hpp"
+#include "weft/jit/simulation.hpp"
+#include "weft/runtime/peers/shared_array.hpp"
+
+namespace weft::detail {
+
+SharedArray shared_array(Simulation& simulation, const Field& field);
+
+/// Throws if a function that the Program calls is asking.
+void check_between_steps(Simulation& simulation, std::string_view what);
+
+/// Throws if a guard is in the way, if the array is read-only, or if a call has not declared the write.
+void check_writable(Simulation& simulation, const Field& field);
+
+/// The field's part of a GhostState. Setting it accounts for all writes to the array so far.
+std::vector<Ghosts> ghosts_of(Simulation& simulation, const Field& field);
+void set_ghosts(Simulation& simulation, const Field& field, std::vector<Ghosts> ghosts);
+
+/// As it was given or computed, whatever the symbol's type.
+std::optional<Scalar>& stored_value(Simulation& simulation, const Symbol& symbol);
+
+}  // namespace weft::detail

@@ -1,0 +1,106 @@
+#include "weft/runtime/mpi/distribute.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/program/decomposition.hpp"
+#include "weft/runtime/mpi/channel.hpp"
+
+namespace weft::mpi {
+namespace {
+
+using detail::check_mpi;
+using detail::fail;
+
+/// What one rank asks for.
+struct Wish {
+  Index shape;
+  Index ranks;
+  bool has_part = false;
+  Box part;
+};
+
+void check_communicator(MPI_Comm communicator) {
+  int started = 0;
+  int ended = 0;
+  check_mpi(MPI_Initialized(&started));
+  check_mpi(MPI_Finalized(&ended));
+  if (started == 0 || ended != 0) fail("'distribute' must be called between MPI_Init and MPI_Finalize");
+  if (communicator == MPI_COMM_NULL) fail("'distribute' needs a communicator, but was given MPI_COMM_NULL");
+  int joins_groups = 0;
+  check_mpi(MPI_Comm_test_inter(communicator, &joins_groups));
+  if (joins_groups != 0) fail("'distribute' needs the communicator of one group, but was given an intercommunicator");
+}
+
+/// The ranks along each axis of the communicator's topology, or zeros if it has none that fits the grid.
+Index ranks_of_topology(MPI_Comm communicator, int axes) {
+  int topology = MPI_UNDEFINED;
+  int dimensions = 0;
+  check_mpi(MPI_Topo_test(communicator, &topology));
+  if (topology == MPI_CART) check_mpi(MPI_Cartdim_get(communicator, &dimensions));
+  if (topology != MPI_CART || dimensions != axes) return Index::filled(axes, 0);
+  std::vector<int> ranks(axes);
+  std::array<int, limits::axes> periodic{};
+  std::array<int, limits::axes> position{};
+  check_mpi(MPI_Cart_get(communicator, axes, ranks.data(), periodic.data(), position.data()));
+  return ranks;
+}
+
+void check_agree(const std::vector<Wish>& wishes) {
+  const auto describe = [](const Wish& wish) {
+    return detail::concat("the grid ", wish.shape,
+                          wish.has_part ? " with a 'part'" : detail::concat(" with 'ranks' ", wish.ranks));
+  };
+  const std::string first = describe(wishes.front());
+  for (std::size_t rank = 1; rank < wishes.size(); ++rank) {
+    if (describe(wishes[rank]) == first) continue;
+    fail("all ranks must distribute the same whole grid in the same way, but rank 0 has ", first, " and rank ", rank,
+         " has ", describe(wishes[rank]));
+  }
+}
+
+detail::Decomposition decomposition_for(const std::vector<Wish>& wishes) {
+  const Wish& wish = wishes.front();
+  if (wish.has_part) {
+    std::vector<Box> parts;
+    std::ranges::transform(wishes, std::back_inserter(parts), &Wish::part);
+    return {wish.shape, parts};
+  }
+  if (wish.ranks.size() != wish.shape.size() || std::ranges::min(wish.ranks) < 0) {
+    fail("'ranks' needs a count or 0 for each of the grid's ", wish.shape.size(), " axes, but is ", wish.ranks);
+  }
+  const std::optional<Index> slabs = detail::choose_slabs(wish.shape, static_cast<int>(wishes.size()), wish.ranks);
+  if (!slabs) {
+    fail("the grid ", wish.shape, " cannot be split into ", wishes.size(), " blocks",
+         std::ranges::max(wish.ranks) > 0 ? detail::concat(" with 'ranks' ", wish.ranks) : "",
+         ": the ranks per axis must multiply to that number, and each rank needs a cell");
+  }
+  return {wish.shape, *slabs};
+}
+
+}  // namespace
+
+Grid distribute(const Grid& grid, MPI_Comm communicator, const Options& options) {
+  check_communicator(communicator);
+  const std::shared_ptr<detail::Channel> channel = detail::Channel::of(communicator);
+  Grid shared;
+  channel->together([&] {
+    if (grid.rank() == 0) fail("'distribute' needs a grid with at least one axis");
+    if (options.part && !options.ranks.empty()) fail("'distribute' takes either 'ranks' or 'part', but was given both");
+    const Index ranks = options.ranks.empty() ? ranks_of_topology(communicator, grid.rank()) : options.ranks;
+    const std::vector<Wish> wishes =
+        channel->gather(Wish{grid.shape(), ranks, options.part.has_value(), options.part.value_or(Box{})});
+    check_agree(wishes);
+    const detail::Decomposition decomposition = decomposition_for(wishes);
+    shared = Grid(grid.shape(), {.decomposition = decomposition,
+                                 .process = channel->number(),
+                                 .fixed_slabs = options.part ? decomposition.slabs() : ranks,
+                                 .peers = channel,
+                                 .gpu_offset = options.spread_over_gpus ? channel->local_number() : 0,
+                                 .device_pointers = options.device_pointers});
+  });
+  return shared;
+}
+
+}  // namespace weft::mpi

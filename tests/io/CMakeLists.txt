@@ -1,0 +1,11 @@
+if(NOT TARGET weft-io)
+  add_test(NAME io COMMAND ${CMAKE_COMMAND} -E echo "skipped: these tests need weft::io")
+  set_tests_properties(io PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  return()
+endif()
+
+weft_glob_sources(sources .)
+add_executable(weft-io-tests ${sources})
+target_link_libraries(weft-io-tests PRIVATE weft-test-main weft::io HDF5::HDF5 PNG::PNG)
+weft_unite_folders(weft-io-tests)
+weft_discover_suites(weft-io-tests)

@@ -1,0 +1,224 @@
+#include <hdf5.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <weft/io.hpp>
+
+#include "tests/io/scratch_folder.hpp"
+#include "tests/paths.hpp"
+#include "tests/runtime/helpers.hpp"
+
+namespace weft::test {
+namespace {
+
+/// A step that depends on all that a checkpoint holds: both fields, fixed ghosts, a symbol and the step.
+struct Restartable : ScratchFolder {
+  Field u{"u", 2}, next{"next", 2};
+  Symbol gain{"gain"}, largest{"largest"};
+  Program program{next() = (u(1, 0) + u(0, -1) + next()) * gain + time_step(), swap_buffers(u, next),
+                  set_max(largest, u())};
+  std::string state = path("state.h5");
+
+  Simulation fresh(const Index& shape = {5, 4}) const { return {program, Grid(shape), {.jit = interpreter_jit()}}; }
+
+  Simulation started(int steps, const Index& shape = {5, 4}) const {
+    Simulation sim = fresh(shape);
+    sim.fill(u, coord(0) + 10 * coord(1), Region::All);
+    sim.fill(next, 0.5, Region::All);
+    sim.set(gain, 0.3);
+    sim.run(steps);
+    return sim;
+  }
+
+  /// All of its state.
+  std::string bytes_of(Simulation& sim) const {
+    io::save_checkpoint(path("probe.h5"), sim);
+    return read("probe.h5");
+  }
+
+  void check_goes_on_like(Simulation& restarted, Simulation& original) const {
+    for (Simulation* sim : {&restarted, &original}) sim->run(3);
+    BOOST_TEST(restarted.step() == original.step());
+    for_each_element(original.grid().whole(), [&](const Index& cell) {
+      BOOST_TEST(restarted.array(u).read<double>()(cell[0], cell[1]) ==
+                 original.array(u).read<double>()(cell[0], cell[1]));
+    });
+  }
+};
+
+void limit_file_size(rlim_t bytes) {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  limit.rlim_cur = std::min(bytes, limit.rlim_max);
+  setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(checkpoints, Restartable)
+
+BOOST_AUTO_TEST_CASE(a_run_goes_on_with_the_same_bits) {
+  Simulation original = started(3), restarted = fresh();
+  io::save_checkpoint(state, original);
+  io::load_checkpoint(state, restarted);
+  BOOST_TEST(restarted.get<double>(largest) == original.get<double>(largest));
+  check_goes_on_like(restarted, original);
+}
+
+// The sample is `started(3)` as the first release saved it. It is never written again.
+BOOST_AUTO_TEST_CASE(version_1_stays_readable) {
+  Simulation original = started(3), restarted = fresh();
+  if (std::getenv("MAKE_SAMPLE")) io::save_checkpoint(source_path("tests/io/version_1.h5"), original);
+  io::load_checkpoint(source_path("tests/io/version_1.h5"), restarted);
+  check_goes_on_like(restarted, original);
+}
+
+BOOST_AUTO_TEST_CASE(undefined_ghosts_and_unset_symbols_stay_so) {
+  Simulation unset = fresh(), sim = started(1);
+  io::save_checkpoint(state, unset);
+  io::load_checkpoint(state, sim);
+  BOOST_TEST(!sim.has_value(gain));
+  sim.set(gain, 1);
+  CHECK_REFUSED("undefined", sim.run(1));
+}
+
+BOOST_AUTO_TEST_CASE(keeps_every_type_shape_and_name) {
+  const std::vector<std::string> names{".", "a/b", "%2f", "ρ", "a b", "..", "\"", "h", "i", "j", "k", "l", "m"};
+  std::vector<Field> fields;
+  std::vector<Statement> statements;
+  for (const DType dtype : {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64}) {
+    const int rank = static_cast<int>(fields.size() % 3);
+    const Index shape = Index::filled(rank, dtype == i8 ? 0 : 3);
+    const Field& field = fields.emplace_back(names[fields.size()], rank, FieldOptions{dtype, {2, 3}, shape});
+    const Expr value = rank > 0 ? coord(rank - 1) + 1 : Expr(1);
+    statements.push_back(stage({field()[1][2] = cast(dtype, value), field()[0][1] = cast(dtype, 1)}));
+  }
+  Simulation original(statements, {}, {.jit = interpreter_jit()}),
+      restarted(statements, {}, {.jit = interpreter_jit()});
+  original.run(1);
+  io::save_checkpoint(state, original);
+  io::load_checkpoint(state, restarted);
+  BOOST_CHECK(bytes_of(restarted) == read("state.h5"));
+  BOOST_TEST(float(restarted.array(fields[10]).read<BFloat16>()(2, 1, 2)) == 3);
+
+  // HDF5's own conversions must understand the 16-bit types, and the order is as documented.
+  const hid_t file = H5Fopen(state.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+  for (const auto& [name, last] : {std::pair("fields/j", 5), {"fields/k", 17}, {"fields/l", 53}}) {
+    std::array<double, 54> values{};
+    const hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data());
+    BOOST_TEST(values.at(last) == (last == 5 ? 1 : 3));
+    if (last == 53) BOOST_TEST(values.at(last - 1) == 3);
+    H5Dclose(dataset);
+  }
+  H5Fclose(file);
+}
+
+BOOST_AUTO_TEST_CASE(a_large_field_goes_in_blocks) {
+  const Program count{u() = coord(0) + 2000.0 * coord(1)};
+  Simulation original(count, Grid({1100, 1000})), restarted(count, Grid({1100, 1000}));
+  original.run(1);
+  io::save_checkpoint(state, original);
+  io::load_checkpoint(state, restarted);
+  BOOST_TEST(restarted.max(abs(u() - coord(0) - 2000.0 * coord(1))) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_mismatch_is_refused_by_name) {
+  Simulation sim = started(1);
+  const std::string before = bytes_of(sim);
+  const auto check_refused = [&](const Program& other, const Index& shape, const std::string& reason) {
+    Simulation source(other, Grid(shape));
+    io::save_checkpoint(state, source);
+    CHECK_REFUSED("'" + state + "': " + reason, io::load_checkpoint(state, sim));
+  };
+  check_refused(program, {4, 5}, "field 'next' holds f64 in [0:5, 0:4] in the Simulation, but f64 in [0:4, 0:5]");
+  check_refused(Program({Statement(program)}, {.default_dtype = f32}), {5, 4}, "field 'next' holds f64");
+  check_refused({next() = 1}, {5, 4}, "it lacks the Simulation's field 'u'");
+  check_refused({program, Field("v", 2)() = 1}, {5, 4}, "it holds the field 'v'");
+  check_refused({next() = u() * gain}, {5, 4}, "it lacks the Simulation's symbol 'largest'");
+  BOOST_CHECK(bytes_of(sim) == before);
+}
+
+BOOST_AUTO_TEST_CASE(other_files_are_refused) {
+  Simulation sim = started(1);
+  CHECK_REFUSED("No such file", io::load_checkpoint(state, sim));
+  CHECK_REFUSED("folder", io::load_checkpoint(path(""), sim));
+  write("state.h5", "");
+  CHECK_REFUSED("no HDF5 file", io::load_checkpoint(state, sim));
+  H5Fclose(H5Fcreate(state.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+  CHECK_REFUSED("no checkpoint", io::load_checkpoint(state, sim));
+
+  io::save_checkpoint(state, sim);
+  const hid_t file = H5Fopen(state.c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
+  const hid_t version = H5Aopen(file, "weft_checkpoint_version", H5P_DEFAULT);
+  const int later = 2;
+  H5Awrite(version, H5T_NATIVE_INT, &later);
+  H5Aclose(version);
+  H5Fclose(file);
+  CHECK_REFUSED("format version 2", io::load_checkpoint(state, sim));
+}
+
+BOOST_AUTO_TEST_CASE(damage_anywhere_is_refused_or_harmless) {
+  Simulation source = started(3), sim = started(1);
+  const std::string whole = bytes_of(source), before = bytes_of(sim);
+  write("before.h5", before);
+  int refused = 0;
+  for (std::size_t position = 0; position < whole.size(); position += 37) {
+    std::string damaged = whole;
+    damaged[position] ^= static_cast<char>(1 << position % 8);
+    write("state.h5", position % 5 == 0 ? whole.substr(0, position) : damaged);
+    if (is_refused(state, [&] { io::load_checkpoint(state, sim); })) {
+      ++refused;
+      continue;
+    }
+    BOOST_CHECK(bytes_of(sim) == whole);
+    io::load_checkpoint(path("before.h5"), sim);
+  }
+  BOOST_TEST(refused > 40);
+  BOOST_CHECK(bytes_of(sim) == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_full_disk_or_a_kill_leaves_the_last_one_whole) {
+  Simulation sim = started(0, {100, 100});
+  io::save_checkpoint(state, sim);
+  const std::string before = read("state.h5");
+  sim.set_step(1);
+
+  const auto old_handler = std::signal(SIGXFSZ, SIG_IGN);
+  for (const rlim_t room : {10, 5000, 100'000}) {
+    limit_file_size(room);
+    const auto refused = is_refused("cannot write '" + state, [&] { io::save_checkpoint(state, sim); });
+    limit_file_size(RLIM_INFINITY);
+    BOOST_TEST(refused);
+  }
+  std::signal(SIGXFSZ, old_handler);
+  BOOST_TEST(std::distance(std::filesystem::directory_iterator(path("")), {}) == 1);
+
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGXFSZ, [](int /*signal*/) { raise(SIGKILL); });
+    limit_file_size(100'000);
+    io::save_checkpoint(state, sim);
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  BOOST_TEST(WIFSIGNALED(status));
+  BOOST_CHECK(read("state.h5") == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_field_goes_through_npy) {
+  Simulation sim = started(1), other = fresh();
+  io::save_npy(path("u.npy"), sim, u);
+  BOOST_TEST(load_npy(path("u.npy")).read<double>()(4, 1) == sim.array(u).read<double>()(4, 1));
+  io::load_npy(path("u.npy"), other, next);
+  BOOST_TEST(other.array(next).read<double>()(1, 3) == sim.array(u).read<double>()(1, 3));
+  save_npy(path("u.npy"), Array({4, 5}));
+  CHECK_REFUSED("field 'u' needs f64 in the shape (5, 4)", io::load_npy(path("u.npy"), sim, u));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test

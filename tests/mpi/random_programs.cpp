@@ -1,0 +1,53 @@
+#include "tests/mpi/ranks.hpp"
+#include "tests/support/random/compare.hpp"
+#include "tests/support/random/random_program.hpp"
+
+namespace weft::test {
+namespace {
+
+/// Each group takes other seeds. Returns whether the ranks could split the Program's grid.
+bool check_random_program(std::uint64_t seed, MPI_Comm group, bool tiled) {
+  int leader = rank_in();
+  MPI_Bcast(&leader, 1, MPI_INT, 0, group);
+  Choices choices{.seed = seed * 100 + 10 * size_of_group(group) + leader};
+  Chooser choose(choices);
+  const RandomProgram random = random_program(choose.part());
+  Trial trial{random.program, random.shape, [&](Simulation& sim) { random.run(sim); }};
+  tiled ? tile_randomly(choose.part(), random, trial.options) : void(trial.options.jit = interpreter_jit());
+  if (tiled) trial.options.plan.cpu_optim.reset();
+  BOOST_TEST_INFO_SCOPE("seed " << seed << " on " << size_of_group(group) << " ranks and " << random.shape << ":\n"
+                                << random.text);
+  try {
+    check_on_ranks(trial, {group});
+    return true;
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    BOOST_TEST(
+        (message.find("sweeps along it") != std::string::npos || message.find("needs a cell") != std::string::npos),
+        message);
+    return false;
+  }
+}
+
+void check_random_programs(int usual_count, bool tiled) {
+  int tried = 0;
+  int split = 0;
+  for (const std::uint64_t seed : random_seeds(usual_count)) {
+    for (MPI_Comm group : groups()) {
+      ++tried;
+      split += static_cast<int>(check_random_program(seed, group, tiled));
+    }
+  }
+  BOOST_TEST(2 * split > tried);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(random_programs)
+
+BOOST_AUTO_TEST_CASE(exchanges_keep_the_bits) { check_random_programs(6, false); }
+BOOST_AUTO_TEST_CASE(deep_halos_keep_the_bits) { check_random_programs(2, true); }
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test
