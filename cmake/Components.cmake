@@ -39,6 +39,12 @@ if(WEFT_MPI AND MPI_FOUND)
   target_link_libraries(weft-mpi PUBLIC MPI::MPI_CXX PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
+# For tests. With these, any user may start more ranks of Open MPI than there are cores, and they talk through memory
+# alone. It never frees some of what it allocates.
+set(WEFT_MPI_ENVIRONMENT OMP_NUM_THREADS=1 ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none)
+
 weft_find_for(WEFT_IO HDF5 1.10.2 COMPONENTS C)
 weft_find_for(WEFT_IO PNG 1.6)
 if(WEFT_IO AND HDF5_FOUND AND PNG_FOUND)

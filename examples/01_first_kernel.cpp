@@ -33,11 +33,14 @@ struct Speed {
   double busy_cores;
 };
 
-// Repeats a sweep that reads one array and writes another.
-Speed measure(int repeats, const auto& sweep) {
+// Repeats a sweep that reads one array and writes another. A GPU works in the background, and `read` waits for it.
+Speed measure(int repeats, const Array& written, const auto& sweep) {
+  const auto wait = [&] { const auto guard = written.read<double>(default_device()); };
+  wait();
   const std::clock_t cpu_start = std::clock();
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < repeats; ++i) sweep();
+  wait();
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return {.gigabytes_per_second = 2.0 * sizeof(double) * n * n * repeats / seconds / 1e9,
           .busy_cores = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC / seconds};
@@ -53,33 +56,44 @@ int vector_bits(const Kernel& kernel) {
 }  // namespace
 
 int main() {
+  // The environment variable WEFT_DEVICE picks where all lessons run: cpu (the default), hip or cuda.
+  const Device device = default_device();
+  const auto kernel_of = [&](const Assignment& assignment) {
+    return compile(create_kernel(assignment, {.target = device.target()}));
+  };
+
   // Fields and symbols are names for arrays and numbers that come later. u(1, 0) is the neighbour along axis 0.
   const Field u("u", 2), next("next", 2);
   const Symbol alpha("alpha");
-  const Kernel step =
-      compile(create_kernel({next() = u() + alpha * (u(1, 0) + u(-1, 0) + u(0, 1) + u(0, -1) - 4 * u())}));
+  const Kernel step = kernel_of(next() = u() + alpha * (u(1, 0) + u(-1, 0) + u(0, 1) + u(0, -1) - 4 * u()));
 
   // Arrays hold the data, and start as zeros. Kernels write only the interior, so the ghost layer is our cold edge.
   Array now({n, n}, {.ghost = 1}), later({n, n}, {.ghost = 1});
-  compile(create_kernel({u() = exact_solution(0)}))({{u, now}});
+  kernel_of(u() = exact_solution(0))({{u, now}});
 
   // No sweep over these arrays can be much faster than copying one into the other.
-  const BoundKernel copy = compile(create_kernel({next() = u()})).bind({{u, now}, {next, later}});
+  const BoundKernel copy = kernel_of(next() = u()).bind({{u, now}, {next, later}});
   copy();
-  const Speed ceiling = measure(steps / 2, copy);
+  const Speed ceiling = measure(steps / 2, later, copy);
 
-  const Speed heat = measure(steps, [&] {
+  const auto advance = [&] {
     step({{u, now}, {next, later}, {alpha, dt / (spacing * spacing)}});
     std::swap(now, later);  // arrays are handles, so no data moves
-  });
+  };
+  advance();  // not timed, as a first call may compile a variant for the arrays that it meets
+  const Speed heat = measure(steps - 1, now, advance);
 
   // A reduction comes back from the call.
   const Symbol largest("largest");
-  const Kernel compare = compile(create_kernel({set_max(largest, abs(u() - exact_solution(steps * dt)))}));
+  const Kernel compare = kernel_of(set_max(largest, abs(u() - exact_solution(steps * dt))));
   const auto error = compare({{u, now}}).get<double>(largest);
 
-  std::printf("Heat equation: %d steps on %d x %d points, with %d-bit vectors and %.1f cores busy\n", steps, n, n,
-              vector_bits(step), heat.busy_cores);
+  std::printf("Heat equation: %d steps on %d x %d points, ", steps, n, n);
+  if (device.is_host()) {
+    std::printf("with %d-bit vectors and %.1f cores busy\n", vector_bits(step), heat.busy_cores);
+  } else {
+    std::printf("on the GPU %s\n", device.model().c_str());
+  }
   std::printf("Error against the exact solution: %.1e\n", error);
   std::printf("Speed: %.1f GB/s, %.0f%% of copy bandwidth (%.1f GB/s)\n", heat.gigabytes_per_second,
               100 * heat.gigabytes_per_second / ceiling.gigabytes_per_second, ceiling.gigabytes_per_second);

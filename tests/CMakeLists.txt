@@ -19,12 +19,6 @@ set(WEFT_STAND_IN_ENVIRONMENT
   WEFT_HIPRTC_LIBRARY=$<TARGET_FILE:weft-hip-stand-in>
   WEFT_CACHE_MB=0)
 
-# With these, any user may start more ranks of Open MPI than there are cores, and they talk through memory alone.
-# It never frees some of what it allocates.
-set(WEFT_MPI_ENVIRONMENT OMP_NUM_THREADS=1 ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none)
-
 # weft_discover_suites(<target>): one CTest entry for each top-level suite of a Boost.Test program. `kernels`,
 # `random_kernels` and the suites whose names start with `device_` follow WEFT_DEVICE, and also run on the stand-in.
 function(weft_discover_suites target)
