@@ -3,6 +3,7 @@
 #include "weft/ir/call/passed_checks.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/binding.hpp"
+#include "weft/jit/own_jit.hpp"
 
 namespace weft {
 namespace {
@@ -16,10 +17,8 @@ detail::Binding& binding_of(const std::unique_ptr<detail::Binding>& binding) {
 
 Kernel::Kernel(const KernelFunction& function)
     : function_(function),
-      executable_(function.jit()->load(function)),
-      passed_checks_(std::make_shared<detail::PassedChecks>()) {
-  if (!executable_) detail::fail("the jit of kernel ", detail::quote(function.name()), " returned no Executable");
-}
+      executable_(detail::load_with_jit(function)),
+      passed_checks_(std::make_shared<detail::PassedChecks>()) {}
 
 Results Kernel::operator()(const std::vector<Argument>& arguments, const CallOptions& options) const {
   return detail::Binding(*this, arguments, options).run();

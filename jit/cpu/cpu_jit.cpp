@@ -42,9 +42,9 @@ class CpuExecutable final : public Executable {
       : function_(function),
         profile_(profile_of(function.body())),
         instruction_set_(chosen_instruction_set(function)),
-        usual_(schedule(usual_invocation(function), CpuUse::whole_calls).variant) {
-    entry_of(usual_);
-  }
+        usual_(schedule(usual_invocation(function), CpuUse::whole_calls).variant) {}
+
+  void compile_usual() const { entry_of(usual_); }
 
   [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
     return launch(invocation, CpuUse::whole_calls);
@@ -104,7 +104,9 @@ class CpuJit final : public Jit {
     if (function.target() != Target::Cpu) {
       fail("the CPU's jit cannot load kernel ", quote(function.name()), ", which is for ", function.target());
     }
-    return std::make_shared<CpuExecutable>(function);
+    const auto executable = std::make_shared<CpuExecutable>(function);
+    executable->compile_usual();
+    return executable;
   }
 };
 
@@ -119,6 +121,10 @@ InstructionSet host_instruction_set() {
 std::shared_ptr<const Jit> cpu_jit() {
   static const auto jit = std::make_shared<const CpuJit>();
   return jit;
+}
+
+std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function) {
+  return std::make_shared<CpuExecutable>(function);
 }
 
 std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation) {

@@ -9,6 +9,9 @@ namespace weft::detail {
 
 std::shared_ptr<const Jit> cpu_jit();
 
+/// What `cpu_jit` loads, with no variant compiled yet.
+std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function);
+
 /// The widest instruction set that this machine has.
 InstructionSet host_instruction_set();
 

@@ -35,16 +35,15 @@ class PartialsPool {
 class GpuExecutable final : public Executable {
  public:
   explicit GpuExecutable(const KernelFunction& function)
-      : variants(function),
-        autotuner(variants),
-        usual_gpu_(usual_gpu(function.target())),
-        usual_(variants.module(variants.usual(), usual_gpu_)) {}
+      : variants(function), autotuner(variants), usual_gpu_(usual_gpu(function.target())) {}
+
+  const GpuModule& usual() const { return variants.module(variants.usual(), usual_gpu_); }
 
   [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override;
 
   [[nodiscard]] std::string code(Code form) const override {
-    if (form == Code::Source) return usual_.source;
-    return gpu_compiler(usual_gpu_.device().target()).assembly(usual_.binary, usual_gpu_.properties().architecture);
+    if (form == Code::Source) return usual().source;
+    return gpu_compiler(usual_gpu_.device().target()).assembly(usual().binary, usual_gpu_.properties().architecture);
   }
 
   GpuVariants variants;
@@ -58,7 +57,6 @@ class GpuExecutable final : public Executable {
   }
 
   const Gpu& usual_gpu_;
-  const GpuModule& usual_;
 };
 
 class PreparedGpuLaunch final : public GpuLaunch {
@@ -135,7 +133,9 @@ class GpuJit final : public Jit {
       fail("the kernel ", quote(function.name()), " has the target ", function.target(), ", but its jit is for ",
            target_, ". Leave 'jit' unset");
     }
-    return std::make_shared<GpuExecutable>(function);
+    const auto executable = std::make_shared<GpuExecutable>(function);
+    executable->usual();
+    return executable;
   }
 
  private:
@@ -143,6 +143,10 @@ class GpuJit final : public Jit {
 };
 
 }  // namespace
+
+std::shared_ptr<const Executable> gpu_executable(const KernelFunction& function) {
+  return std::make_shared<GpuExecutable>(function);
+}
 
 std::shared_ptr<const Jit> gpu_jit(Target target) {
   static const auto hip = std::make_shared<const GpuJit>(Target::Hip);

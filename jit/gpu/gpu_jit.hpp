@@ -11,6 +11,9 @@ namespace weft::detail {
 /// Loads kernels through hipRTC or NVRTC. Its launches are GpuLaunches.
 std::shared_ptr<const Jit> gpu_jit(Target target);
 
+/// What `gpu_jit` loads, with no variant compiled yet.
+std::shared_ptr<const Executable> gpu_executable(const KernelFunction& function);
+
 class GpuLaunch : public Launch {
  public:
   /// The device memory that `enqueue` needs; 0 without reductions.

@@ -7,7 +7,7 @@ namespace weft::detail {
 KernelStep::KernelStep(const KernelTask& task, Workspace& workspace)
     : Step(workspace),
       arguments_(task, workspace),
-      kernel_(workspace.kernel_of(task.function)),
+      executable_(workspace.executables.of(task.function)),
       results_(task.function.body().reductions.size()) {}
 
 KernelStep::Prepared& KernelStep::prepare() {
@@ -16,7 +16,7 @@ KernelStep::Prepared& KernelStep::prepare() {
     const KernelTask& task = arguments_.task();
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
     CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
-    std::unique_ptr<Launch> launch = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
+    std::unique_ptr<Launch> launch = call.empty ? nullptr : executable_.prepare(call.invocation);
     return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};
   });
   for (int i = 0; prepared.launch && i < std::ssize(symbols); ++i) {

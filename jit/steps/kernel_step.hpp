@@ -23,7 +23,7 @@ class KernelStep final : public Step {
 
  private:
   TaskArguments arguments_;
-  const Kernel& kernel_;
+  const Executable& executable_;
   Recent<CallKey, Prepared> prepared_{16};  // one for each way in which the arrays are rotated
   std::vector<Scalar> results_;
 };

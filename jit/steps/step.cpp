@@ -103,10 +103,6 @@ struct StepMaker {
 
 }  // namespace
 
-const Kernel& Workspace::kernel_of(const KernelFunction& function) {
-  return kernels.try_emplace(&function.body(), function).first->second;
-}
-
 void Step::repeat(std::int64_t count, Clock clock) {
   SymbolValues& symbols = workspace_.symbols;
   for (std::int64_t done = 0; done < count; ++done) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "weft/jit/steps/executables.hpp"
 #include "weft/jit/steps/field_arrays.hpp"
 #include "weft/jit/steps/symbol_values.hpp"
 
@@ -18,11 +19,8 @@ struct Workspace {
   FieldArrays arrays;
   SymbolValues& symbols;
   std::function<void(const CallTask&)> call{};  ///< calls the user's function, with the arrays released
-  std::unordered_map<const Body*, Kernel> kernels{};
+  Executables executables{};
   std::unordered_map<const Exchange*, std::shared_ptr<Post>> posts{};
-
-  /// Compiles each function once.
-  const Kernel& kernel_of(const KernelFunction& function);
 };
 
 enum class Clock : std::uint8_t {

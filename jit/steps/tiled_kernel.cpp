@@ -21,7 +21,10 @@ std::int64_t integer_at(const Buffer& buffer, const Index& element) {
 
 TiledKernel::TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
                          const std::map<int, TileScratch>& scratch)
-    : plan_(workspace.plan), arguments_(task, workspace), kernel_(workspace.kernel_of(task.function)), grid_(grid) {
+    : plan_(workspace.plan),
+      arguments_(task, workspace),
+      executable_(workspace.executables.of(task.function)),
+      grid_(grid) {
   for (int position = 0; position < std::ssize(arguments_.fields()); ++position) {
     const auto found = scratch.find(arguments_.fields()[position]);
     if (found != scratch.end()) scratch_.emplace_back(position, &found->second);
@@ -72,7 +75,7 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part) const {
     if (prepared.rows.empty()) return {};
   }
   for (const auto& [position, scratch] : scratch_) call.invocation.buffers[position] = scratch->model();
-  prepared.launch = prepare_for_tiles(kernel_.executable(), call.invocation);
+  prepared.launch = prepare_for_tiles(executable_, call.invocation);
   return prepared;
 }
 

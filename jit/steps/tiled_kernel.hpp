@@ -34,7 +34,7 @@ class TiledKernel {
 
   const Plan& plan_;
   TaskArguments arguments_;
-  const Kernel& kernel_;
+  const Executable& executable_;
   const TileGrid& grid_;
   std::vector<std::pair<int, const TileScratch*>> scratch_;
   std::map<const TilePart*, Recent<CallKey, Prepared>> prepared_;
