@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/ir/cost/run_profile.hpp"
 #include "weft/ir/formula/symbol.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/plan/plan_options.hpp"
@@ -74,6 +75,10 @@ class Simulation {
 
   /// Runs the Program that many times. One call of many steps is faster than many calls.
   void run(std::int64_t steps = 1, const RunOptions& options = {});
+
+  /// Like `run`, but times each kernel, and attributes the cost to the tags of one kind. A Simulation's first step also
+  /// compiles and allocates, so run one before.
+  RunProfile profile(std::int64_t steps, const std::string& kind);
 
   /// Runs other statements once on the same arrays and symbols, without counting a step.
   void apply(const Program& statements);

@@ -7,17 +7,28 @@
 #include <vector>
 
 #include "weft/ir/cost/attribute_cost.hpp"
+#include "weft/ir/formula/assignment_node.hpp"
 #include "weft/ir/kernel/body.hpp"
 
 namespace weft::detail {
 namespace {
 
+Assignment without_gathered_tags(const Assignment& assignment) {
+  AssignmentNode node = assignment.node();
+  for (const Tag& tag : node.gathered) node.tags.erase(tag);
+  if (auto* group = std::get_if<Group>(&node.action)) {
+    for (Assignment& member : group->members) member = without_gathered_tags(member);
+  }
+  return Assignment(std::move(node));
+}
+
 /// An fma would hand the tags of its product to the other term too, so the formulas are counted without them.
-KernelFunction without_contraction(const KernelFunction& function) {
-  if (function.config().math == Math::Strict) return function;
+KernelFunction as_counted(const KernelFunction& function) {
+  std::vector<Assignment> assignments;
+  std::ranges::transform(function.assignments(), std::back_inserter(assignments), without_gathered_tags);
   CreateKernelConfig config = function.config();
   config.math = Math::Strict;
-  return {function.assignments(), std::move(config)};
+  return {std::move(assignments), std::move(config)};
 }
 
 int flops_of(Op op, DType type) {
@@ -194,7 +205,7 @@ class Attribution {
 
 KernelCost kernel_cost(const KernelFunction& function, const std::string& kind, const std::optional<KernelSize>& size,
                        const Coverage& results) {
-  const KernelFunction counted = without_contraction(function);
+  const KernelFunction counted = as_counted(function);
   return Attribution(counted.body(), kind, size).run(results);
 }
 

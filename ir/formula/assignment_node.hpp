@@ -53,7 +53,8 @@ struct Group {
 struct AssignmentNode {
   std::variant<Assign, AddInto, Let, ReduceToSymbol, ReduceToField, Group> action;
   TagSet tags{};
-  int depth = 0;  ///< of the groups within; set by Assignment
+  int depth = 0;      ///< of the groups within; set by Assignment
+  TagSet gathered{};  ///< those of `tags` that only repeat the tags within its formulas, and so claim no cost
 };
 
 /// Every formula in the assignments, in the order written: conditions, values and targets.

@@ -20,6 +20,7 @@ class Engine {
 
   /// `self` is what the user's own functions are given.
   void run(Simulation& self, std::int64_t steps, const RunOptions& options);
+  RunProfile profile(Simulation& self, std::int64_t steps, const std::string& kind);
   void apply(Simulation& self, const Program& statements);
   void fill(Simulation& self, const FieldPart& target, const Expr& value, Region region);
   double reduce(Simulation& self, Combine combine, const Expr& value);

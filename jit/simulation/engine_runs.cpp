@@ -99,6 +99,14 @@ void Engine::run(Simulation& self, std::int64_t steps, const RunOptions& options
   }
 }
 
+RunProfile Engine::profile(Simulation& self, std::int64_t steps, const std::string& kind) {
+  refuse_within_call("profile");
+  TaskTimes times;
+  main_->time_tasks(&times);
+  run_then([&] { run(self, steps, {}); }, [&] { main_->time_tasks(nullptr); });
+  return profile_of_run(plan(), kind, times);
+}
+
 void Engine::apply(Simulation& self, const Program& statements) {
   const std::shared_ptr<Runner> runner = applied_.get(ProgramKey(statements), [&] {
     PlanRequest request = request_for(Program({Statement(statements)}, program_.config()));

@@ -24,6 +24,12 @@ class Runner {
   /// Compiles on first use. Fields may be away from their homes afterwards.
   void run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call);
 
+  /// The runs that follow add to these times, unless that is null.
+  void time_tasks(TaskTimes* times) {
+    workspace_.times = times;
+    root_.reset();
+  }
+
   /// Whether the last `run` got as far as its first task.
   [[nodiscard]] bool has_started() const { return started_; }
 

@@ -52,6 +52,12 @@ void Simulation::apply(const Program& statements) {
   detail::together(grid(), [&] { engine_of(engine_).apply(*this, statements); });
 }
 
+RunProfile Simulation::profile(std::int64_t steps, const std::string& kind) {
+  RunProfile profile{CostReport(kind), {}};
+  detail::together(grid(), [&] { profile = engine_of(engine_).profile(*this, steps, kind); });
+  return profile;
+}
+
 void Simulation::fill(const FieldPart& target, const Expr& value, Region region) {
   detail::together(grid(), [&] { engine_of(engine_).fill(*this, target, value, region); });
 }

@@ -5,6 +5,7 @@
 #include "weft/jit/steps/rank_step.hpp"
 #include "weft/jit/steps/scalar_step.hpp"
 #include "weft/jit/steps/tiled_step.hpp"
+#include "weft/jit/steps/timed_step.hpp"
 
 namespace weft::detail {
 namespace {
@@ -113,7 +114,10 @@ void Step::repeat(std::int64_t count, Clock clock) {
 
 std::unique_ptr<Step> make_step(const Block& block, Workspace& workspace) {
   std::vector<std::unique_ptr<Step>> steps;
-  for (const Task& task : block) steps.push_back(std::visit(StepMaker{workspace}, task.action));
+  for (const Task& task : block) {
+    std::unique_ptr<Step>& step = steps.emplace_back(std::visit(StepMaker{workspace}, task.action));
+    if (workspace.times != nullptr) step = timed_step(std::move(step), (*workspace.times)[&task], workspace);
+  }
   if (steps.size() == 1) return std::move(steps.front());
   return std::make_unique<SequenceStep>(std::move(steps), workspace);
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "weft/ir/cost/plan_cost.hpp"
 #include "weft/jit/steps/executables.hpp"
 #include "weft/jit/steps/field_arrays.hpp"
 #include "weft/jit/steps/symbol_values.hpp"
@@ -21,6 +22,7 @@ struct Workspace {
   std::function<void(const CallTask&)> call{};  ///< calls the user's function, with the arrays released
   Executables executables{};
   std::unordered_map<const Exchange*, std::shared_ptr<Post>> posts{};
+  TaskTimes* times = nullptr;  ///< if there are any, the Steps that are made add to them
 };
 
 enum class Clock : std::uint8_t {
