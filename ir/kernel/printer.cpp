@@ -43,14 +43,6 @@ std::string place_text(const Body& body, const Place& place, const NodeText& tex
   return text;
 }
 
-std::string tag_comment(const TagSet& tags) {
-  std::string text;
-  for (const Tag& tag : tags) {
-    text += concat(text.empty() ? "  # " : ", ", printed_name(tag.kind), '=', printed_name(tag.value));
-  }
-  return text;
-}
-
 /// Writes expressions inline, and gives a line of its own to what is shared, tagged or long.
 class BodyPrinter {
  public:
@@ -236,6 +228,14 @@ std::string printed_name(const std::string& name) {
   if (!name.empty() && std::ranges::all_of(name, is_word) && (name[0] < '0' || name[0] > '9')) return name;
   std::string text = concat(std::quoted(name));
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, '?');
+  return text;
+}
+
+std::string tag_comment(const TagSet& tags, std::string_view opening) {
+  std::string text;
+  for (const Tag& tag : tags) {
+    text += concat(text.empty() ? opening : ", ", printed_name(tag.kind), '=', printed_name(tag.value));
+  }
   return text;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "weft/ir/kernel/printer.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -19,6 +21,11 @@ void add_wrapping_term(std::string& sum, std::int64_t factor, const std::string&
   }
 }
 
+std::string node_comment(const Body& body, NodeId id) {
+  const auto tags = body.tags.find(id);
+  return tags == body.tags.end() ? "" : c_tag_comment(tags->second);
+}
+
 }  // namespace
 
 std::string input_name(const Body& body, int input) {
@@ -33,6 +40,8 @@ std::string pointer_name(const Body& body, int field) {
 std::string base_name(int field) { return fmt::format("base{}", field); }
 std::string stride_name(int field, int dimension) { return fmt::format("stride{}_{}", field, dimension); }
 std::string total_name(int reduction) { return fmt::format("total{}", reduction); }
+
+std::string c_tag_comment(const TagSet& tags) { return tag_comment(tags, "  // "); }
 
 std::string CellPrinter::value(NodeId id) const {
   const Node& node = body_[id];
@@ -119,8 +128,8 @@ void CellPrinter::print_reduce(NodeId id) {
   const Node& node = body_[id];
   const auto how = static_cast<Combine>(node.payload);
   const Node& index = body_[node.operands[0]];
-  out_.line("{} {} = {};", scalars_.prelude().value_type(node.type), value(id),
-            scalars_.literal(identity_of(how, node.type)));
+  out_.line("{} {} = {};{}", scalars_.prelude().value_type(node.type), value(id),
+            scalars_.literal(identity_of(how, node.type)), node_comment(body_, id));
   out_.open("for (i64 {0} = {1}; {0} < {2}; ++{0})", value(node.operands[0]), value(index.operands[0]),
             value(index.operands[1]));
   for (const NodeId inner : loop_body(body_, id)) print_node(inner);
@@ -133,13 +142,17 @@ void CellPrinter::print_node(NodeId id) {
   if (node.op == Op::reduce) {
     print_reduce(id);
   } else if (node.op != Op::constant && node.op != Op::input && node.op != Op::bound_index) {
-    out_.line("const {} {} = {};", scalars_.prelude().value_type(node.type), value(id), expression(id));
+    out_.line("const {} {} = {};{}", scalars_.prelude().value_type(node.type), value(id), expression(id),
+              node_comment(body_, id));
+  } else if (const auto tags = body_.tags.find(id); tags != body_.tags.end()) {
+    out_.lines(tag_comment(tags->second, "// " + value(id) + ": "));
   }
 }
 
 void CellPrinter::define(NodeId id, const std::string& text) {
   declared_.insert(id);
-  out_.line("const {} {} = {};", scalars_.prelude().value_type(body_[id].type), value(id), text);
+  out_.line("const {} {} = {};{}", scalars_.prelude().value_type(body_[id].type), value(id), text,
+            node_comment(body_, id));
 }
 
 void CellPrinter::evaluate(std::span<const NodeId> roots) {
@@ -153,15 +166,16 @@ void CellPrinter::store(const Store& store) {
   const std::string guard = store.condition == no_node ? "" : fmt::format("if ({}) ", value(store.condition));
   if (store.atomic_add) {
     const std::string add = scalars_.prelude().helper("atomic_add", body_.fields[place.field].dtype);
-    out_.line("{}{}({}, {});", guard, add, address(place), value(store.value));
+    out_.line("{}{}({}, {});{}", guard, add, address(place), value(store.value), c_tag_comment(store.tags));
   } else {
-    out_.line("{}*({}) = {};", guard, address(place), value(store.value));
+    out_.line("{}*({}) = {};{}", guard, address(place), value(store.value), c_tag_comment(store.tags));
   }
 }
 
 void CellPrinter::accumulate(const Reduction& reduction, const std::string& total) {
   const DType type = body_[reduction.value].type;
-  out_.line("{} = {};", total, scalars_.combine(reduction.combine, type, total, value(reduction.value)));
+  out_.line("{} = {};{}", total, scalars_.combine(reduction.combine, type, total, value(reduction.value)),
+            c_tag_comment(reduction.tags));
 }
 
 }  // namespace weft::detail

@@ -24,6 +24,9 @@ std::string base_name(int field);
 std::string stride_name(int field, int dimension);
 std::string total_name(int reduction);
 
+/// For the end of a line.
+std::string c_tag_comment(const TagSet& tags);
+
 struct Addressing {
   /// Offsets wrap in 32 bits, which is right if every array spans fewer than `narrow_span` elements.
   bool narrow = false;

@@ -20,6 +20,7 @@
 
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/printer.hpp"
 #include "weft/ir/passes/unroll.hpp"
 #include "weft/targets/cpu/llvm/emit_kernel.hpp"
 
@@ -149,7 +150,10 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
     fail("kernel ", quote(function.name()), " needs ", stack_bytes, " bytes of stack, and the limit is ",
          most_stack_bytes, "; split it, or ask for fewer 'lanes' or 'rows'");
   }
-  if (output == CpuOutput::llvm_ir) module.print(out, nullptr);
+  if (output == CpuOutput::llvm_ir) {
+    module.print(out, nullptr);
+    if (const TagSet tags = function.tags(); !tags.empty()) out << tag_comment(tags, "\n; ") << '\n';
+  }
   return std::string(bytes);
 }
 

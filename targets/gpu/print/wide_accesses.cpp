@@ -101,13 +101,16 @@ void WideAccesses::store_together(const Place& start, Row::const_iterator first,
   const auto last = std::next(first, width);
   std::string values;
   std::string all_hold;
+  TagSet tags;
   for (auto entry = first; entry != last; ++entry) {
     const Store& store = tile_.stores[entry->second];
     values += (values.empty() ? "" : ", ") + cell_.value(store.value);
+    tags.insert(store.tags.begin(), store.tags.end());
     if (store.condition != no_node) all_hold += (all_hold.empty() ? "" : " && ") + cell_.value(store.condition);
   }
   if (!all_hold.empty()) out_.open("if ({})", all_hold);
-  out_.line("*({0}*)({1}) = {0}{{{{{2}}}}};", vector_type(start.field, width), address(start, first->first), values);
+  out_.line("*({0}*)({1}) = {0}{{{{{2}}}}};{3}", vector_type(start.field, width), address(start, first->first), values,
+            c_tag_comment(tags));
   if (all_hold.empty()) return;
   out_.open_else();
   for (; first != last; ++first) cell_.store(tile_.stores[first->second]);
