@@ -1,5 +1,7 @@
 #include "weft/ir/program/program.hpp"
 
+#include <algorithm>
+
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/formula/assignment_node.hpp"
 #include "weft/ir/program/statement_node.hpp"
@@ -48,7 +50,7 @@ Statement Statement::tagged(const Tag& tag) const {
   return Statement(std::move(copy));
 }
 
-TagSet Statement::tags() const {
+TagSet Statement::tags(const std::vector<std::string>& propagated) const {
   TagSet result = node_->tags;
   const auto* stage = std::get_if<detail::Stage>(&node_->action);
   if (stage == nullptr) return result;
@@ -63,6 +65,12 @@ TagSet Statement::tags() const {
     if (const auto* group = std::get_if<detail::Group>(&node.action)) {
       for (const Assignment& member : group->members) pending.push_back(&member);
     }
+  }
+  if (propagated.empty()) return result;
+  for (const Expr& expr : detail::post_order(detail::formulas_of(stage->assignments))) {
+    if (expr.node().op != detail::Op::tagged) continue;
+    const Tag& tag = expr.node().as<Tag>();
+    if (std::ranges::count(propagated, tag.kind) > 0) result.insert(tag);
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "weft/ir/formula/assignment.hpp"
@@ -30,8 +31,8 @@ class [[nodiscard]] Statement {
 
   Statement tagged(const Tag& tag) const;
 
-  /// Its own tags and those of its assignments.
-  [[nodiscard]] TagSet tags() const;
+  /// Its own tags and those of its assignments; and of the `propagated` kinds, also those within its formulas.
+  [[nodiscard]] TagSet tags(const std::vector<std::string>& propagated = {}) const;
 
   [[nodiscard]] const detail::StatementNode& node() const { return *node_; }
 
