@@ -21,8 +21,8 @@ struct ContextOptions {
 
 /// Where tensors live, and how they are computed. Copies are the same context. One thread at a time may use it.
 ///
-/// A container is a tuple, pair, std::array, vector, map or plain struct, nested at will. A `Struct<Tensor>` freezes to
-/// a `Struct<Array>` and thaws back; any other struct freezes to a tuple.
+/// A container is a tuple, pair, std::array, vector, map, optional or plain struct, nested at will. A `Struct<Tensor>`
+/// freezes to a `Struct<Array>` and thaws back; any other struct freezes to a tuple.
 class ArrayContext {
  public:
   ArrayContext(const ArrayContext&) = default;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -15,24 +16,28 @@ namespace weft::detail {
 
 inline constexpr std::size_t most_members = 16;
 
+template <std::size_t Position>
 struct AnyMember {
   template <class T>
   operator T() const;
 };
 
-template <class Struct, class... Members>
-constexpr std::size_t count_members() {
-  if constexpr (requires { Struct{Members()..., AnyMember()}; }) {
-    return count_members<Struct, Members..., AnyMember>();
+/// The most initializers that the struct takes. Fewer may not do, where a member has no default.
+template <class Struct, std::size_t... Positions>
+constexpr std::size_t count_members(std::index_sequence<Positions...> /*tried*/) {
+  if constexpr (requires { Struct{AnyMember<Positions>()...}; }) {
+    return sizeof...(Positions);
+  } else if constexpr (sizeof...(Positions) == 0) {
+    return most_members + 1;
   } else {
-    return sizeof...(Members);
+    return count_members<Struct>(std::make_index_sequence<sizeof...(Positions) - 1>());
   }
 }
 
 /// Calls `visit` with all the members of a plain struct.
 template <class Struct, class Visit>
 auto with_members(const Struct& whole, const Visit& visit) {
-  constexpr std::size_t count = count_members<Struct>();
+  constexpr std::size_t count = count_members<Struct>(std::make_index_sequence<most_members + 1>());
   static_assert(count <= most_members, "a struct of tensors has at most 16 members; nest structs, or use a vector");
 #define WEFT_IF_MEMBERS(number, ...)   \
   if constexpr (count == (number)) {   \
@@ -100,11 +105,16 @@ struct LeafMapper {
       result.reserve((*this)(value.size()));
       for (const typename T::value_type& member : value) result.push_back((*this)(member));
       return result;
+    } else if constexpr (is_instance_of<T, std::optional>) {
+      std::optional<decltype((*this)(*value))> result;
+      if ((*this)(value.has_value())) result.emplace((*this)(*value));
+      return result;
     } else if constexpr (requires { std::tuple_size<T>::value; }) {
       return std::apply([&](const auto&... members) { return this->tuple_like<T>(members...); }, value);
     } else {
-      static_assert(std::is_aggregate_v<T>,
-                    "expected a tensor, a number, a string, or a tuple, vector, map or plain struct of those");
+      static_assert(
+          std::is_aggregate_v<T>,
+          "expected a tensor, a number, a string, or a tuple, vector, map, optional or plain struct of those");
       return with_members(value, [&](const auto&... members) { return this->struct_like<T>(members...); });
     }
   }

@@ -32,7 +32,9 @@ std::vector<std::shared_ptr<TensorValue>> GraphRunner::run(std::span<const Tenso
   };
   try {
     for (const auto& [id, field] : written_.fields) {
-      if (field.kind() == FieldKind::plain) simulation_.bind(field, value_of(id)->array());
+      // An input may have dropped out, as the subscripts for an axis of size 1 do.
+      if (field.kind() == FieldKind::plain && simulation_.plan().find(field))
+        simulation_.bind(field, value_of(id)->array());
     }
     for (const auto& [id, symbol] : written_.symbols) {
       simulation_.set(symbol, numbers[graph_[id].as<graph::Number>()->position].node().number);

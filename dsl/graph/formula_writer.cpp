@@ -130,12 +130,17 @@ class FormulaWriter {
 
   static Expr write(const Apply& apply, const Vertex& node, const Visit& visit) {
     if (apply.op == Op::cast) return cast(node.dtype, visit.operands[0]);
-    return rounded(node.dtype, make_expr(apply.op, visit.operands));
+    std::vector<Expr> operands = visit.operands;
+    // Without the cast, comparing two masks would look like the slip a < b < c.
+    if (info(apply.op).kind == OpKind::comparison && info(operands[0].node().op).kind == OpKind::comparison) {
+      operands[0] = cast(boolean, operands[0]);
+    }
+    return rounded(node.dtype, make_expr(apply.op, std::move(operands)));
   }
 
   static Expr write(const Bounded& bounds, const Vertex& node, const Visit& visit) {
     const Expr value = cast(node.dtype, visit.operands[0]);
-    if (!bounds.is_subscript) return value;
+    if (bounds.use != Bounded::Use::subscript) return value;
     return clamp(where(value < 0, value + (bounds.highest + 1), value), 0, bounds.highest);
   }
 

@@ -8,7 +8,10 @@ void check_range(const Bounded& bounds, DType type, Scalar lowest, Scalar highes
   for (const Scalar value : {highest, lowest}) {
     const std::optional<Scalar> wide = value.fitted(i64);
     if (wide && wide->as<std::int64_t>() >= bounds.lowest && wide->as<std::int64_t>() <= bounds.highest) continue;
-    if (bounds.is_subscript) {
+    if (bounds.use == Bounded::Use::exponent) {
+      fail("'pow' cannot raise integers to the negative power ", value, "; cast the base to a float");
+    }
+    if (bounds.use == Bounded::Use::subscript) {
       fail("the index ", value, " is out of range for an axis of size ", bounds.highest + 1, "; expected ",
            bounds.lowest, " to ", bounds.highest);
     }

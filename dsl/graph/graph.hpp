@@ -96,9 +96,11 @@ struct Contract {
 
 /// The operand's integers in the node's type. It is an error if any of them is out of range.
 struct Bounded {
+  /// A negative subscript counts from the end.
+  enum class Use : std::uint8_t { number, subscript, exponent };
   std::int64_t lowest = 0;
   std::int64_t highest = 0;
-  bool is_subscript = false;  ///< negative ones count from the end
+  Use use = Use::number;
   std::weak_ordering operator<=>(const Bounded&) const = default;
 };
 

@@ -12,7 +12,7 @@ namespace weft::detail::graph {
 
 struct WrittenProgram {
   Program program;
-  std::map<int, Field> fields{};     ///< by node; an input that nothing reads has none
+  std::map<int, Field> fields{};     ///< by node; an input that nothing reads may have none
   std::map<int, Symbol> symbols{};   ///< likewise
   std::vector<int> checked_ahead{};  ///< the Bounded nodes that the Program leaves to its caller
 };

@@ -76,21 +76,35 @@ Tensor floored(DType type, Op op, const Tensor& a, const Tensor& b) {
   return in_type(Op::select, {in_type(Op::eq, {b, 0}), ratio, in_type(Op::copysign, {nearest, ratio})});
 }
 
-Tensor raised(DType type, const Tensor& base, const Tensor& exponent) {
-  const TensorNode& power = exponent.node();
-  const bool is_whole_number = power.is_known_number() && is_integer(power.dtype);
-  if (is_whole_number && power.number.bits() == 2) return applied_in(type, Op::mul, {base, base});
-  if (is_float(type)) return applied_in(type, Op::pow, {base, exponent});
-  if (!is_whole_number || power.number.as<double>() < 0) {
-    fail("'pow' raises integers only to a plain number that is not negative; cast the base to a float");
+/// By repeated squaring. Where the exponent is a known number, only its set bits cost anything.
+Tensor raised_integer(DType type, const Tensor& base, const Tensor& exponent) {
+  const auto in_type = [&](Op step, std::vector<Tensor> operands) {
+    return applied_in(type, step, std::move(operands));
+  };
+  Tensor rest = in_type(Op::add, {exponent, 0});
+  const bool is_known = rest.node().is_known_number();
+  if (is_signed_integer(type)) {
+    const graph::Bounded bounds{0, INT64_MAX, graph::Bounded::Use::exponent};
+    if (is_known) graph::check_range(bounds, type, rest.node().number, rest.node().number);
+    if (!is_known) rest = make_tensor(bounds, rest.shape(), type, {rest}, rest.node().weak);
   }
-  Tensor result = applied_in(type, Op::add, {applied_in(type, Op::mul, {base, 0}), 1});
+  Tensor result = in_type(Op::add, {in_type(Op::mul, {base, 0}), 1});
   Tensor square = base;
-  for (std::uint64_t bits = power.number.bits(); bits != 0; bits /= 2) {
-    if (bits % 2 == 1) result = applied_in(type, Op::mul, {result, square});
-    square = applied_in(type, Op::mul, {square, square});
+  for (int bit = 0; bit < 8 * size_of(type); ++bit) {
+    const Tensor is_set = truth_of(in_type(Op::bit_and, {rest, 1}));
+    const Tensor product = in_type(Op::mul, {result, square});
+    if (!is_known) result = in_type(Op::select, {is_set, product, result});
+    if (is_known && is_set.node().number.bits() != 0) result = product;
+    square = in_type(Op::mul, {square, square});
+    rest = in_type(Op::shr, {rest, 1});
   }
   return result;
+}
+
+Tensor raised(DType type, const Tensor& base, const Tensor& exponent) {
+  const TensorNode& power = exponent.node();
+  if (power.is_known_number() && power.number.as<double>() == 2) return applied_in(type, Op::mul, {base, base});
+  return is_float(type) ? applied_in(type, Op::pow, {base, exponent}) : raised_integer(type, base, exponent);
 }
 
 DType float_type_of(std::span<const Tensor> operands) {
@@ -149,8 +163,20 @@ Tensor binary_result(Op op, const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor elementwise(Op op, const Tensor& a) { return finished(unary_result(op, a)); }
-Tensor elementwise(Op op, const Tensor& a, const Tensor& b) { return finished(binary_result(op, a, b)); }
 Tensor cast_elements(DType type, const Tensor& value) { return finished(converted_to(type, value)); }
+
+Tensor elementwise(Op op, const Tensor& a, const Tensor& b) {
+  const Tensor result = binary_result(op, a, b);
+  if (info(op).kind == OpKind::comparison) result.node().compares = true;
+  return finished(result);
+}
+
+Tensor unchained_comparison(Op op, const Tensor& a, const Tensor& b) {
+  if (a.node().compares && b.dtype() != boolean) {
+    fail("the left side of ", quote(info(op).spelling), " is itself a comparison; write a < b < c as a < b && b < c");
+  }
+  return elementwise(op, a, b);
+}
 
 Tensor select_elements(const Tensor& condition, const Tensor& if_true, const Tensor& if_false) {
   return finished(

@@ -10,6 +10,7 @@ namespace weft {
 namespace detail {
 Tensor elementwise(Op op, const Tensor& a);
 Tensor elementwise(Op op, const Tensor& a, const Tensor& b);
+Tensor unchained_comparison(Op op, const Tensor& a, const Tensor& b);
 Tensor select_elements(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
 Tensor cast_elements(DType type, const Tensor& value);
 }  // namespace detail
@@ -28,6 +29,13 @@ Tensor cast_elements(DType type, const Tensor& value);
 #define WEFT_TENSOR_OPERATOR(sign, op)  \
   WEFT_BINARY_TENSOR(operator sign, op) \
   inline Tensor& operator sign##=(Tensor & a, const Tensor & b) { return a = a sign b; }
+// Only a left side that has no name can be the slip a < b < c.
+#define WEFT_TENSOR_ORDERING(sign, op)                         \
+  WEFT_BINARY_TENSOR(operator sign, op)                        \
+  template <int = 0>                                           \
+  Tensor operator sign(const Tensor&& a, const Tensor& b) {    \
+    return detail::unchained_comparison(detail::Op::op, a, b); \
+  }
 #define WEFT_UNARY_TENSOR_ROW(name, accuracy) WEFT_UNARY_TENSOR(name, name)
 #define WEFT_BINARY_TENSOR_ROW(name, accuracy) WEFT_BINARY_TENSOR(name, name)
 
@@ -50,10 +58,10 @@ WEFT_BINARY_TENSOR(operator&&, logical_and)
 WEFT_BINARY_TENSOR(operator||, logical_or)
 WEFT_BINARY_TENSOR(operator==, eq)
 WEFT_BINARY_TENSOR(operator!=, ne)
-WEFT_BINARY_TENSOR(operator<, lt)
-WEFT_BINARY_TENSOR(operator<=, le)
-WEFT_BINARY_TENSOR(operator>, gt)
-WEFT_BINARY_TENSOR(operator>=, ge)
+WEFT_TENSOR_ORDERING(<, lt)
+WEFT_TENSOR_ORDERING(<=, le)
+WEFT_TENSOR_ORDERING(>, gt)
+WEFT_TENSOR_ORDERING(>=, ge)
 
 WEFT_UNARY_TENSOR(abs, abs)
 WEFT_UNARY_TENSOR(sqrt, sqrt)
@@ -75,6 +83,7 @@ WEFT_BINARY_MATH(WEFT_BINARY_TENSOR_ROW)
 #undef WEFT_UNARY_TENSOR
 #undef WEFT_BINARY_TENSOR
 #undef WEFT_TENSOR_OPERATOR
+#undef WEFT_TENSOR_ORDERING
 #undef WEFT_UNARY_TENSOR_ROW
 #undef WEFT_BINARY_TENSOR_ROW
 

@@ -57,6 +57,10 @@ class SelectionReader {
 
   [[nodiscard]] std::int64_t extent() const { return shape_[result_.window.axes.size()]; }
 
+  [[nodiscard]] graph::Bounded index_bounds() const {
+    return {-extent(), extent() - 1, graph::Bounded::Use::subscript};
+  }
+
   void add_source_axis(std::int64_t start, std::int64_t step) {
     result_.window.axes.push_back(step == 0 ? 0 : result_.shape.size());
     result_.window.starts.push_back(start);
@@ -80,7 +84,7 @@ class SelectionReader {
   }
 
   void take(Scalar index) {
-    graph::check_range({-extent(), extent() - 1, true}, i64, index, index);
+    graph::check_range(index_bounds(), i64, index, index);
     note_picker();
     const auto at = index.as<std::int64_t>();
     add_source_axis(at < 0 ? at + extent() : at, 0);
@@ -110,8 +114,7 @@ class SelectionReader {
     }
     if (extent() == 0 && indices.size() > 0) fail("every index is out of range for an axis of size 0");
     note_picker();
-    result_.subscripts.push_back(
-        make_tensor(graph::Bounded{-extent(), extent() - 1, true}, indices.shape(), i64, {indices}));
+    result_.subscripts.push_back(make_tensor(index_bounds(), indices.shape(), i64, {indices}));
     result_.picked_axes.push_back(result_.shape.size());
     add_range(0, 1, extent());
   }

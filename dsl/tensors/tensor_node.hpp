@@ -40,7 +40,8 @@ struct TensorNode {
   graph::Action action;
   Index shape;
   DType dtype;
-  bool weak = false;  ///< it comes from plain numbers alone, so its type yields to that of others
+  bool weak = false;      ///< it comes from plain numbers alone, so its type yields to that of others
+  bool compares = false;  ///< it is what a comparison returned
   std::vector<Tensor> operands;
   std::optional<Tag> tag;  ///< if there is one, the node is only its operand under this label
   std::shared_ptr<TensorValue> value;

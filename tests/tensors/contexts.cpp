@@ -108,6 +108,23 @@ BOOST_AUTO_TEST_CASE(plain_members_are_part_of_the_signature) {
   BOOST_TEST(pressure.traces() == 2);
 }
 
+BOOST_AUTO_TEST_CASE(an_optional_tensor_is_a_container) {
+  const auto forced = lazy.compile([](const Tensor& u, const std::optional<Tensor>& force) {
+    return force ? std::optional(u + *force) : std::nullopt;
+  });
+  BOOST_CHECK(holds(lazy.freeze(forced(x, std::optional(x))).value_or(Array({3})), {2, 4, 6}));
+  BOOST_CHECK(!lazy.freeze(forced(x, std::optional<Tensor>())));
+}
+
+BOOST_AUTO_TEST_CASE(integers_are_raised_to_a_parameter) {
+  for (const ArrayContext& context : std::vector<ArrayContext>{lazy, eager}) {
+    const auto raise = context.compile([](const Tensor& u, const Tensor& n) { return pow(u, n); });
+    BOOST_CHECK(holds(context.freeze(raise(context.arange(-1, 3), 5)), {-1, 0, 1, 32}));
+    WEFT_CHECK_REFUSED("negative power -2", raise(context.arange(-1, 3), -2));
+    WEFT_CHECK_REFUSED("negative power -1", context.freeze(pow(2, context.arange(-1, 3))));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(hash_maps_keep_each_tensor_with_its_key) {
   using Fields = std::unordered_map<int, Tensor>;
   const auto shifted = lazy.compile([](Fields fields) {
@@ -171,6 +188,8 @@ BOOST_AUTO_TEST_CASE(bad_shapes_and_types_are_refused) {
   WEFT_CHECK_REFUSED("at most 6 axes", lazy.zeros({1 << 30, 1 << 30, 1 << 30}));
   WEFT_CHECK_REFUSED("'arange'", lazy.arange(0, 1, 0));
   WEFT_CHECK_REFUSED("'&'", x & x);
+  WEFT_CHECK_REFUSED("a < b && b < c", 0 < x < 1);
+  WEFT_CHECK_REFUSED("a < b && b < c", 1 >= eager.ones({2}) >= 0);
   WEFT_CHECK_REFUSED("300 does not fit 'u8'", cast(u8, x) + 300);
   const auto add = lazy.compile([](const Tensor& u, const Tensor& n) { return std::pair{u + n, u + 2 * n}; });
   WEFT_CHECK_REFUSED("-1 does not fit 'u8'", add(cast(u8, x), -1));
@@ -212,6 +231,32 @@ BOOST_AUTO_TEST_CASE(a_time_loop_runs_on_the_users_stream) {
   Tensor u = context.thaw(listed(f32, {1, 2, 3, 4}));
   for (int by = 1; by <= 5; ++by) u = step(u, 0.5 * by);
   BOOST_CHECK(holds(context.freeze(u), {11.5, 8.5, 9.5, 10.5}));
+}
+
+BOOST_AUTO_TEST_CASE(a_frozen_array_outlives_the_context_and_its_stream) {
+  const Device device = default_device();
+  const auto [shared, alone] = [&] {
+    const detail::GpuHandle stream = device.is_host() ? detail::GpuHandle() : detail::Gpu::of(device).create_stream();
+    const LazyContext context(device, {.stream = device.is_host() ? std::nullopt : std::optional(stream.get())});
+    const Tensor u = context.thaw(listed(f64, {1, 2})), twice = 2 * u;
+    return std::pair{context.freeze(twice), context.freeze(2 * twice)};
+  }();
+  const EagerContext other(device);
+  BOOST_CHECK(holds(other.freeze(other.thaw(shared) + other.thaw(alone)), {6, 12}));
+}
+
+BOOST_AUTO_TEST_CASE(tags_reach_the_generated_source_as_comments) {
+  const Field u("u", 1), next("next", 1);
+  const Symbol rate("rate"), total("total");
+  const Expr value = (u() * u()).tagged({"part", "square"}) + Expr(rate).tagged({"part", "rate"});
+  const Kernel kernel =
+      build({(next() = value).tagged({"part", "*/ a\nb\\"}), set_sum(total, u()).tagged({"part", "sum"})});
+  for (const char* text : {"part=square", "part=rate", "part=sum", R"(part="*/ a?b\\")"}) {
+    BOOST_CHECK_MESSAGE(kernel.code(Code::Source).find(text) != std::string::npos, text);
+  }
+  const Array result({2});
+  static_cast<void>(kernel({{u, listed(f64, {2, 3})}, {next, result}, {rate, 1}}));
+  BOOST_CHECK(holds(result, {5, 10}));
 }
 
 BOOST_AUTO_TEST_CASE(gathers_are_checked_and_sums_spread) {

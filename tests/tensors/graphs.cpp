@@ -85,6 +85,13 @@ BOOST_AUTO_TEST_CASE(statements_carry_the_tags_of_what_they_evaluate) {
   BOOST_TEST(detail::concat(create_kernel(stage.assignments)).find("operation=flux") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(written_statements_carry_the_tags_of_their_formulas) {
+  const Field a("a", 1, {.tags = {volume}}), b("b", 1);
+  const Statement statement = b() = (2 * a().tagged(left)).tagged(flux) + 1;
+  WEFT_CHECK(statement.tags().empty() && statement.tags({"operation"}) == TagSet{flux});
+  WEFT_CHECK(statement.tagged(volume).tags({"side"}) == TagSet{volume, left});
+}
+
 BOOST_AUTO_TEST_CASE(a_tag_covers_stored_nodes_up_to_the_next_tag) {
   const Tensor common = (u * u).tagged(tags::stored);
   const Tensor first = (sin(common).tagged(flux) * 3).tagged(tags::stored);

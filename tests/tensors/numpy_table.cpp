@@ -62,6 +62,9 @@ NUMPY_CASES(creation_and_arithmetic) {
   equals("(b << 2) >> 1", (b << 2) >> 1);
   equals("t ** 3", pow(t, 3));
   equals("a ** 2", pow(a, 2));
+  equals("t ** abs(k)", pow(t, abs(k)));
+  equals("2 ** arange(60, 66)", pow(2, context.arange(60, 66)));
+  equals("c ** b", pow(c, b));
 }
 
 NUMPY_CASES(functions_and_comparisons) {
@@ -87,6 +90,7 @@ NUMPY_CASES(functions_and_comparisons) {
   equals("isinf(odd)", isinf(odd));
   equals("isfinite(odd)", isfinite(odd));
   equals("a > v", a > v);
+  equals("(a > v) > (a > 2)", (a > v) > (a > 2));
   equals("odd != odd", odd != odd);
   equals("f == 0.1", f == 0.1);
   equals("b < -1", b < -1);
@@ -128,6 +132,7 @@ NUMPY_CASES(indexing) {
   equals("t[:, 1, k]", t[{every, 1, k}]);
   equals("t[None, :, k, 1:]", t[{new_axis, every, k, Slice{1}}]);
   equals("v[k[k]]", v[k[k]]);
+  equals("v[:1][k[1:3]]", v[Slice{0, 1}][k[Slice{1, 3}]]);
   equals("a[k[2]]", a[k[2]]);
   equals("a[k[:0]]", a[k[Slice{0, 0}]]);
   equals("assigned(a, 1, v)", a.with(1, v));
