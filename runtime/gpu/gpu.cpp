@@ -1,6 +1,9 @@
 #include "weft/runtime/gpu/gpu.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <list>
 #include <mutex>
@@ -24,7 +27,15 @@ constexpr int function_registers = 4;
 
 const GpuDriver& driver_for(Target target) { return target == Target::Cuda ? cuda_driver() : hip_driver(); }
 
+/// A forked child lacks the driver's threads and mappings, so a call there would fail obscurely or never return.
+void refuse_inherited_driver() {
+  static std::atomic<bool> inherited = false;
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { inherited = true; });
+  if (inherited) fail("this process cannot use a GPU, because it was forked from one that had. Fork first, or exec");
+}
+
 int cards_of(const GpuDriver& driver) {
+  refuse_inherited_driver();
   int count = 0;
   driver.call({}, driver.initialize, 0);
   driver.call({}, driver.count_devices, &count);
@@ -79,15 +90,17 @@ GpuProperties query_properties(const GpuDriver& driver, int device) {
 
 class Gpu::Current {
  public:
-  explicit Current(const Gpu& gpu)
-      : driver_(gpu.driver_), previous_(driver_.enter(gpu.device_.number(), gpu.context_)) {}
+  explicit Current(const Gpu& gpu) : driver_(gpu.driver_) {
+    refuse_inherited_driver();
+    previous_ = driver_.enter(gpu.device_.number(), gpu.context_);
+  }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
   ~Current() { driver_.leave(previous_); }
 
  private:
   const GpuDriver& driver_;
-  int previous_;
+  int previous_ = 0;
 };
 
 template <class Function, class... Arguments>

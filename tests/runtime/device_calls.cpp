@@ -1,4 +1,7 @@
 // How calls of GPU kernels treat memory and streams. What the kernels compute is the `kernels` suite's concern.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <thread>
 #include <vector>
 
@@ -146,6 +149,30 @@ BOOST_AUTO_TEST_CASE(check_index_lists_that_are_on_the_device) {
   CHECK_REFUSED("'u'", bound());
   const auto memory = list.read<std::int64_t>(device);
   CHECK_REFUSED("'u'", listed({{u, array}, {cells, memory.view()}}));
+}
+
+BOOST_AUTO_TEST_CASE(are_refused_in_a_forked_child) {
+  const Array array({4});
+  increment({{u, array}});
+  const pid_t child = fork();
+  if (child == 0) _exit(is_refused("forked", [&] { increment({{u, array}}); }) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  increment({{u, array}});
+  BOOST_TEST((status == 0 && array.read<double>()(3) == 2));
+}
+
+BOOST_AUTO_TEST_CASE(take_views_on_the_device_with_any_strides) {
+  const Array from = labelled({64}), to({64});
+  {
+    const auto in = from.read<double>(device);
+    const auto out = to.read_write<double>(device);
+    const View every_other(in.address({1}), {20}, {.strides = {2}, .device = device});
+    const View reversed(out.address({40}), {20}, {.strides = {-1}, .device = device});
+    twice({{u, every_other}, {v, reversed}});
+  }
+  const auto result = to.read<double>();
+  for (int i = 0; i < 64; ++i) BOOST_TEST(result(i) == (i > 20 && i <= 40 ? 2 * label_of({1 + 2 * (40 - i)}) : 0));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,4 +1,6 @@
 // The vendors' real compilers, which need no card.
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <fstream>
 #include <set>
@@ -26,6 +28,15 @@ boost::test_tools::assertion_result has_compiler(boost::unit_test::test_unit_id 
 boost::test_tools::assertion_result has_record(boost::unit_test::test_unit_id /*unit*/) {
   boost::test_tools::assertion_result result(std::getenv("WEFT_RECORDED_KERNELS") != nullptr);
   result.message() << "WEFT_RECORDED_KERNELS names no record of the stand-in";
+  return result;
+}
+
+// As a program that links LLVM itself would have it.
+void* load_shared_llvm() { return dlopen("libLLVM.so.19.1", RTLD_NOW | RTLD_GLOBAL); }
+
+boost::test_tools::assertion_result has_shared_llvm(boost::unit_test::test_unit_id /*unit*/) {
+  boost::test_tools::assertion_result result(load_shared_llvm() != nullptr);
+  result.message() << "LLVM 19 is not installed as a shared library";
   return result;
 }
 
@@ -120,6 +131,18 @@ BOOST_AUTO_TEST_CASE(the_machine_code_rounds_as_the_cpu_does) {
   BOOST_TEST((mentions(code, "v_cvt_f16_f32") && !mentions(code, "v_fma_mix")));
   for (const char* fused : {"fma_f32", "fmac_f32", "mad_f32", "mac_f32"}) BOOST_TEST(!mentions(code, fused), fused);
   BOOST_TEST(mentions(code, "global_load_dwordx4"));
+}
+
+BOOST_AUTO_TEST_CASE(it_shares_a_process_with_two_other_llvms, *boost::unit_test::precondition(has_shared_llvm)) {
+  void* own = load_shared_llvm();
+  void* context = reinterpret_cast<void* (*)()>(dlsym(own, "LLVMContextCreate"))();
+  const ScopedVariable no_cache("WEFT_CACHE_MB", "0");
+  const Field f("f", 1);
+  BOOST_TEST(compile_for(create_kernel({f() = 3}, {.target = Target::Hip}), "gfx90a").registers > 0);
+  const Array array({5});
+  compile(create_kernel({f() = 3}))({{f, array}});
+  BOOST_TEST(array.read<double>()(4) == 3);
+  reinterpret_cast<void (*)(void*)>(dlsym(own, "LLVMContextDispose"))(context);
 }
 
 BOOST_AUTO_TEST_CASE(an_unusable_toolchain_is_named) {
