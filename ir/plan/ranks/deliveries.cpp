@@ -1,6 +1,7 @@
 #include "weft/ir/plan/ranks/deliveries.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"

@@ -1,5 +1,7 @@
 #include "weft/ir/plan/ranks/halo_cells.hpp"
 
+#include <utility>
+
 #include "weft/ir/plan/boxes.hpp"
 
 namespace weft::detail {

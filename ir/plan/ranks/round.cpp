@@ -1,5 +1,7 @@
 #include "weft/ir/plan/ranks/round.hpp"
 
+#include <utility>
+
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
 

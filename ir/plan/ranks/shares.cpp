@@ -1,6 +1,7 @@
 #include "weft/ir/plan/ranks/shares.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
