@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 namespace weft::detail {
 
@@ -29,5 +30,11 @@ class AtomicFile {
   std::string draft_;   // empty once committed, and for a pipe or a terminal, which is written directly
   int descriptor_ = -1;
 };
+
+inline void write_file(const std::string& path, std::string_view content) {
+  AtomicFile file(path);
+  file.write(content.data(), content.size());
+  file.commit();
+}
 
 }  // namespace weft::detail

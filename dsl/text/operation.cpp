@@ -1,0 +1,75 @@
+#include "weft/dsl/text/operation.hpp"
+
+#include <algorithm>
+
+#include "weft/ir/call/overlap.hpp"
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/formula/expr_node.hpp"
+#include "weft/ir/interpret/arithmetic.hpp"
+
+namespace weft::detail::text {
+namespace {
+
+WideInt widest(Scalar number) { return number.dtype() == u64 ? WideInt{number.bits()} : number.as<std::int64_t>(); }
+
+/// Where C++ would overflow or truncate without a word, this refuses.
+std::optional<Scalar> exact_integer(Op op, WideInt a, WideInt b, const Span& where) {
+  WideInt result = 0;
+  bool overflows = false;
+  switch (op) {
+    case Op::neg: result = -a; break;
+    case Op::add: result = a + b; break;
+    case Op::sub: result = a - b; break;
+    case Op::mul: overflows = __builtin_mul_overflow(a, b, &result); break;
+    case Op::div:
+      if (b == 0 || a % b != 0) {
+        fail_at(where, excerpt(where.text()), " divides integers, and the result is not whole; write 1.0 / 3 for a ",
+                "fraction, or floor_div(1, 3) to round down");
+      }
+      result = a / b;
+      break;
+    default: return std::nullopt;
+  }
+  if (overflows || result < INT64_MIN || result > UINT64_MAX) {
+    fail_at(where, excerpt(where.text()), " does not fit in 64 bits; write one of the numbers as a float");
+  }
+  return result > INT64_MAX ? Scalar(static_cast<std::uint64_t>(result)) : Scalar(static_cast<std::int64_t>(result));
+}
+
+std::optional<Scalar> fold_numbers(Op op, std::span<const Value> operands, const Span& where) {
+  std::array<Scalar, 3> numbers{};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].get<Scalar>() == nullptr) return std::nullopt;
+    numbers[i] = *operands[i].get<Scalar>();
+  }
+  const auto any_is = [&](DType type) { return std::ranges::count(numbers, type, &Scalar::dtype) > 0; };
+  const auto computed_in = [&](DType type) {
+    const FloatModeScope mode(false);
+    return evaluate(op, numbers[0].cast(type), numbers[1].cast(type), numbers[2].cast(type));
+  };
+  switch (info(op).kind) {
+    case OpKind::special: return std::nullopt;
+    case OpKind::exact:
+    case OpKind::math: return computed_in(f64);
+    case OpKind::logical: return computed_in(boolean);
+    case OpKind::integer:
+    case OpKind::bitwise:
+      if (any_is(f64) || any_is(boolean)) return std::nullopt;
+      break;
+    default:
+      if (any_is(f64)) return computed_in(f64);
+  }
+  if (const auto exact = exact_integer(op, widest(numbers[0]), widest(numbers[1]), where)) return exact;
+  return any_is(u64) ? std::nullopt : std::optional(computed_in(i64));
+}
+
+}  // namespace
+
+Value operate(Op op, std::span<const Value> operands, const Span& where) {
+  if (const std::optional<Scalar> number = fold_numbers(op, operands, where)) return {*number, where};
+  std::vector<Expr> formulas;
+  for (const Value& operand : operands) formulas.push_back(as<Expr>(operand));
+  return {make_expr(op, std::move(formulas)), where};
+}
+
+}  // namespace weft::detail::text
