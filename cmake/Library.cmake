@@ -4,7 +4,7 @@ set(WEFT_FOLDERS ir runtime targets jit dsl)
 # Optional components, which are libraries of their own.
 set(WEFT_COMPONENT_FOLDERS runtime/mpi jit/io)
 # What users include: dsl/<name> appears as <weft/<name>>. These and all that they include are installed.
-set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp matrix_free.hpp)
+set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp matrix_free.hpp export.hpp text.hpp)
 
 # LLVM's package accepts one version only, so a range is checked here. LLVM_DIR picks another than Debian's 19.
 find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-19)

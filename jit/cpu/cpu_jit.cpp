@@ -16,25 +16,6 @@
 namespace weft::detail {
 namespace {
 
-InstructionSet chosen_instruction_set(const KernelFunction& function) {
-  static constexpr std::array<std::string_view, 3> names{"sse2", "avx2", "avx512"};
-  const std::optional<CpuOptimConfig>& wishes = function.config().cpu_optim;
-  const char* setting = std::getenv("WEFT_CPU");
-  InstructionSet wanted = host_instruction_set();
-  if (wishes && wishes->instruction_set) {
-    wanted = *wishes->instruction_set;
-  } else if (setting != nullptr && *setting != '\0') {
-    const auto* found = std::ranges::find(names, setting);
-    if (found == names.end()) fail("'WEFT_CPU' must be sse2, avx2 or avx512, but is ", quote(setting));
-    wanted = static_cast<InstructionSet>(found - names.begin());
-  }
-  if (wanted > host_instruction_set()) {
-    fail("this processor lacks the instruction set ", quote(names.at(static_cast<int>(wanted))),
-         "; leave 'instruction_set' and 'WEFT_CPU' unset");
-  }
-  return wanted;
-}
-
 /// A kernel's variants, each compiled when a call first needs it.
 class CpuExecutable final : public Executable {
  public:
@@ -116,6 +97,25 @@ InstructionSet host_instruction_set() {
   __builtin_cpu_init();
   if (__builtin_cpu_supports("x86-64-v4")) return InstructionSet::Avx512;
   return __builtin_cpu_supports("x86-64-v3") ? InstructionSet::Avx2 : InstructionSet::Sse2;
+}
+
+InstructionSet chosen_instruction_set(const KernelFunction& function) {
+  static constexpr std::array<std::string_view, 3> names{"sse2", "avx2", "avx512"};
+  const std::optional<CpuOptimConfig>& wishes = function.config().cpu_optim;
+  const char* setting = std::getenv("WEFT_CPU");
+  InstructionSet wanted = host_instruction_set();
+  if (wishes && wishes->instruction_set) {
+    wanted = *wishes->instruction_set;
+  } else if (setting != nullptr && *setting != '\0') {
+    const auto* found = std::ranges::find(names, setting);
+    if (found == names.end()) fail("'WEFT_CPU' must be sse2, avx2 or avx512, but is ", quote(setting));
+    wanted = static_cast<InstructionSet>(found - names.begin());
+  }
+  if (wanted > host_instruction_set()) {
+    fail("this processor lacks the instruction set ", quote(names.at(static_cast<int>(wanted))),
+         "; leave 'instruction_set' and 'WEFT_CPU' unset");
+  }
+  return wanted;
 }
 
 std::shared_ptr<const Jit> cpu_jit() {

@@ -15,4 +15,7 @@ std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function)
 /// The widest instruction set that this machine has.
 InstructionSet host_instruction_set();
 
+/// What the kernel's options or $WEFT_CPU ask for, or else the host's. Throws if the host lacks it.
+InstructionSet chosen_instruction_set(const KernelFunction& function);
+
 }  // namespace weft::detail

@@ -52,6 +52,9 @@ class CellPrinter {
   /// Declares the roots and all that they need.
   void evaluate(std::span<const NodeId> roots);
 
+  /// Declares one node, whose operands are known. For the nodes within a loop that the caller prints.
+  void print_node(NodeId id);
+
   /// The name or literal of a node that has been evaluated.
   [[nodiscard]] std::string value(NodeId id) const;
 
@@ -65,7 +68,6 @@ class CellPrinter {
   void accumulate(const Reduction& reduction, const std::string& total);
 
  private:
-  void print_node(NodeId id);
   void print_reduce(NodeId id);
   [[nodiscard]] std::string expression(NodeId id) const;
   [[nodiscard]] std::string lookup(const Node& node) const;

@@ -1,0 +1,217 @@
+// K_run: the loops, for OpenMP or for a grid of GPU threads.
+#include <algorithm>
+#include <bit>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/targets/c/export/unit.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// A sum is cut into this many parts whatever the thread count, and so always has the same bits.
+constexpr int cpu_parts = 64;
+constexpr int gpu_block = 256;
+constexpr int gpu_reducing_grid = 256;
+
+void print_exported_cell(const Body& body, CellPrinter& cell) {
+  cell.evaluate(effect_roots(body));
+  for (const Store& store : body.stores) cell.store(store);
+  for (int i = 0; i < std::ssize(body.reductions); ++i) cell.accumulate(body.reductions[i], "own." + total_name(i));
+}
+
+/// One order of the loops, and the strides that it takes to be 1.
+struct LoopNest {
+  std::vector<int> axes;  ///< the outermost first
+  Addressing addressing;
+  std::string condition;
+};
+
+LoopNest nest_with_innermost(const ExportUnit& unit, bool last_axis_innermost) {
+  const Body& body = unit.body();
+  LoopNest nest{.axes = {}, .addressing = {.unit_dimensions = std::vector(body.fields.size(), -1)}, .condition = {}};
+  for (int k = 0; k < body.rank; ++k) nest.axes.push_back(last_axis_innermost ? k : body.rank - 1 - k);
+  for (int number = 0; number < std::ssize(body.fields) && body.rank > 0 && !body.index_list; ++number) {
+    const FieldUse& use = body.fields[number];
+    for (int d = 0; use.by_offset && d < use.field.rank(); ++d) {
+      if (kernel_axis(use.field, d) != nest.axes.back()) continue;
+      nest.addressing.unit_dimensions[number] = d;
+      nest.condition += concat(nest.condition.empty() ? "" : " && ", stride_name(number, d), " == 1");
+    }
+  }
+  return nest;
+}
+
+void print_nest(const ExportUnit& unit, const LoopNest& nest, const ScalarPrinter& scalars, SourceWriter& out) {
+  const Body& body = unit.body();
+  const std::optional<CpuOptimConfig>& wishes = unit.function().config().cpu_optim;
+  const std::string team = wishes && wishes->threads ? concat("num_threads(", *wishes->threads, ')') : "if (many)";
+  const bool reduces = !body.reductions.empty();
+  const bool adds = std::ranges::any_of(body.stores, &Store::atomic_add);
+  const auto shared = std::ranges::find_if(nest.axes, [&](int axis) { return !body.is_ordered(axis); });
+  // Threads would meet once for each short row if they shared the innermost loop of several.
+  const bool threaded = shared != nest.axes.end() && (shared + 1 != nest.axes.end() || body.rank == 1);
+
+  CellPrinter cell(body, nest.addressing, scalars, out);
+  if (reduces && !threaded) out.line("{} own = parts[0];", unit.name("totals"));
+  for (const int axis : nest.axes) {
+    print_axis_range(body, axis, cell, out);
+    std::string first = "0";
+    std::string last = concat("count", axis);
+    if (threaded && axis == *shared) {
+      out.line("WEFT_THREADS(omp parallel for schedule(static) {})", team);
+      if (reduces) {
+        out.open("for (int part = 0; part < {}; ++part)", cpu_parts);
+        out.line("{} own = parts[part];", unit.name("totals"));
+        first = fmt::format("{} * part / {}", last, cpu_parts);
+        last = fmt::format("{} * (part + 1) / {}", last, cpu_parts);
+      }
+    } else if (axis == nest.axes.back() && !body.is_ordered(axis) && !adds && !reduces) {
+      out.line("WEFT_INDEPENDENT");
+    }
+    open_axis_loop(body, axis, first, last, out);
+  }
+  print_exported_cell(body, cell);
+  for (auto axis = nest.axes.rbegin(); axis != nest.axes.rend(); ++axis) {
+    out.close();
+    if (!reduces || !threaded || *axis != *shared) continue;
+    out.line("parts[part] = own;");
+    out.close();
+  }
+  if (reduces && !threaded) out.line("parts[0] = own;");
+}
+
+/// How many threads an axis takes. Where its range moves, each coordinate has one, which may find nothing to do.
+std::string threads_along(const Body& body, int axis) {
+  const std::int64_t step = body.range_varies(axis) == 0 ? body.ranges[axis].step : 1;
+  return fmt::format("((call.upper[{0}] - call.lower[{0}] - 1) / {1} + 1)", axis, step);
+}
+
+}  // namespace
+
+void print_totals(const ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
+  const Body& body = unit.body();
+  if (body.reductions.empty()) return;
+  out.open("static void {}({}* a)", unit.name("start"), unit.name("totals"));
+  for (int i = 0; i < std::ssize(body.reductions); ++i) {
+    const Reduction& reduction = body.reductions[i];
+    out.line("a->{} = {};", total_name(i), scalars.literal(identity_of(reduction.combine, body[reduction.value].type)));
+  }
+  out.close();
+  out.open("static void {0}({1}* a, const {1}* b)", unit.name("join"), unit.name("totals"));
+  for (int i = 0; i < std::ssize(body.reductions); ++i) {
+    const Reduction& reduction = body.reductions[i];
+    const std::string total = total_name(i);
+    out.line("a->{} = {};", total,
+             scalars.combine(reduction.combine, body[reduction.value].type, "a->" + total, "b->" + total));
+  }
+  out.close();
+}
+
+void print_cpu_run(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
+  const Body& body = unit.body();
+  out.open("static int {}({} call, {}* totals)", unit.name("run"), unit.name("call"), unit.name("totals"));
+  unit.unpack(scalars.prelude(), out);
+  out.line("double cells = 1;");
+  out.line("for (int a = 0; a < {}; ++a) cells *= (double)(upper[a] - lower[a]);", body.rank);
+  out.line("const int many = cells >= 32768;");
+  if (!body.reductions.empty()) {
+    out.line("{} parts[{}];", unit.name("totals"), cpu_parts);
+    out.line("for (int part = 0; part < {}; ++part) parts[part] = *totals;", cpu_parts);
+  }
+  // Fortran's order, then C's, then any strides. The first two are what compilers can vectorize.
+  std::vector nests{nest_with_innermost(unit, false)};
+  if (body.rank > 1 && !body.has_dependent_range() && std::popcount(body.ordered_axes) < 2) {
+    nests.push_back(nest_with_innermost(unit, true));
+  }
+  const LoopNest general{nests[0].axes, {}, {}};
+  std::erase_if(nests, [](const LoopNest& nest) { return nest.condition.empty(); });
+  for (const LoopNest& nest : nests) {
+    out.open("if ({})", nest.condition);
+    print_nest(unit, nest, scalars, out);
+    out.close();
+    out.line("else");
+  }
+  out.open_scope();
+  print_nest(unit, general, scalars, out);
+  out.close();
+  if (!body.reductions.empty()) {
+    out.line("for (int part = 0; part < {}; ++part) {}(totals, &parts[part]);", cpu_parts, unit.name("join"));
+  }
+  out.line("return 0;");
+  out.close();
+}
+
+void print_gpu_loops(const ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
+  const Body& body = unit.body();
+  out.open("static __global__ void __launch_bounds__({0}) {1}({2} call, i64 threads, {3} own, {3}* parts)", gpu_block,
+           unit.name("loops"), unit.name("call"), unit.name("totals"));
+  unit.unpack(scalars.prelude(), out);
+  out.line("const i64 first = (i64)blockIdx.x * {} + threadIdx.x;", gpu_block);
+  out.open("for (i64 thread = first; thread < threads; thread += (i64)gridDim.x * {})", gpu_block);
+  out.line("i64 rest = thread;");
+  for (int axis = 0; axis < body.rank; ++axis) {
+    if (body.is_ordered(axis)) continue;
+    out.line("const i64 c{0} = lower[{0}] + rest % {1} * {2};", axis, threads_along(body, axis),
+             body.range_varies(axis) == 0 ? body.ranges[axis].step : 1);
+    out.line("rest /= {};", threads_along(body, axis));
+  }
+  const Addressing addressing;
+  CellPrinter cell(body, addressing, scalars, out);
+  int scopes = 1;
+  for (int axis = body.rank - 1; axis >= 0; --axis) {
+    if (!body.is_ordered(axis) && body.range_varies(axis) == 0) continue;
+    print_axis_range(body, axis, cell, out);
+    if (body.is_ordered(axis)) {
+      open_axis_loop(body, axis, "0", concat("count", axis), out);
+    } else {
+      out.open("if (c{0} >= begin{0} && c{0} < end{0} && (c{0} - begin{0}) % {1} == 0)", axis, body.ranges[axis].step);
+    }
+    ++scopes;
+  }
+  print_exported_cell(body, cell);
+  out.close(scopes);
+  if (!body.reductions.empty()) out.line("parts[first] = own;");
+  out.close();
+}
+
+void print_gpu_run(ExportUnit& unit, SourceWriter& out) {
+  const Body& body = unit.body();
+  const Target target = unit.function().target();
+  const std::string api = concat(target);
+  const std::string totals = unit.name("totals");
+  const int failed = unit.status("the GPU's runtime reported an error, or memory ran out");
+  const bool reduces = !body.reductions.empty();
+
+  out.open("static int {}({} call, {}* totals, {}Stream_t stream)", unit.name("run"), unit.name("call"), totals, api);
+  out.line("i64 threads = 1;");
+  for (int axis = 0; axis < body.rank; ++axis) {
+    if (!body.is_ordered(axis)) out.line("threads *= {};", threads_along(body, axis));
+  }
+  out.line("const unsigned blocks = (unsigned)weft_least((threads - 1) / {} + 1, {});", gpu_block,
+           reduces ? gpu_reducing_grid : 1 << 23);
+  out.line("{}* parts = NULL;", totals);
+  if (reduces) {
+    out.line("const size_t count = (size_t)blocks * {}, bytes = count * sizeof({});", gpu_block, totals);
+    out.line("if ({0}Malloc((void**)&parts, bytes) != {0}Success) return {1};", api, failed);
+  }
+  if (target == Target::Hip) {
+    out.line("hipLaunchKernelGGL({}, dim3(blocks), dim3({}), 0, stream, call, threads, *totals, parts);",
+             unit.name("loops"), gpu_block);
+  } else {
+    out.line("{}<<<blocks, {}, 0, stream>>>(call, threads, *totals, parts);", unit.name("loops"), gpu_block);
+  }
+  out.line("bool fine = {0}GetLastError() == {0}Success;", api);
+  if (reduces) {
+    out.line("{0}* const fetched = ({0}*)malloc(bytes);", totals);
+    out.line("fine = fine && fetched && weft_download(fetched, parts, bytes, stream);");
+    out.line("for (size_t i = 0; fine && i < count; ++i) {}(totals, &fetched[i]);", unit.name("join"));
+    out.line("free(fetched);");
+    out.line("fine &= {0}Free(parts) == {0}Success;", api);
+  } else {
+    out.line("if (fine && !stream) fine = {0}StreamSynchronize(stream) == {0}Success;", api);
+  }
+  out.line("return fine ? 0 : {};", failed);
+  out.close();
+}
+
+}  // namespace weft::detail
