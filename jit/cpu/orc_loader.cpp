@@ -75,6 +75,7 @@ LoadedObject::LoadedObject(const std::string& object, const std::string& entry_n
   library_->symbols.addToLinkOrder(jit.getMainJITDylib());
   succeed(jit.addObjectFile(library_->symbols, llvm::MemoryBuffer::getMemBufferCopy(object)));
   entry_ = succeed(jit.lookup(library_->symbols, entry_name)).toPtr<CpuEntry>();
+  name_.emplace(object, entry_name, reinterpret_cast<std::uintptr_t>(entry_));
 }
 
 LoadedObject::~LoadedObject() = default;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "weft/jit/cpu/code_name.hpp"
 #include "weft/targets/cpu/variant.hpp"
 
 namespace weft::detail {
@@ -21,6 +23,7 @@ class LoadedObject {
   struct Library;
   std::unique_ptr<Library> library_;
   CpuEntry entry_ = nullptr;
+  std::optional<CodeName> name_;
 };
 
 }  // namespace weft::detail
