@@ -9,7 +9,8 @@
 
 namespace weft::detail {
 
-enum class CpuOutput : std::uint8_t { llvm_ir, assembly, object };
+/// `emitted_ir` is what LLVM's passes are given, and `llvm_ir` what they leave.
+enum class CpuOutput : std::uint8_t { emitted_ir, llvm_ir, assembly, object };
 
 /// The name of the CpuEntry in the output.
 std::string entry_name(const KernelFunction& function);

@@ -131,6 +131,10 @@ std::string generate_cpu_code(const KernelFunction& function, const Variant& var
   if (llvm::verifyFunction(entry, &out)) {
     fail("Weft generated faulty code for kernel ", quote(function.name()), "; please report this: ", bytes.c_str());
   }
+  if (output == CpuOutput::emitted_ir) {
+    module.print(out, nullptr);
+    return std::string(bytes);
+  }
   // The emitter vectorizes and hoists, so only its variables and repeated addresses are left to clean up.
   llvm::legacy::PassManager passes;
   // First, or a later pass makes do with a generic target, for which masked moves are split into lanes.

@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(WEFT_EDIT_LIBRARY edit REQUIRED)
+
+weft_glob_sources(sources .)
+add_executable(weft-tool ${sources})
+weft_unite_folders(weft-tool)
+set_target_properties(weft-tool PROPERTIES OUTPUT_NAME weft)
+target_include_directories(weft-tool PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(weft-tool PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+# The tool spends its time in the library and in generated code, so optimizing it would only slow the build.
+target_compile_options(weft-tool PRIVATE -O0)
+target_link_libraries(weft-tool PRIVATE
+  weft::weft OpenMP::OpenMP_CXX fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json ${WEFT_EDIT_LIBRARY})
+install(TARGETS weft-tool)

@@ -1,0 +1,106 @@
+#include "tools/weft/commands/commands.hpp"
+
+#include <omp.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <iostream>
+#include <map>
+
+#include "tools/weft/command_line.hpp"
+#include "tools/weft/commands/subject.hpp"
+#include "tools/weft/json.hpp"
+#include "weft/export.hpp"
+#include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/runtime/files/atomic_file.hpp"
+#include "weft/runtime/gpu/gpu.hpp"
+#include "weft/runtime/threads.hpp"
+
+namespace weft::tool {
+
+DeviceReport describe(Device device) {
+  if (!device.is_host()) {
+    const detail::GpuProperties& gpu = detail::Gpu::of(device).properties();
+    return {device, gpu.name, gpu.architecture, gpu.multiprocessors, gpu.l2_bytes, gpu.memory_bytes};
+  }
+  return {device,
+          device.model(),
+          std::string(cpu_levels.at(static_cast<int>(detail::host_instruction_set()))),
+          omp_get_max_threads(),
+          detail::cache_sizes().l3,
+          sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE)};
+}
+
+namespace {
+
+std::string list_devices(const Request& request) {
+  std::vector<DeviceReport> devices;
+  for (const Device device : available_devices()) devices.push_back(describe(device));
+  if (request.json) return json_of(devices);
+  std::string text;
+  for (const DeviceReport& found : devices) {
+    text +=
+        fmt::format("{:<7} {}: {}, {} {}, {:g} MiB of cache, {:.1f} GiB of memory\n", concat(found.device), found.model,
+                    found.architecture, found.cores, found.device.is_host() ? "threads" : "multiprocessors",
+                    found.cache_bytes / 0x1p20, found.memory_bytes / 0x1p30);
+  }
+  return text;
+}
+
+std::string export_files(const Request& request, const Source& source) {
+  std::filesystem::path path(request.output);
+  const std::string ending = path.extension();
+  const std::map<std::string, Target> languages{{".c", Target::Cpu}, {".hip", Target::Hip}, {".cu", Target::Cuda}};
+  const bool is_object = ending == ".o";
+  if (!is_object && !languages.contains(ending)) {
+    fail("the output must end in .c, .hip, .cu or .o, which says what to write, but is ", quote(request.output));
+  }
+  if (!is_object && (request.openmp || !request.compiler.empty() || !request.architecture.empty())) {
+    fail("--arch, --compiler and --openmp are for an object file, but ", quote(request.output), " is source");
+  }
+  Request named = request;
+  if (!request.name.empty()) named.options.push_back("function_name=" + detail::text::enquote(request.name, '"'));
+  const Subject subject(named, source, is_object ? std::nullopt : std::optional(languages.at(ending)));
+  const KernelFunction& kernel = subject.kernel("export");
+
+  const std::string header = path.replace_extension(".h");
+  if (is_object) {
+    const ExportedObject exported = export_object(kernel, {request.compiler, request.architecture, request.openmp});
+    detail::write_file(request.output, exported.object);
+    detail::write_file(header, exported.header);
+  } else {
+    const ExportedSource exported = export_source(kernel);
+    detail::write_file(request.output, exported.source);
+    detail::write_file(header, exported.header);
+  }
+  if (kernel.config().cpu_optim || kernel.config().gpu_optim) {
+    std::cerr
+        << "note: of the options that steer the jit, exported code follows only 'threads' and 'instruction_set'\n";
+  }
+  return concat("wrote ", request.output, " and ", header, '\n');
+}
+
+}  // namespace
+
+void perform(const Request& request, const Source& source) {
+  const std::map<std::string, decltype(&show)> commands{
+      {"show", show}, {"run", run}, {"bench", bench}, {"compare", compare}, {"export", export_files}};
+  const std::string text =
+      request.command == "devices" ? list_devices(request) : commands.at(request.command)(request, source);
+  if (request.command == "show" && !request.output.empty()) return detail::write_file(request.output, text);
+  std::cout << text;
+}
+
+int status_of(std::string_view speaker, const std::function<void()>& work) {
+  try {
+    work();
+    if (!std::cout.flush()) fail("the output could not be written");
+    return 0;
+  } catch (const std::exception& error) {
+    const bool starved = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    std::cerr << speaker << ": " << (starved ? "there is not enough memory" : error.what()) << '\n';
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+  }
+}
+
+}  // namespace weft::tool

@@ -1,0 +1,142 @@
+#include "tools/weft/draft.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "weft/dsl/text/document.hpp"
+
+namespace weft::tool {
+namespace {
+
+using detail::text::Lexer;
+using detail::text::Source;
+using detail::text::Token;
+
+/// One statement at the top level of a text.
+struct Entry {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::vector<std::string> head{};  ///< the tokens before its `=` or `:`, which say what it defines
+  bool declares = false;
+  bool defines = false;
+  bool finished = false;  ///< it has no open bracket, and does not end in an operator
+};
+
+std::vector<Entry> entries_of(const std::string& text) {
+  const Source source{"", text};
+  std::vector<Entry> entries;
+  int depth = 0;
+  bool complete = true;
+  bool ended = true;
+  bool in_head = false;
+  for (Lexer lexer(source); lexer.peek().kind != Token::Kind::end;) {
+    const Token token = lexer.take();
+    if (depth == 0 && token.is(";")) {
+      if (!entries.empty()) entries.back().end = token.span.end;
+      ended = true;
+      continue;
+    }
+    if (ended || (depth == 0 && complete && token.starts_line && (token.is_name() || token.is("(")))) {
+      const bool declares = std::ranges::count(detail::text::keywords(), token.text) > 0 && !token.is_word("for");
+      entries.push_back({.begin = token.span.begin, .declares = declares, .defines = declares});
+      in_head = true;
+      ended = false;
+    }
+    Entry& entry = entries.back();
+    entry.end = token.span.end;
+    entry.defines |= in_head && depth == 0 && token.is("=");
+    in_head &= depth > 0 || (!token.is("=") && !token.is(":"));
+    if (in_head) entry.head.push_back(token.text);
+    const bool closes = token.is(")") || token.is("]") || token.is("}");
+    depth += token.is("(") || token.is("[") || token.is("{") ? 1 : closes ? -1 : 0;
+    complete = closes || token.kind != Token::Kind::punctuation;
+    entry.finished = complete && depth == 0;
+  }
+  return entries;
+}
+
+std::string ending_in_newline(const std::string& text) {
+  return text.empty() || text.ends_with('\n') ? text : text + '\n';
+}
+
+/// Takes the entry out, and its line if nothing else is on it.
+std::string without(std::string text, const Entry& entry) {
+  const bool whole_line = (entry.begin == 0 || text[entry.begin - 1] == '\n') && text[entry.end] == '\n';
+  return text.erase(entry.begin, entry.end - entry.begin + (whole_line ? 1 : 0));
+}
+
+}  // namespace
+
+Draft::Version Draft::checked(const Source& source, std::size_t typed_end) {
+  detail::text::Document document;
+  document.read(source);
+  if (document.does_something()) static_cast<void>(document.build());
+  return {ending_in_newline(source.text), document.scope().names(), document.is_program(), document.states_version(),
+          typed_end};
+}
+
+std::vector<std::string> Draft::add(const std::string& lines) {
+  const Source typed{"", lines};
+  if (const Token first = Lexer(typed).peek(); first.kind == Token::Kind::punctuation && !first.is("(")) {
+    const std::string before = ending_in_newline(text().substr(0, current_.typed_end)) + lines;
+    advance(checked({"", before + text().substr(current_.typed_end)}, before.size()));
+    return {};
+  }
+
+  std::vector<Entry> stale;
+  const std::vector<Entry> added = entries_of(lines);
+  for (const Entry& old : entries_of(text())) {
+    // In a Program a place is often written several times, and `x = ...` with a bare name is an update.
+    const bool replaceable = old.declares || (old.defines && !current_.is_program && old.head.size() > 1);
+    if (replaceable && std::ranges::count(added, old.head, &Entry::head) > 0) stale.push_back(old);
+  }
+  std::vector<std::string> replaced;
+  std::string rest = text();
+  for (auto old = stale.rbegin(); old != stale.rend(); ++old) {
+    replaced.insert(replaced.begin(), text().substr(old->begin, old->end - old->begin));
+    rest = without(rest, *old);
+  }
+
+  // In place suits a name that later lines use, and at the end a line that uses later names.
+  std::vector<std::pair<std::string, std::size_t>> candidates{{rest + lines, rest.size()}};
+  if (stale.size() == 1 && added.back().finished) {
+    const std::string after = text().substr(stale[0].end);
+    // The new lines may end in a comment, which must not swallow what shared a line with the old ones.
+    const std::string in_place =
+        text().substr(0, stale[0].begin) + lines + (after.starts_with('\n') ? "" : "\n") + after;
+    candidates.emplace(candidates.begin(), in_place, stale[0].begin);
+  }
+  std::exception_ptr error;
+  for (const auto& [candidate, start] : candidates) {
+    try {
+      advance(checked({"", candidate}, start + lines.size()));
+      return replaced;
+    } catch (const detail::text::UnfinishedText&) {
+      throw;
+    } catch (const Error&) {
+      if (!error || !stale.at(0).declares) error = std::current_exception();
+    }
+  }
+  std::rethrow_exception(error);
+}
+
+std::string Draft::file_content() const {
+  return (current_.states_version ? "" : detail::text::version_line()) + text();
+}
+
+void Draft::replace_all(const Source& source) { advance(checked(source, source.text.size())); }
+
+void Draft::advance(Version next) {
+  constexpr std::size_t most_versions = 100;
+  if (earlier_.size() == most_versions) earlier_.erase(earlier_.begin());
+  earlier_.push_back(std::exchange(current_, std::move(next)));
+}
+
+void Draft::undo() {
+  if (earlier_.empty()) detail::fail("there is nothing to undo");
+  current_ = std::move(earlier_.back());
+  earlier_.pop_back();
+}
+
+}  // namespace weft::tool

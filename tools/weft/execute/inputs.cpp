@@ -1,0 +1,118 @@
+#include "tools/weft/execute/inputs.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "weft/ir/formula/expr_node.hpp"
+
+namespace weft::tool {
+namespace {
+
+bool names_a_file(const std::string& value) {
+  std::error_code ignored;
+  const bool like_a_path = value.starts_with('/') || value.starts_with("./") || value.starts_with("../");
+  const std::string ending = std::filesystem::path(value).extension();
+  const bool has_ending = ending.size() > 1 && std::isalpha(static_cast<unsigned char>(ending[1])) != 0;
+  // Formulas such as `1.e3` and `Random(2, 1).uniform()` have endings too.
+  const bool like_a_name =
+      has_ending && value.find('(') == std::string::npos && std::isalpha(static_cast<unsigned char>(value[0])) != 0;
+  return like_a_path || like_a_name || ending == ".npy" || (has_ending && std::filesystem::exists(value, ignored));
+}
+
+Array load_field(const Field& field, const std::string& path, std::int64_t ghost) {
+  const Index& components = field.options().components;
+  Array array =
+      load_npy(path, {.component_axes = components.size(), .ghost = field.kind() == FieldKind::plain ? ghost : 0});
+  if (array.rank() != field.rank() || array.components() != components) {
+    Index shape = array.shape();
+    for (const std::int64_t count : array.components()) shape.push_back(count);
+    fail("field ", quote(field.name()), " has ", field.rank(), " axes",
+         components.empty() ? "" : concat(" and then the components ", components), ", but ", quote(path),
+         " has the shape ", shape);
+  }
+  return array;
+}
+
+}  // namespace
+
+Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost) {
+  const Script& script = subject.script();
+  std::vector<std::string> declared;
+  for (const Field& field : script.fields) declared.push_back(field.name());
+  for (const Symbol& symbol : script.symbols) declared.push_back(symbol.name());
+
+  for (const std::string& setting : settings) {
+    const auto [name, given] = split_setting(setting, "NAME=FILE.npy, NAME=NUMBER or NAME=FORMULA");
+    if (std::ranges::count(declared, name) == 0) {
+      fail("there is no field or symbol ", detail::text::excerpt(name), detail::text::choices(name, declared));
+    }
+    if (std::ranges::count(names_, name) > 0) fail(quote(name), " is given twice");
+    names_.push_back(name);
+    const auto field = std::ranges::find(script.fields, name, &Field::name);
+    if (field == script.fields.end()) {
+      if (names_a_file(given)) fail(quote(name), " is a symbol, so it takes a number, not the file ", quote(given));
+      values_.emplace_back(script.symbol(name), detail::text::as<Scalar>(subject.evaluate(name, given)));
+    } else if (names_a_file(given)) {
+      files_.push_back({*field, given, load_field(*field, given, ghost)});
+    } else {
+      formulas_.emplace_back(*field, detail::text::as<Expr>(subject.evaluate(name, given)));
+    }
+  }
+  for (const auto& preset : script.values) {
+    if (!value(preset.first)) values_.push_back(preset);
+  }
+}
+
+std::optional<Array> Inputs::array(const Field& field, DType expected) const {
+  const auto file = std::ranges::find(files_, field, &File::field);
+  if (file == files_.end()) return std::nullopt;
+  if (file->array.dtype() != expected) {
+    fail("field ", quote(field.name()), " holds ", expected, ", but ", quote(file->path), " holds ",
+         file->array.dtype(), "; declare the field as ", file->array.dtype(),
+         ", or convert the file with NumPy's astype");
+  }
+  return file->array;
+}
+
+std::optional<Expr> Inputs::formula(const Field& field) const {
+  const auto found = std::ranges::find(formulas_, field, &std::pair<Field, Expr>::first);
+  return found == formulas_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Scalar> Inputs::value(const Symbol& symbol) const {
+  const auto found = std::ranges::find_if(values_, [&](const auto& entry) { return entry.first.same_as(symbol); });
+  return found == values_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Index> Inputs::size(const Subject& subject) const {
+  Index size = subject.given_size().value_or(Index::filled(subject.rank(), -1));
+  std::vector<std::string> origins(size.size(), "--size");
+  for (const auto& [field, path, array] : files_) {
+    if (field.kind() != FieldKind::plain || !field.options().shape.empty()) continue;
+    for (int dimension = 0; dimension < field.rank(); ++dimension) {
+      const int axis = detail::kernel_axis(field, dimension);
+      if (axis >= size.size() || size[axis] == array.shape()[dimension]) continue;
+      if (size[axis] >= 0) {
+        fail(quote(path), " has the shape ", array.shape(), ", but ", origins[axis], " has ", size[axis],
+             " cells along axis ", axis, "; give arrays of one size");
+      }
+      size[axis] = array.shape()[dimension];
+      origins[axis] = quote(path);
+    }
+  }
+  return std::ranges::count(size, -1) == 0 ? std::optional(size) : std::nullopt;
+}
+
+void Inputs::check_used(std::vector<std::string> names) const {
+  for (const auto& [field, formula] : formulas_) {
+    for (const Expr& part : detail::post_order({&formula, 1})) {
+      if (const auto* symbol = std::get_if<Symbol>(&part.node().payload)) names.push_back(symbol->name());
+    }
+  }
+  for (const std::string& name : names_) {
+    if (std::ranges::count(names, name) == 0)
+      fail(quote(name), " is declared, but it is no input, so it takes no value");
+  }
+}
+
+}  // namespace weft::tool

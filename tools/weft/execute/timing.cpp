@@ -1,0 +1,120 @@
+#include "tools/weft/execute/timing.hpp"
+
+#include <chrono>
+#include <cmath>
+
+#include "tools/weft/commands/forms.hpp"
+#include "tools/weft/execute/job.hpp"
+#include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/runtime/threads.hpp"
+
+namespace weft::tool {
+namespace {
+
+/// Repeats short work within a round, so that the clock's grain does not matter.
+class Stopwatch {
+ public:
+  Stopwatch(std::function<void()> start, std::function<void()> wait)
+      : start_(std::move(start)), wait_(std::move(wait)) {
+    constexpr double shortest_round = 0.02;
+    first = seconds_per_call();
+    while (seconds_per_call() * static_cast<double>(calls_) < shortest_round) calls_ *= 4;
+  }
+
+  [[nodiscard]] double seconds_per_call() const {
+    const auto began = std::chrono::steady_clock::now();
+    for (std::int64_t call = 0; call < calls_; ++call) start_();
+    wait_();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() /
+           static_cast<double>(calls_);
+  }
+
+  double first = 0;
+
+ private:
+  std::function<void()> start_;
+  std::function<void()> wait_;
+  std::int64_t calls_ = 1;
+};
+
+/// Seconds per cell of a kernel from one array into another, at its best.
+double best_seconds(const KernelFunction& function, Device device, DType type, const Index& shape) {
+  const Array from(shape, {.dtype = type}), to(shape, {.dtype = type});
+  fill_array(from, 1 + coord(0) * 1e-6);
+  std::vector<Argument> arguments;
+  for (const detail::FieldUse& use : function.body().fields) arguments.emplace_back(use.field, use.written ? to : from);
+  const BoundKernel bound =
+      compile(function).bind(arguments, {.device = device.is_host() ? std::nullopt : std::optional(device)});
+  const Stopwatch watch([&] { bound(); }, [&] { to.flush(); });
+  double best = HUGE_VAL;
+  for (int round = 0; round < 5; ++round) best = std::min(best, watch.seconds_per_call());
+  return best / static_cast<double>(shape.product());
+}
+
+}  // namespace
+
+std::vector<Timing> time_subjects(std::span<const Subject* const> subjects, const Request& request) {
+  std::vector<std::unique_ptr<Job>> jobs;
+  std::vector<Stopwatch> watches;
+  std::vector<Timing> timings;
+  for (const Subject* subject : subjects) {
+    Job& job = *jobs.emplace_back(Job::make(*subject, request, Job::Purpose::timing));
+    const double cells = job.cells() * static_cast<double>(job.steps());
+    if (cells == 0) fail("no cell is computed at the size ", size_text(job.size()), ", so there is nothing to time");
+    const CostSummary cost = cost_of(subject->parts(job.size(), true));
+    timings.push_back({subject->device(), job.size(), job.steps(), cells, cells * cost.flops, cells * cost.bytes});
+    watches.emplace_back([&job] { job.start(); }, [&job] { job.wait(); });
+  }
+  for (int round = 0; round < request.rounds; ++round) {
+    for (std::size_t i = 0; i < watches.size(); ++i) timings[i].rounds.push_back(watches[i].seconds_per_call());
+  }
+  for (std::size_t i = 0; i < watches.size(); ++i) {
+    std::ranges::sort(timings[i].rounds);
+    timings[i].first_seconds = watches[i].first;
+  }
+  return timings;
+}
+
+Roof measure_roof(Device device, DType type, const std::optional<CpuOptimConfig>& wishes) {
+  const Field from("from", 2, {.dtype = type}), to("to", 2, {.dtype = type});
+  CreateKernelConfig config{.target = device.target()};
+  if (device.is_host()) config.cpu_optim = {.threads = wishes ? wishes->threads : std::nullopt};
+
+  constexpr std::int64_t row = 4096;
+  const std::int64_t bytes =
+      device.is_host() ? std::clamp<std::int64_t>(4 * detail::cache_sizes().l3, 1 << 27, 1 << 30) : 1 << 30;
+  const double copy =
+      best_seconds(create_kernel(to() = from(), config), device, type, {row, bytes / row / size_of(type)});
+
+  // Enough independent chains to fill the pipelines, in few enough registers. `let` keeps them interleaved.
+  constexpr int chains = 12;
+  constexpr int depth = 48;
+  std::vector<Assignment> steps;
+  std::vector<Expr> values;
+  values.reserve(chains);
+  for (int chain = 0; chain < chains; ++chain) values.push_back(from() + chain);
+  for (int k = 0; k < chains * depth; ++k) {
+    const Symbol next(concat('x', k));
+    steps.push_back(let(next, fma(values[k % chains], 0.5, 0.5)));
+    values[k % chains] = next;
+  }
+  Expr total = values[0];
+  for (int chain = 1; chain < chains; ++chain) total += values[chain];
+  steps.push_back(to() = total);
+  if (config.cpu_optim) {
+    config.cpu_optim->rows = 1;
+    config.cpu_optim->lanes = (16 << static_cast<int>(detail::host_instruction_set())) / size_of(type);
+  }
+  const KernelFunction busy = create_kernel(steps, config);
+  const double compute = best_seconds(busy, device, type, {row, 16 * describe(device).cores});
+  return {2 * size_of(type) / copy, cost_of({{busy}}).flops / compute, type};
+}
+
+std::string with_prefix(double amount, std::string_view unit) {
+  constexpr std::array prefixes{"n", "µ", "m", "", "k", "M", "G", "T", "P"};
+  // 999.5 would round to four digits.
+  const int power = amount > 0 ? std::clamp(static_cast<int>(std::floor(std::log10(amount / 0.9995) / 3)), -3, 5) : 0;
+  return fmt::format("{:.3g} {}{}", amount / std::pow(1000.0, power), prefixes.at(power + 3), unit);
+}
+
+}  // namespace weft::tool

@@ -1,0 +1,17 @@
+#include <string>
+#include <vector>
+
+#include "tools/weft/command_line.hpp"
+#include "tools/weft/commands/commands.hpp"
+#include "tools/weft/repl.hpp"
+
+int main(int count, char** words) {
+  using namespace weft::tool;
+  return status_of("weft", [&] {
+    if (count < 2) return run_repl();
+    const std::optional<Request> request = parse_command({words + 1, words + count}, Caller::shell);
+    if (!request) return;
+    const std::string path = request->file == "-" ? "/dev/stdin" : request->file;
+    perform(*request, request->command == "devices" ? Source{} : weft::detail::text::read_source(path));
+  });
+}
