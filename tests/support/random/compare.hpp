@@ -3,13 +3,22 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "weft/ir/kernel/config.hpp"
+#include "tests/support/guarded_array.hpp"
 
 namespace weft::test {
+
+using NamedResults = std::map<std::string, Scalar>;
+using KernelCaller = std::function<NamedResults(const KernelFunction&, const GuardedArguments&,
+                                                const std::vector<Argument>& symbols, const std::optional<Box>&)>;
+
+/// Calls the kernel through its jit.
+NamedResults call_compiled(const Kernel& kernel, const GuardedArguments& arrays, const std::vector<Argument>& symbols,
+                           const std::optional<Box>& box);
 
 struct Contender {
   Target target = Target::Cpu;
@@ -17,6 +26,9 @@ struct Contender {
 
   /// Called last on each kernel's config, for instance to set a jit.
   std::function<void(CreateKernelConfig&)> adjust{};
+
+  /// Runs the kernel in some other way than through a jit. The reference is then the CPU's jit, not the interpreter.
+  KernelCaller call{};
 };
 
 /// $WEFT_RANDOM_COUNT seeds, or else `usual_count`, from $WEFT_RANDOM_SEED or 0 on.
