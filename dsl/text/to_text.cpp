@@ -151,7 +151,10 @@ class StatementWriter {
   }
 
   std::string text(const Assignment& assignment) {
-    const auto& [what, tags, depth] = assignment.node();
+    const auto& what = assignment.node().action;
+    // Gathered tags are saved within the formulas. Written here too, they would claim the whole assignment's cost.
+    TagSet tags = assignment.tags();
+    std::erase_if(tags, [&](const Tag& tag) { return assignment.node().gathered.contains(tag); });
     const std::string plain = std::visit([&](const auto& part) { return this->action(part); }, what);
     return with_tags(std::holds_alternative<Assign>(what) && !tags.empty() ? "(" + plain + ")" : plain, tags);
   }
