@@ -3,7 +3,6 @@ find_package(Eigen3 3.4 QUIET NO_MODULE)
 
 # They spend their time in generated code, so optimizing them would only slow the build.
 add_compile_options(-O0)
-add_compile_definitions(CAVITY_TABLE="${CMAKE_CURRENT_SOURCE_DIR}/applications/cavity_re100.csv")
 
 # The target that each optional header needs.
 set(needs_eigen Eigen3::Eigen)

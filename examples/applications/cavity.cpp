@@ -1,14 +1,11 @@
 // The lid-driven cavity at Re = 100, by the lattice Boltzmann method (D2Q9, one relaxation time, half-way bounce-back).
-// The steady flow is compared with the table of Ghia, Ghia and Shin in cavity_re100.csv.
+// The steady flow is compared with a published table. The picture shows the speed, with streamlines.
 #include <weft/io.hpp>
 #include <weft/weft.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdio>
-#include <fstream>
-#include <string>
 #include <vector>
 
 #include "../checks.hpp"
@@ -84,22 +81,54 @@ struct Sample {
   double y, u;
 };
 
-std::vector<Sample> read_table(const char* path) {
-  std::vector<Sample> table;
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    Sample sample{};
-    if (std::sscanf(line.c_str(), "%lf,%lf", &sample.y, &sample.u) == 2) table.push_back(sample);
-  }
-  return table;
+// The horizontal velocity on the vertical centre line: Ghia, Ghia and Shin, J. Comput. Phys. 48 (1982), table I.
+constexpr std::array<Sample, 17> published{{{1.0000, 1.00000},
+                                            {0.9766, 0.84123},
+                                            {0.9688, 0.78871},
+                                            {0.9609, 0.73722},
+                                            {0.9531, 0.68717},
+                                            {0.8516, 0.23151},
+                                            {0.7344, 0.00332},
+                                            {0.6172, -0.13641},
+                                            {0.5000, -0.20581},
+                                            {0.4531, -0.21090},
+                                            {0.2813, -0.15662},
+                                            {0.1719, -0.10150},
+                                            {0.1016, -0.06434},
+                                            {0.0703, -0.04775},
+                                            {0.0625, -0.04192},
+                                            {0.0547, -0.03717},
+                                            {0.0000, 0.00000}}};
+
+// The value at a point of the unit square, from the four nearest cells. Near a wall it is extrapolated.
+Expr interpolate(const auto& cell, int n, const Expr& x, const Expr& y) {
+  const Expr i = clamp(cast(i64, x * n - 0.5), 0, n - 2), j = clamp(cast(i64, y * n - 0.5), 0, n - 2);
+  const auto between = [](const Expr& a, const Expr& b, const Expr& share) { return a + share * (b - a); };
+  const auto on_row = [&](const Expr& row) { return between(cell(i, row), cell(i + 1, row), x * n - 0.5 - i); };
+  return between(on_row(j), on_row(j + 1), y * n - 0.5 - j);
 }
 
-// Cell j has its centre at y = (j + 1/2) / n. The line is extrapolated over the half cells at the walls.
-double on_centre_line(const Array& velocity, int n, double y) {
-  const auto v = velocity.read<double>();
-  const auto u = [&](int j) { return (v((n - 1) / 2, j, 0) + v(n / 2, j, 0)) / 2; };
-  const int j = std::clamp(static_cast<int>(y * n - 0.5), 0, n - 2);
-  return std::lerp(u(j), u(j + 1), y * n - 0.5 - j);
+// Streamlines are the contours of the stream function, which a sweep sums up from the bottom.
+void draw(const Array& flow, int n) {
+  constexpr int pixels = 420;
+  const Field velocity("velocity", 2, {.components = {2}}), stream("stream", 2);
+  const Field picture("picture", 2, {.shape = {pixels, pixels}});
+  const auto at_pixel = [&](const auto& cell) {
+    return interpolate(cell, n, (coord(0) + 0.5) / pixels, (coord(1) + 0.5) / pixels);
+  };
+  const Expr speed = at_pixel([&](Expr i, Expr j) { return hypot(velocity.at(i, j)[0], velocity.at(i, j)[1]); });
+  const Expr level =
+      0.5 +
+      36 * sqrt(max(0, at_pixel([&](Expr i, Expr j) { return velocity.at(i, j)[0] / (2 * n) - stream.at(i, j); })));
+  const Expr per_pixel = 1e-9 + hypot(shift(level, {1, 0}) - level, shift(level, {0, 1}) - level);
+  const Expr ink = max(0, 1 - abs(level - round(level)) / per_pixel);
+
+  Simulation drawing({stage(stream() = stream(0, -1) + velocity()[0] / n, {.sweep = Sweep{.axis = 1}}),
+                      picture() = speed + 0.5 * ink * (1 - speed)},
+                     Grid({n, n}), {.device = default_device(), .arrays = {{velocity, flow}}});
+  drawing.fill(stream, 0, Region::Ghosts);
+  drawing.run();
+  io::save_png("cavity.png", drawing, picture, {.range = {{0, 1}}, .zoom = 1});
 }
 
 }  // namespace
@@ -134,18 +163,19 @@ int main(int argc, char** argv) {
   command.show_plan(cavity);
   for (int q = 0; q < 9; ++q) cavity.fill(f()[q], directions[q].weight);
   cavity.run();
-  io::save_png("cavity.png", cavity, velocity);
+  draw(cavity.array(velocity), n);
 
-  Checks checks;
-  const std::vector<Sample> table = read_table(CAVITY_TABLE);
+  const Symbol y("y"), u("u");
+  const Program probe{set_scalar(u, interpolate([&](Expr i, Expr j) { return velocity.at(i, j)[0]; }, n, 0.5, y))};
   bool all_close = true;
   std::puts("     y     table      Weft");
-  for (const auto [y, expected] : table) {
-    const double u = on_centre_line(cavity.array(velocity), n, y);
-    std::printf("%.4f  %8.5f  %8.5f\n", y, expected, u);
-    all_close = all_close && std::abs(u - expected) < 0.01;
+  for (const Sample& sample : published) {
+    cavity.set(y, sample.y);
+    cavity.apply(probe);
+    std::printf("%.4f  %8.5f  %8.5f\n", sample.y, sample.u, cavity.get<double>(u));
+    all_close = all_close && std::abs(cavity.get<double>(u) - sample.u) < 0.01;
   }
-  checks.that("the 17 rows of " CAVITY_TABLE " were read", table.size() == 17);
-  checks.that("the velocity on the centre line is within 0.01 of each", all_close);
+  Checks checks;
+  checks.that("the velocity on the centre line is within 0.01 of each row", all_close);
   return checks.verdict();
 }

@@ -41,11 +41,13 @@ inline weft::Program v_cycle(const PoissonProblem& fine) {
   const auto child = [&](int dx, int dy) { return residual.at(2 * x + dx, 2 * y + dy); };
   const Expr restricted = (child(0, 0) + child(1, 0) + child(0, 1) + child(1, 1)) / 4;
 
-  // A fine cell interpolates between its parent and the parent's three nearest neighbours.
-  const auto parent = [&](int dx, int dy) {
-    return correction.at(x / 2 + dx * (2 * (x % 2) - 1), y / 2 + dy * (2 * (y % 2) - 1));
+  // A child interpolates between its parent and the parent's three nearest neighbours. Looping over the parents gives
+  // whole vectors of them, where `correction.at(x / 2, y / 2)` would fetch each one apart.
+  const auto correct = [&](int dx, int dy) {
+    const int i = 2 * dx - 1, j = 2 * dy - 1;
+    return fine.u.at(2 * x + dx, 2 * y + dy) +=
+           (9 * correction() + 3 * (correction(i, 0) + correction(0, j)) + correction(i, j)) / 16;
   };
-  const Expr interpolated = (9 * parent(0, 0) + 3 * (parent(1, 0) + parent(0, 1)) + parent(1, 1)) / 16;
 
   return {
       repeat(2, smooth(fine)),
@@ -54,7 +56,7 @@ inline weft::Program v_cycle(const PoissonProblem& fine) {
       stage({defect() = restricted, correction() = 0}),
       v_cycle({correction, defect, n, 2 * fine.h, fine.boundary}),
       fill_ghosts(correction, fine.boundary),
-      fine.u() += interpolated,
+      stage({correct(0, 0), correct(1, 0), correct(0, 1), correct(1, 1)}, {.box = Box{{0, 0}, {n, n}}}),
       repeat(2, smooth(fine)),
   };
 }
