@@ -152,9 +152,11 @@ Gpu::Gpu(const GpuDriver& driver, Device device)
 }
 
 GpuHandle Gpu::allocate(std::size_t bytes) const {
+  // An atomic addition to a narrow element works on the whole word around it.
+  constexpr std::size_t word = 4;
   void* memory = nullptr;
   try {
-    call(driver_.allocate, &memory, std::max<std::size_t>(bytes, 1));
+    call(driver_.allocate, &memory, std::max((bytes + word - 1) / word * word, word));
   } catch (const Error& error) {
     fail("cannot allocate ", bytes, " bytes on a GPU that has ", properties_.memory_bytes, ": ", error.what());
   }

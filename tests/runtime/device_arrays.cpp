@@ -34,6 +34,9 @@ BOOST_AUTO_TEST_CASE(describe_their_gpu) {
               properties.grid_limit[2] == 65'535));
   BOOST_TEST(std::ranges::count(available_devices(), default_device()) == 1);
   CHECK_REFUSED("no GPU", Device(default_device().target(), 99).model());
+}
+
+BOOST_AUTO_TEST_CASE(report_a_full_card) {
   CHECK_REFUSED("cannot allocate", Array({1L << 22, 1L << 22}).read<double>(default_device()));
 }
 
