@@ -1,6 +1,7 @@
 #include "weft/runtime/gpu/shared_library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 
@@ -29,6 +30,13 @@ SharedLibrary::SharedLibrary(std::string_view purpose, const char* variable,
   }
   fail(purpose, " needs a library that could not be loaded. ",
        overridden ? "Mend or unset " : "Install it, or give its path in ", quote(variable), ". Looked for:", attempts);
+}
+
+std::string SharedLibrary::folder() const {
+  const link_map* map = nullptr;
+  if (dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
+  const std::string file = map->l_name;
+  return file.substr(0, file.rfind('/') + 1);
 }
 
 void* SharedLibrary::find(const char* name) const { return dlsym(handle_, name); }

@@ -15,6 +15,9 @@ class SharedLibrary {
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
+  /// Where the dynamic linker found it, with a final slash.
+  [[nodiscard]] std::string folder() const;
+
   /// Null if the library has no such symbol.
   [[nodiscard]] void* find(const char* name) const;
 

@@ -61,7 +61,34 @@ struct Disassembly {
   static void annotate(std::uint64_t /*address*/, void* /*self*/) {}
 };
 
+/// hipRTC loads this library by name, and gets whichever copy is there first. So it must be the runtime's own.
+SharedLibrary load_comgr() {
+  const std::vector<std::string> names{"libamd_comgr.so.3", "libamd_comgr.so.2"};
+  std::vector<std::string> candidates = rocm_candidates(names);
+  const std::string folder = hip_runtime_library().folder();
+  candidates.insert(candidates.begin(), {folder + names[0], folder + names[1]});
+  return {"Compiling for HIP", "WEFT_COMGR_LIBRARY", candidates};
+}
+
+const SharedLibrary& comgr_library() {
+  static const SharedLibrary library = load_comgr();
+  return library;
+}
+
 }  // namespace
+
+std::vector<std::string> amd_architectures() {
+  const SharedLibrary& comgr = comgr_library();
+  std::size_t count = 0;
+  comgr.function<int(std::size_t*)>("amd_comgr_get_isa_count")(&count);
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < count; ++i) {
+    const char* triple = nullptr;
+    if (comgr.function<int(std::size_t, const char**)>("amd_comgr_get_isa_name")(i, &triple) != 0) continue;
+    if (const char* name = std::strstr(triple, "gfx")) names.emplace_back(name);
+  }
+  return names;
+}
 
 int largest_metadata_value(std::string_view image, std::string_view key) {
   const std::string_view notes = elf_section(image, SHT_NOTE, 0);
@@ -74,8 +101,7 @@ int largest_metadata_value(std::string_view image, std::string_view key) {
 }
 
 std::string disassemble_amd(std::string_view image, const std::string& architecture) {
-  static const SharedLibrary comgr("Showing AMD machine code", "WEFT_COMGR_LIBRARY",
-                                   rocm_candidates({"libamd_comgr.so.3", "libamd_comgr.so.2"}));
+  const SharedLibrary& comgr = comgr_library();
   using Handle = std::uint64_t;
   using Create = int(const char*, decltype(&Disassembly::read), decltype(&Disassembly::print),
                      decltype(&Disassembly::annotate), Handle*);

@@ -3,8 +3,12 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::detail {
+
+/// The names, such as "gfx90a", that ROCm's code object manager knows.
+std::vector<std::string> amd_architectures();
 
 /// The largest number that any kernel's metadata has under a key such as ".vgpr_count"; 0 if none has it.
 int largest_metadata_value(std::string_view image, std::string_view key);

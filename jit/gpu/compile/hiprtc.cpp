@@ -13,8 +13,8 @@
 namespace weft::detail {
 namespace {
 
-/// ROCm 5 ends the process on an architecture that it does not know, so its names are listed, each group with the
-/// first minor version to have it. Later versions report an unknown name themselves.
+/// hipRTC ends the process on an architecture that it does not know. ROCm 5 claims some that it cannot compile for, so
+/// its names are listed, each group with the first minor version to have it. Later versions are asked.
 constexpr auto rocm5_architectures = std::to_array<std::pair<int, std::string_view>>(
     {{0, " gfx803 gfx900 gfx902 gfx904 gfx906 gfx908 gfx90a gfx90c gfx1010 gfx1011 gfx1012 gfx1030 gfx1031 gfx1032"},
      {2, " gfx1033 gfx1034 gfx1035"},
@@ -35,9 +35,7 @@ SharedLibrary hiprtc_library(int major) {
   const SharedLibrary& runtime = hip_runtime_library();
   const std::string name = concat("libhiprtc.so.", major);
   std::vector<std::string> candidates = rocm_candidates({name});
-  if (const std::size_t slash = runtime.path().rfind('/'); slash != std::string::npos) {
-    candidates.insert(candidates.begin(), runtime.path().substr(0, slash + 1) + name);
-  }
+  candidates.insert(candidates.begin(), runtime.folder() + name);
   if (runtime.find("hiprtcCreateProgram") != nullptr) candidates = {runtime.path()};
   return {"Compiling for HIP", "WEFT_HIPRTC_LIBRARY", candidates};
 }
@@ -60,9 +58,9 @@ class HiprtcCompiler final : public GpuCompiler {
   [[nodiscard]] const std::string& identity() const override { return identity_; }
 
   [[nodiscard]] GpuBinary compile(const GpuCompilation& job) const override {
+    const std::scoped_lock lock(mutex_);
     check_architecture(job.architecture);
     check_temporary_folder();
-    const std::scoped_lock lock(mutex_);
     const RtcProgram program(library_, "hiprtc", job.source);
     program.compile(
         {"--offload-arch=" + job.architecture, "-O3", job.contract ? "-ffp-contract=fast" : "-ffp-contract=off"},
@@ -82,13 +80,22 @@ class HiprtcCompiler final : public GpuCompiler {
   [[nodiscard]] int major_version() const { return version_ / 10'000'000; }
   [[nodiscard]] int minor_version() const { return version_ / 100'000 % 100; }
 
+  /// Each name follows a space.
+  [[nodiscard]] std::string known_architectures() const {
+    std::string known;
+    if (major_version() > 5) {
+      for (const std::string& name : amd_architectures()) known += ' ' + name;
+    } else {
+      for (const auto& [since, names] : rocm5_architectures) known += since <= minor_version() ? names : "";
+    }
+    return known;
+  }
+
   void check_architecture(const std::string& name) const {
-    if (!name.starts_with("gfx") || name.find_first_not_of("0123456789abcdef", 3) != std::string::npos) {
+    if (!name.starts_with("gfx") || name.find_first_of(" :") != std::string::npos) {
       fail("expected an AMD architecture such as 'gfx90a', but got ", quote(name));
     }
-    if (major_version() > 5) return;
-    std::string known;
-    for (const auto& [since, names] : rocm5_architectures) known += since <= minor_version() ? names : "";
+    const std::string known = known_architectures();
     if ((known + ' ').find(' ' + name + ' ') != std::string::npos) return;
     fail("hipRTC of ROCm ", major_version(), '.', minor_version(), " does not know the architecture ", quote(name),
          ". It knows", known, "; give a newer ROCm's libamdhip64 in 'WEFT_HIP_LIBRARY'");
