@@ -77,6 +77,7 @@ class GpuScheduler {
   [[nodiscard]] int row_axis() const { return layout_.thread_axes.empty() ? no_axis : layout_.thread_axes.front(); }
   [[nodiscard]] bool unrolls(int axis) const { return axis != no_axis && (traits_.unrollable & with_axis(axis)) != 0; }
   [[nodiscard]] int shared_bytes() const { return reuse_axis_ == no_axis ? 0 : traits_.shared_bytes[reuse_axis_]; }
+  [[nodiscard]] bool shares_little() const { return shared_bytes() <= 2 * traits_.widest_element; }
 
   /// Small boxes take the usual variant whatever their shape, so that nothing is compiled for them.
   [[nodiscard]] bool is_thin(int axis) const { return layout_.counts[axis] < 4 && layout_.counts.product() >= 1 << 16; }
@@ -138,7 +139,9 @@ class GpuScheduler {
     // An ordered axis leaves few threads, so none are given up for wider accesses.
     if (body_.ordered_axes != 0) return tile_of(1, std::min(2 * cells, 8));
     int lanes = std::min(cells, widest_lanes());
-    if (!marches()) return tile_of(lanes, std::min(cells / lanes, 4));
+    // Two rows of the widest accesses keep memory busy. More pay only where they save many loads.
+    const bool two_suffice = shares_little() && lanes * traits_.widest_element == gpu_widest_access;
+    if (!marches()) return tile_of(lanes, std::min(cells / lanes, two_suffice ? 2 : 4));
     while (lanes > 1 && lanes * shared_bytes() > carried_bytes_limit) lanes /= 2;
     return tile_of(lanes, 1);
   }
@@ -170,13 +173,15 @@ class GpuScheduler {
   }
 
   /// Short marches keep neighbouring blocks in step, so that they find each other's rows in the cache. A march must
-  /// still pay for the halo that it starts with, and leave threads for the whole card.
+  /// still pay for the halo that it starts with, and leave threads for the whole card. With no stores to wait for, that
+  /// halo is the larger cost.
   [[nodiscard]] std::int64_t march(const GpuVariant& variant) const {
     if (options_.march || !marches()) return options_.march.value_or(1);
     const std::int64_t tiles = layout_.counts.product() / variant.lanes();
     const std::int64_t plane_bytes = layout_.counts.product() / layout_.counts[reuse_axis_] * traits_.widest_element;
-    const int cached = shared_bytes() <= 2 * traits_.widest_element ? 4 : 8;
-    return std::clamp<std::int64_t>(tiles >> 17, 2, plane_bytes <= cached_plane_bytes ? cached : 16);
+    const int cached = shares_little() ? 4 : 8;
+    const bool stays_short = plane_bytes <= cached_plane_bytes && !body_.stores.empty();
+    return std::clamp<std::int64_t>(tiles >> 17, 2, stays_short ? cached : 16);
   }
 
   [[nodiscard]] std::int64_t skew(int lanes) const {

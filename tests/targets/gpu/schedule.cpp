@@ -63,6 +63,14 @@ BOOST_AUTO_TEST_CASE(rows_share_loads_in_a_tile_and_large_planes_take_long_march
   BOOST_TEST(march(2048) > march(512));
 }
 
+BOOST_AUTO_TEST_CASE(a_tile_has_more_rows_if_they_share_more) {
+  const Field u("u", 2), next("next", 2);
+  const auto rows = [&](int order) {
+    return detail::GpuVariants(for_cuda({next() = laplacian(u(), 2, {.order = order})})).usual().tile[1];
+  };
+  BOOST_TEST((rows(2) == 2 && rows(8) == 4));
+}
+
 BOOST_AUTO_TEST_CASE(a_sweep_carries_what_it_stored) {
   const Field f("f", 2);
   BOOST_TEST(occurrences(usual_source(for_cuda({f() = f() + f(0, -1)}, {.sweep = Sweep{.axis = 1}})), "f64 carried") ==
