@@ -28,6 +28,7 @@ const std::vector<Workload> all_workloads{
     {"jacobi7-f32", "the same in f32", nullptr, gpu::jacobi7_f32},
     {"wave25", "a wave step with an order-8 Laplacian", workloads::wave25, gpu::wave25},
     {"lbm19", "D3Q19 lattice Boltzmann", workloads::lbm19, gpu::lbm19},
+    {"lbm19-f16", "the same with 16-bit storage", nullptr, gpu::lbm19_f16},
     {"hdiff", "flux-limited horizontal diffusion", workloads::hdiff, gpu::hdiff},
     {"jacobi7x32", "32 steps of jacobi7 as one Program", workloads::jacobi7_steps},
     {"jacobi7x32-periodic", "the same with periodic boundaries", workloads::jacobi7_periodic_steps},

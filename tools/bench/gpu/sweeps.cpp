@@ -54,6 +54,17 @@ Report time_jacobi7(const std::string& name, double share_of_copy, const Setting
                         "jacobi7", settings);
 }
 
+/// Copies all 19 components, ghosts included, to an array of another type.
+auto converter(DType to_type, DType from_type, Device device) {
+  const Field to("to", 3, {.dtype = to_type, .components = {19}});
+  const Field from("from", 3, {.dtype = from_type, .components = {19}});
+  std::vector<Assignment> copies;
+  copies.reserve(19);
+  for (int q = 0; q < 19; ++q) copies.push_back(to()[q] = from()[q]);
+  const Kernel kernel = compile(create_kernel(copies, {.target = device.target(), .ghost_layers = 0}));
+  return [=](const Array& result, const Array& source) { kernel({{to, result}, {from, source}}, {.device = device}); };
+}
+
 }  // namespace
 
 Report jacobi7(const Settings& settings) { return time_jacobi7<double>("jacobi7", 0.85, settings); }
@@ -79,6 +90,45 @@ Report lbm19(const Settings& settings) {
        .plain = [](auto& output, const auto& inputs) { plain::lattice_boltzmann<19>(output, inputs[0]); },
        .speed_goals = {required(0.82, "copy"), aim(0.95, "copy")}},
       "lbm19", settings);
+}
+
+Report lbm19_f16(const Settings& settings) {
+  const detail::Gpu& gpu = detail::Gpu::of(settings.device);
+  const Extents standard{256, 256, 256};
+  const DenseLayout layout{settings.shape(standard), {1, 1, 1}, 19};
+  const ArrayOptions halves{.dtype = f16, .components = {19}, .ghost = 1};
+  const Array from(layout.shape, halves), to(layout.shape, halves);
+  const auto narrow = converter(f16, f32, settings.device), widen = converter(f32, f16, settings.device);
+
+  // The plain loop starts from the same rounded values, so only the stores' rounding differs.
+  Dense<float> input(layout, 1);
+  const Array wide = to_array(input);
+  narrow(from, wide);
+  widen(wide, from);
+  wide.copy_to(view_of(input));
+  Output<float> output(layout, [&](Dense<float>& expected) { plain::lattice_boltzmann<19>(expected, input); });
+
+  constexpr double bytes_per_cell = 76;
+  const auto cells = static_cast<double>(layout.cells());
+  Lineup lineup(settings, {.workload = "lbm19-f16",
+                           .size = layout.shape,
+                           .updates = cells,
+                           .bytes_per_update = bytes_per_cell,
+                           .goals = {aim(0.66, "copy")}});
+  lineup.add_weft([&](const CreateKernelConfig& config) {
+    const Formula formula = bench::lbm19(f16);
+    const BoundKernel step = compile(create_kernel(formula.assignments, config))
+                                 .bind({{formula.inputs[0], from}, {formula.output, to}}, {.device = settings.device});
+    Contender weft = output.weft([&, step] {
+      narrow(to, output.array());
+      step();
+      widen(output.array(), to);
+    });
+    weft.run = step;
+    return waited_for(weft, gpu);
+  });
+  if (lineup.wants("copy")) lineup.add(copy(gpu, cells * bytes_per_cell));
+  return lineup.run(standard, 0x1p-10);
 }
 
 Report hdiff(const Settings& settings) {

@@ -9,6 +9,7 @@ Report jacobi7(const Settings& settings);
 Report jacobi7_f32(const Settings& settings);
 Report wave25(const Settings& settings);
 Report lbm19(const Settings& settings);
+Report lbm19_f16(const Settings& settings);
 Report hdiff(const Settings& settings);
 
 }  // namespace weft::bench::gpu
