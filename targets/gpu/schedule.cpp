@@ -173,14 +173,14 @@ class GpuScheduler {
   }
 
   /// Short marches keep neighbouring blocks in step, so that they find each other's rows in the cache. A march must
-  /// still pay for the halo that it starts with, and leave threads for the whole card. With no stores to wait for, that
-  /// halo is the larger cost.
+  /// still pay for the halo that it starts with, and leave threads for the whole card. A reduction's limited grid
+  /// takes blocks in turn, so it gains nothing from short marches.
   [[nodiscard]] std::int64_t march(const GpuVariant& variant) const {
     if (options_.march || !marches()) return options_.march.value_or(1);
     const std::int64_t tiles = layout_.counts.product() / variant.lanes();
     const std::int64_t plane_bytes = layout_.counts.product() / layout_.counts[reuse_axis_] * traits_.widest_element;
     const int cached = shares_little() ? 4 : 8;
-    const bool stays_short = plane_bytes <= cached_plane_bytes && !body_.stores.empty();
+    const bool stays_short = plane_bytes <= cached_plane_bytes && body_.reductions.empty();
     return std::clamp<std::int64_t>(tiles >> 17, 2, stays_short ? cached : 16);
   }
 
