@@ -61,6 +61,9 @@ BOOST_AUTO_TEST_CASE(rows_share_loads_in_a_tile_and_large_planes_take_long_march
     return schedule_over(for_cuda(bench::jacobi7().assignments), {n, n, 256}, {1, n, n * n}).geometry.march;
   };
   BOOST_TEST(march(2048) > march(512));
+  const Field u("u", 3);
+  const KernelFunction energy = for_cuda({set_sum(Symbol("energy"), u() * laplacian(u(), 3))});
+  BOOST_TEST(schedule_over(energy, {512, 512, 256}, {1, 512, 512 * 512}).geometry.march == march(2048));
 }
 
 BOOST_AUTO_TEST_CASE(a_tile_has_more_rows_if_they_share_more) {
