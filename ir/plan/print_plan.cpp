@@ -59,7 +59,7 @@ class PlanPrinter {
   void print(const CallTask& task) { out_ << indent_ << "call " << quote(task.call.name) << '\n'; }
 
   void print(const RankTask& task) {
-    constexpr std::array verbs{"remember ", "clear ", "send ", "receive "};
+    constexpr std::array verbs{"remember ", "clear ", "send ", "nudge ", "receive "};
     out_ << indent_ << verbs.at(static_cast<int>(task.kind)) << task.exchange->label;
     if (task.kind == RankTask::Kind::send) {
       const auto [messages, bytes] = traffic_of(plan_, *task.exchange);

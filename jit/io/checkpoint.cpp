@@ -120,27 +120,43 @@ void restore_ghosts(Simulation& simulation, const Field& field, const SavedField
   set_ghosts(simulation, field, states);
 }
 
+/// A read-only array cannot take the saved values, so the run goes on with the same bits only if it has them.
+void check_takes_values(Peers& peers, Simulation& simulation, const Field& field, const BlockVisitor& read_saved) {
+  const SharedArray shared = shared_array(simulation, field);
+  const std::uint8_t is_read_only = shared.array.read_only() ? 1 : 0;
+  if (is_read_only == 0) check_writable(simulation, field);
+  if (std::ranges::max(peers.gather(is_read_only)) == 0) return;
+  stream_out(
+      peers, shared, shared.elements(shared.whole), StreamOrder::planar, [&](const Box& block, std::span<char> bytes) {
+        std::vector<char> saved(bytes.size());
+        read_saved(block, saved);
+        if (std::ranges::equal(bytes, saved)) return;
+        fail("field ", quote(field.name()), " has other values in the file than in its array, which is read-only");
+      });
+}
+
 void load_together(Peers& peers, const std::string& path, Simulation& simulation) {
   const std::vector<Field> fields = simulation.fields();
   std::optional<CheckpointReader> reader;
   std::vector<int> positions;
   const CheckpointContents own = contents_of(simulation);
   CheckpointContents saved = own;
+  const auto reader_of = [&](std::size_t field) {
+    return [&, field](const Box& block, std::span<char> bytes) { reader->read(positions[field], block, bytes); };
+  };
   // Nothing changes until all processes are through this.
   peers.together([&] {
-    for (const Field& field : fields) {
-      if (!shared_array(simulation, field).array.read_only()) check_writable(simulation, field);
+    if (peers.is_first()) {
+      positions = match_names(own.fields, reader.emplace(path).contents().fields, "field");
+      saved = in_own_order(simulation, own, reader->contents(), positions);
+      for (const int position : positions) reader->verify(position);
     }
-    if (!peers.is_first()) return;
-    positions = match_names(own.fields, reader.emplace(path).contents().fields, "field");
-    saved = in_own_order(simulation, own, reader->contents(), positions);
-    for (const int position : positions) reader->verify(position);
+    for (std::size_t k = 0; k < fields.size(); ++k) check_takes_values(peers, simulation, fields[k], reader_of(k));
   });
   share_contents(peers, saved);
   for (std::size_t k = 0; k < fields.size(); ++k) {
     stream_in(peers, shared_array(simulation, fields[k]),
-              intersection(own.fields[k].elements(), saved.fields[k].elements()), StreamOrder::planar,
-              [&](const Box& block, std::span<char> bytes) { reader->read(positions[k], block, bytes); });
+              intersection(own.fields[k].elements(), saved.fields[k].elements()), StreamOrder::planar, reader_of(k));
     restore_ghosts(simulation, fields[k], saved.fields[k]);
   }
   for (std::size_t k = 0; k < saved.symbols.size(); ++k) {
@@ -155,8 +171,7 @@ void load_together(Peers& peers, const std::string& path, Simulation& simulation
 namespace weft {
 
 void io::save_checkpoint(const std::string& path, Simulation& simulation) {
-  detail::Peers& peers = detail::peers_of(simulation.grid());
-  peers.together([&] {
+  detail::on_all_ranks(simulation, "save_checkpoint", [&](detail::Peers& peers) {
     const detail::CheckpointContents contents = detail::contents_of(simulation);
     const std::vector<Field> fields = simulation.fields();
     std::optional<detail::CheckpointWriter> writer;
@@ -171,9 +186,9 @@ void io::save_checkpoint(const std::string& path, Simulation& simulation) {
 }
 
 void io::load_checkpoint(const std::string& path, Simulation& simulation) {
-  detail::Peers& peers = detail::peers_of(simulation.grid());
   try {
-    peers.together([&] { detail::load_together(peers, path, simulation); });
+    detail::on_all_ranks(simulation, "load_checkpoint",
+                         [&](detail::Peers& peers) { detail::load_together(peers, path, simulation); });
   } catch (const Error& error) {
     detail::fail("cannot load the checkpoint ", detail::quote(path), ": ", error.what());
   }

@@ -80,6 +80,13 @@ Handle file_access() {
   return access;
 }
 
+/// Without dates in it, a file depends only on the state that it holds.
+Handle undated(hid_t kind) {
+  Handle creation(H5Pcreate(kind));
+  check(H5Pset_obj_track_times(creation, false));
+  return creation;
+}
+
 /// HDF5 cannot close a file that it has failed to write to, so it is given one that has room for everything.
 Handle open_with_room(AtomicFile& draft, const CheckpointContents& contents) {
   constexpr std::size_t record_bytes = 4096;
@@ -90,14 +97,14 @@ Handle open_with_room(AtomicFile& draft, const CheckpointContents& contents) {
     bytes += field.elements().cells() * size_of(field.dtype);
   }
   // Creating a file gives up what was set aside, so the room is sought twice.
-  Handle(H5Fcreate(draft.reserve(record_bytes).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access())).close();
+  Handle(H5Fcreate(draft.reserve(record_bytes).c_str(), H5F_ACC_TRUNC, undated(H5P_FILE_CREATE), file_access()))
+      .close();
   return Handle(H5Fopen(draft.reserve(bytes).c_str(), H5F_ACC_RDWR, file_access()));
 }
 
 Handle new_dataset(hid_t group, const std::string& name, DType dtype, const Handle& space, H5D_layout_t layout) {
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  const Handle creation = undated(H5P_DATASET_CREATE);
   check(H5Pset_layout(creation, layout));
-  check(H5Pset_obj_track_times(creation, false));
   return Handle(
       H5Dcreate2(group, link_for(name).c_str(), hdf5::type_for(dtype), space, H5P_DEFAULT, creation, H5P_DEFAULT));
 }
@@ -172,7 +179,7 @@ CheckpointWriter::CheckpointWriter(const std::string& path, CheckpointContents c
   hdf5::write_integer(file_, version_attribute, checkpoint_version);
   hdf5::write_integer(file_, "step", contents_.step);
 
-  const Handle symbols(H5Gcreate2(file_, "symbols", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  const Handle symbols(H5Gcreate2(file_, "symbols", H5P_DEFAULT, undated(H5P_GROUP_CREATE), H5P_DEFAULT));
   for (const auto& [name, dtype, value] : contents_.symbols) {
     if (!value) {
       new_dataset(symbols, name, dtype, Handle(H5Screate(H5S_NULL)), H5D_CONTIGUOUS);
@@ -184,7 +191,7 @@ CheckpointWriter::CheckpointWriter(const std::string& path, CheckpointContents c
     check(H5Dwrite(dataset, hdf5::type_for(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, &bits));
   }
 
-  const Handle fields(H5Gcreate2(file_, "fields", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  const Handle fields(H5Gcreate2(file_, "fields", H5P_DEFAULT, undated(H5P_GROUP_CREATE), H5P_DEFAULT));
   for (const SavedField& field : contents_.fields) {
     const Handle space = hdf5::space_for(in_dataset_order(field.elements().shape(), field.interior.rank()));
     const Handle& dataset = datasets_.emplace_back(new_dataset(fields, field.name, field.dtype, space, H5D_CONTIGUOUS));

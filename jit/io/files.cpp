@@ -17,8 +17,7 @@ using detail::SharedArray;
 using detail::StreamOrder;
 
 void save_npy(const std::string& path, Simulation& simulation, const Field& field) {
-  Peers& peers = peers_of(simulation.grid());
-  peers.together([&] {
+  detail::on_all_ranks(simulation, "save_npy", [&](Peers& peers) {
     const SharedArray array = detail::shared_array(simulation, field);
     if (array.array.dtype() == bf16) fail("cannot write ", quote(path), ": NumPy has no 'bf16'; cast it to f32 first");
     const Box elements = array.elements(array.whole);
@@ -32,8 +31,7 @@ void save_npy(const std::string& path, Simulation& simulation, const Field& fiel
 }
 
 void load_npy(const std::string& path, Simulation& simulation, const Field& field) {
-  Peers& peers = peers_of(simulation.grid());
-  peers.together([&] {
+  detail::on_all_ranks(simulation, "load_npy", [&](Peers& peers) {
     const SharedArray array = detail::shared_array(simulation, field);
     const Box elements = array.elements(array.whole);
     std::vector<detail::Ghosts> ghosts = detail::ghosts_of(simulation, field);
@@ -61,8 +59,7 @@ void load_npy(const std::string& path, Simulation& simulation, const Field& fiel
 
 void save_frame(const std::string& path, Simulation& simulation, const std::vector<Field>& fields,
                 const FrameOptions& options) {
-  Peers& peers = peers_of(simulation.grid());
-  peers.together([&] {
+  detail::on_all_ranks(simulation, "save_frame", [&](Peers& peers) {
     std::vector<SharedArray> arrays;
     for (const Field& field : fields.empty() ? simulation.fields() : fields) {
       SharedArray array = detail::shared_array(simulation, field);
@@ -84,8 +81,9 @@ void save_frame(const std::string& path, const std::vector<std::pair<std::string
 }
 
 void save_png(const std::string& path, Simulation& simulation, const Field& field, const PictureOptions& options) {
-  Peers& peers = peers_of(simulation.grid());
-  peers.together([&] { save_picture(peers, path, detail::shared_array(simulation, field), options); });
+  detail::on_all_ranks(simulation, "save_png", [&](Peers& peers) {
+    save_picture(peers, path, detail::shared_array(simulation, field), options);
+  });
 }
 
 void save_png(const std::string& path, const Array& array, const PictureOptions& options) {

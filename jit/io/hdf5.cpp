@@ -1,5 +1,7 @@
 #include "weft/jit/io/hdf5.hpp"
 
+#include <cstdlib>
+
 #include "weft/ir/core/message.hpp"
 
 namespace weft::detail::hdf5 {
@@ -29,6 +31,13 @@ void write_attribute(hid_t object, const char* name, const Handle& space, const 
   if (values != nullptr) check(H5Awrite(attribute, H5T_NATIVE_INT64, values));
 }
 
+/// HDF5 1.10 loses some memory over a damaged record, and at exit it would print "infinite loop closing library". This
+/// handler is newer than its own, and so runs first.
+void keep_quiet_at_exit() {
+  static std::once_flag once;
+  std::call_once(once, [] { static_cast<void>(std::atexit([] { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); })); });
+}
+
 }  // namespace
 
 Session::Session() : lock_(library_mutex) {
@@ -46,6 +55,7 @@ std::int64_t check(std::int64_t result) {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_innermost, &reason);
+  keep_quiet_at_exit();
   fail("HDF5 reports: ", reason);
 }
 

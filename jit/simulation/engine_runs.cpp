@@ -45,6 +45,7 @@ void Engine::execute(Simulation& self, Runner& runner, std::int64_t steps, Clock
     active.ghosts.resize(plan().fields.size());
     const Overriding scope(call_, &active);
     task.call.function(self);
+    check_ranks_are_at(grid_, "the end of a Program's 'call'");
   });
 }
 

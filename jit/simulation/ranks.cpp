@@ -1,6 +1,7 @@
 #include "weft/jit/simulation/ranks.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/decomposition.hpp"
@@ -11,7 +12,9 @@ namespace {
 
 /// Whatever processes are about to do, they first tell each other in this one form, so that a mix-up is found.
 struct Intention {
+  std::array<char, 32> call{};  // a name, or empty for what runs a plan
   std::uint64_t plan = 0;
+  std::uint64_t symbols = 0;  // a hash of their values
   std::int64_t steps = 0;
   std::int64_t step = 0;
   std::int64_t stretch = 0;
@@ -24,6 +27,12 @@ std::vector<Intention> compare_intentions(const Grid& grid, const Intention& own
       if (first != other)
         fail(what, " is ", first, " on rank 0, but ", other, " on rank ", rank, "; all ranks must make the same calls");
     };
+    if (all[rank].call != all[0].call) {
+      const auto [named, other] =
+          all[0].call[0] != 0 ? std::pair(std::size_t{0}, rank) : std::pair(rank, std::size_t{0});
+      fail("rank ", named, " has reached ", all[named].call.data(), ", but rank ", other,
+           " is in another call; all ranks must make the same calls");
+    }
     if (all[rank].plan != all[0].plan) {
       fail("ranks 0 and ", rank,
            " are about to run different plans; all ranks must make the same calls, with the same ",
@@ -57,13 +66,26 @@ std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_
   return std::ranges::min(all, {}, &Intention::stretch).stretch;
 }
 
+void check_ranks_are_at(const Grid& grid, std::string_view place) {
+  if (grid.sharing() == nullptr) return;
+  Intention own;
+  place.copy(own.call.data(), own.call.size() - 1);
+  compare_intentions(grid, own);
+}
+
 void check_ranks_agree(const Plan& plan, const SymbolValues& symbols, std::int64_t steps) {
-  compare_intentions(plan.grid, {.plan = plan.fingerprint, .steps = steps, .step = symbols.step()});
-  Peers& peers = peers_of(plan.grid);
   std::vector<Scalar> own;
-  for (const SymbolPlan& entry : plan.symbols)
+  std::string bits;
+  for (const SymbolPlan& entry : plan.symbols) {
     own.push_back(entry.is_input ? symbols.find(entry.symbol)->cast(entry.dtype) : Scalar());
-  const std::vector<Scalar> all = own.empty() ? own : peers.gather_each(std::span<const Scalar>(own));
+    bits += std::to_string(own.back().bits()) + ' ';
+  }
+  const Intention intention{
+      .plan = plan.fingerprint, .symbols = std::hash<std::string>()(bits), .steps = steps, .step = symbols.step()};
+  const auto has_own_symbols = [&](const Intention& other) { return other.symbols == intention.symbols; };
+  if (std::ranges::all_of(compare_intentions(plan.grid, intention), has_own_symbols)) return;
+
+  const std::vector<Scalar> all = peers_of(plan.grid).gather_each(std::span<const Scalar>(own));
   for (std::size_t k = own.size(); k < all.size(); ++k) {
     const std::size_t position = k % own.size();
     if (all[k] == all[position]) continue;

@@ -1,10 +1,20 @@
 #include "weft/jit/simulation/shared_fields.hpp"
 
+#include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/ranks/shares.hpp"
 #include "weft/jit/simulation/engine.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 
 namespace weft::detail {
+
+void on_all_ranks(Simulation& simulation, std::string_view function, const std::function<void(Peers&)>& work) {
+  Peers& peers = peers_of(simulation.grid());
+  peers.together([&] {
+    check_ranks_are_at(simulation.grid(), quote(function));
+    work(peers);
+  });
+}
 
 SharedArray shared_array(Simulation& simulation, const Field& field) {
   Engine& engine = engine_of(simulation);

@@ -7,6 +7,9 @@
 
 namespace weft::detail {
 
+/// Runs the work of a public function, which all processes must have called. If it throws on one, it throws on all.
+void on_all_ranks(Simulation& simulation, std::string_view function, const std::function<void(Peers&)>& work);
+
 SharedArray shared_array(Simulation& simulation, const Field& field);
 
 /// Throws if a function that the Program calls is asking.

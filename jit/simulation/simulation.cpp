@@ -37,7 +37,10 @@ std::optional<DType> type_in(const detail::Plan& plan, const Symbol& symbol) {
 detail::Engine& detail::engine_of(Simulation& simulation) { return weft::engine_of(simulation.engine_); }
 
 Simulation::Simulation(const Program& program, const Grid& grid, const SimulationOptions& options) {
-  detail::together(grid, [&] { engine_ = std::make_unique<detail::Engine>(program, grid, options); });
+  detail::together(grid, [&] {
+    detail::check_ranks_are_at(grid, "a Simulation's constructor");
+    engine_ = std::make_unique<detail::Engine>(program, grid, options);
+  });
 }
 
 Simulation::Simulation(Simulation&& other) noexcept = default;
@@ -45,7 +48,10 @@ Simulation& Simulation::operator=(Simulation&& other) noexcept = default;
 Simulation::~Simulation() = default;
 
 void Simulation::run(std::int64_t steps, const RunOptions& options) {
-  detail::together(grid(), [&] { engine_of(engine_).run(*this, steps, options); });
+  detail::together(grid(), [&] {
+    engine_of(engine_).run(*this, steps, options);
+    detail::check_ranks_are_at(grid(), "the end of 'run'");
+  });
 }
 
 void Simulation::apply(const Program& statements) {

@@ -33,6 +33,7 @@ class Post {
 
   void run(RankTask::Kind kind) {
     if (kind == RankTask::Kind::receive) return receive();
+    if (kind == RankTask::Kind::nudge) return peers_.nudge();
     wait_for_kernels();
     if (kind == RankTask::Kind::clear) return clear();
     const bool has_old = kind == RankTask::Kind::send && exchange_.only_changes;

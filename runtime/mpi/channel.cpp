@@ -198,6 +198,12 @@ void Channel::start_receive(const Parcel& parcel) {
   });
 }
 
+// This leaves the requests to `finish`, even those that are complete.
+void Channel::nudge() {
+  int done = 0;
+  for (MPI_Request request : requests_) check_mpi(MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE));
+}
+
 void Channel::finish() {
   for (std::size_t left = requests_.size() - 1; left > 0; --left) {
     int finished = 0;

@@ -29,6 +29,7 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
   void together(const std::function<void()>& work) override;
   void start_send(const Parcel& parcel) override;
   void start_receive(const Parcel& parcel) override;
+  void nudge() override;
   void finish() override;
   [[nodiscard]] std::vector<std::byte> gather_bytes(std::span<const std::byte> own) override;
   void broadcast_bytes(std::span<std::byte> bytes) override;

@@ -14,6 +14,7 @@ class Alone final : public Peers {
   void together(const std::function<void()>& work) override { work(); }
   void start_send(const Parcel& parcel) override { fail("there is no rank ", parcel.peer, " to send to"); }
   void start_receive(const Parcel& parcel) override { fail("there is no rank ", parcel.peer, " to receive from"); }
+  void nudge() override {}
   void finish() override {}
   std::vector<std::byte> gather_bytes(std::span<const std::byte> own) override { return {own.begin(), own.end()}; }
   void broadcast_bytes(std::span<std::byte> /*bytes*/) override {}

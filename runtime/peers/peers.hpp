@@ -44,6 +44,9 @@ class Peers {
   virtual void start_send(const Parcel& parcel) = 0;
   virtual void start_receive(const Parcel& parcel) = 0;
 
+  /// Gives those that were started a chance to move on, and does not wait.
+  virtual void nudge() = 0;
+
   /// Waits for all that were started.
   virtual void finish() = 0;
 

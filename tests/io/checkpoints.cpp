@@ -10,6 +10,10 @@
 #include "tests/paths.hpp"
 #include "tests/runtime/helpers.hpp"
 
+// HDF5 1.10 loses the memory of each damaged record that it refuses.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
+
 namespace weft::test {
 namespace {
 
@@ -67,10 +71,9 @@ BOOST_AUTO_TEST_CASE(a_run_goes_on_with_the_same_bits) {
   check_goes_on_like(restarted, original);
 }
 
-// The sample is `started(3)` as the first release saved it. It is never written again.
+// The two samples of version 1 are never written again. This one is `started(3)` as the first release saved it.
 BOOST_AUTO_TEST_CASE(version_1_stays_readable) {
   Simulation original = started(3), restarted = fresh();
-  if (std::getenv("MAKE_SAMPLE")) io::save_checkpoint(source_path("tests/io/version_1.h5"), original);
   io::load_checkpoint(source_path("tests/io/version_1.h5"), restarted);
   check_goes_on_like(restarted, original);
 }
@@ -101,6 +104,10 @@ BOOST_AUTO_TEST_CASE(keeps_every_type_shape_and_name) {
   io::save_checkpoint(state, original);
   io::load_checkpoint(state, restarted);
   BOOST_CHECK(bytes_of(restarted) == read("state.h5"));
+  // The second sample of version 1.
+  Simulation from_sample(statements, {}, {.jit = interpreter_jit()});
+  io::load_checkpoint(source_path("tests/io/version_1_types.h5"), from_sample);
+  BOOST_CHECK(bytes_of(from_sample) == read("state.h5"));
   BOOST_TEST(float(restarted.array(fields[10]).read<BFloat16>()(2, 1, 2)) == 3);
 
   // HDF5's own conversions must understand the 16-bit types, and the order is as documented.
@@ -133,12 +140,27 @@ BOOST_AUTO_TEST_CASE(a_mismatch_is_refused_by_name) {
     io::save_checkpoint(state, source);
     CHECK_REFUSED("'" + state + "': " + reason, io::load_checkpoint(state, sim));
   };
-  check_refused(program, {4, 5}, "field 'next' holds f64 in [0:5, 0:4] in the Simulation, but f64 in [0:4, 0:5]");
-  check_refused(Program({Statement(program)}, {.default_dtype = f32}), {5, 4}, "field 'next' holds f64");
+  check_refused(program, {4, 5}, "field 'u' holds f64 in [0:5, 0:4] in the Simulation, but f64 in [0:4, 0:5]");
+  check_refused(Program({Statement(program)}, {.default_dtype = f32}), {5, 4}, "field 'u' holds f64");
   check_refused({next() = 1}, {5, 4}, "it lacks the Simulation's field 'u'");
   check_refused({program, Field("v", 2)() = 1}, {5, 4}, "it holds the field 'v'");
   check_refused({next() = u() * gain}, {5, 4}, "it lacks the Simulation's symbol 'largest'");
   BOOST_CHECK(bytes_of(sim) == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_read_only_array_must_hold_the_saved_values) {
+  std::array gains{2.0, 3.0};
+  const Field c("c", 1), v("v", 1);
+  const Array constant = Array::borrow(View(std::as_const(gains).data(), {2}));
+  Simulation sim({v() = v() + c()}, Grid({2}), {.arrays = {{c, constant}}, .jit = interpreter_jit()});
+  io::save_checkpoint(state, sim);
+  sim.run(1);
+  gains[1] = 4;
+  CHECK_REFUSED("field 'c' has other values", io::load_checkpoint(state, sim));
+  BOOST_TEST(sim.sum(v()) == 5);
+  gains[1] = 3;
+  io::load_checkpoint(state, sim);
+  BOOST_TEST(sim.sum(v()) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(other_files_are_refused) {
@@ -177,6 +199,7 @@ BOOST_AUTO_TEST_CASE(damage_anywhere_is_refused_or_harmless) {
     io::load_checkpoint(path("before.h5"), sim);
   }
   BOOST_TEST(refused > 40);
+  BOOST_TEST(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE | H5F_OBJ_GROUP | H5F_OBJ_DATASET | H5F_OBJ_ATTR) == 0);
   BOOST_CHECK(bytes_of(sim) == before);
 }
 

@@ -73,10 +73,14 @@ boost::test_tools::predicate_result has_same_bits(Simulation& shared, Simulation
 }
 
 void fill_randomly(Simulation& sim, const Field& field, double least, double spread) {
-  static const Symbol seed("fill_seed", i64);
-  const Expr value = least + spread * Random(sim.grid().rank(), seed).uniform(f32);
-  sim.set(seed, field.name().front());
-  sim.fill(field, value, Region::All);
+  const detail::Hold hold = detail::hold_of(sim.array(field), detail::Intent::read_write);
+  const Buffer buffer = hold.view().buffer();
+  for_each_point(buffer.box, [&](const Index& element) {
+    std::uint64_t mixed = field.name().front();
+    for (const std::int64_t index : element) mixed = (mixed + (mixed >> 29) + index) * 0x9e37'79b9'7f4a'7c15;
+    write_element(buffer, element,
+                  Scalar(least + spread * static_cast<double>(mixed >> 11) * 0x1p-53).cast(buffer.dtype));
+  });
 }
 
 std::string check_on_ranks(const Trial& trial, const std::vector<MPI_Comm>& communicators) {

@@ -17,7 +17,8 @@ const std::vector<MPI_Comm>& groups();
 /// Whether the rank's cells and all symbols have the bits of the run of the whole grid.
 boost::test_tools::predicate_result has_same_bits(Simulation& shared, Simulation& alone);
 
-/// Fills a field, ghosts included, with random numbers from `least` to `least + spread`.
+/// Fills a field, ghosts included, with numbers from `least` to `least + spread` that depend only on the element.
+/// It compiles nothing, since eight ranks on two cores spend most of their time on that.
 void fill_randomly(Simulation& sim, const Field& field, double least = 0, double spread = 1);
 
 struct Trial {

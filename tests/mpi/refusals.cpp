@@ -1,4 +1,6 @@
 // These run on four ranks. Each refusal must reach all of them, and leave them able to go on.
+#include <weft/io.hpp>
+
 #include "tests/mpi/workloads.hpp"
 
 namespace weft::test {
@@ -42,6 +44,33 @@ BOOST_AUTO_TEST_CASE(ranks_that_disagree) {
   CHECK_REFUSED("different plans", rank_in() == 1 ? void(sim.sum(u())) : sim.run(1));
   sim.run(2);
   BOOST_TEST(sim.step() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_only_one_rank_makes) {
+  const Field u("u", 1), next("next", 1);
+  const Grid grid = mpi::distribute(Grid({8}), MPI_COMM_WORLD);
+  const Program shift{fill_ghosts(u, Periodic{}), next() = u(1), swap_buffers(u, next)};
+  const auto report = [&](Simulation& now) {
+    if (rank_in() == 0) static_cast<void>(now.sum(u()));
+  };
+  Simulation sim(shift, grid);
+  CHECK_REFUSED("same calls", sim.run(1, {.callback = report}));
+  CHECK_REFUSED("same calls", sim.run(2, {.callback = report}));
+  CHECK_REFUSED("same calls", Simulation({shift, call("report", report, {.reads = {u}})}, grid).run(2));
+  CHECK_REFUSED("rank 0 has reached 'save_checkpoint', but rank 1",
+                rank_in() == 0 ? io::save_checkpoint("unwritten.h5", sim) : sim.run(1));
+  CHECK_REFUSED("rank 3 has reached a Simulation's constructor",
+                rank_in() == 3 ? void(Simulation(shift, grid)) : sim.run(1));
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_reaches_ranks_that_exchange_nothing) {
+  const Field u("u", 1);
+  const auto stumble = [](Simulation& /*sim*/) {
+    if (rank_in() == 1) throw Error("the pump is dry");
+  };
+  Simulation sim({u() = u() + 1, call("pump", stumble, {})}, mpi::distribute(Grid({8}), MPI_COMM_WORLD));
+  CHECK_REFUSED("the pump is dry", sim.run(1'000'000'000));
+  BOOST_TEST(sim.step() == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_on_one_rank_ends_the_run_on_all) {

@@ -1,5 +1,6 @@
 // These run on four ranks, which as a rule split both axes.
-#include "tests/mpi/ranks.hpp"
+#include "tests/mpi/workloads.hpp"
+#include "weft/ir/core/message.hpp"
 
 namespace weft::test {
 namespace {
@@ -127,6 +128,28 @@ BOOST_AUTO_TEST_CASE(takes_the_users_parts_and_arrays) {
   for (Simulation* sim : {&alone, &shared}) from_whole_numbers({u})(*sim);
   BOOST_TEST(has_same_bits(shared, alone));
   BOOST_TEST(memory[part.extent(1) + 3] == alone.array(u).read<double>()(part.lower[0], part.lower[1]));
+}
+
+BOOST_AUTO_TEST_CASE(long_messages_move_while_the_inner_cells_run) {
+  const Field u("u", 2), next("next", 2);
+  Simulation sim({fill_ghosts(u, Periodic{}), next() = u(0, 1), swap_buffers(u, next)},
+                 mpi::distribute(Grid({8192, 160}), MPI_COMM_WORLD, {.ranks = {1, 4}}), {.plan = {.tile = false}});
+  sim.fill(u, coord(0) + 10'000 * coord(1));
+  sim.run(3);
+  BOOST_TEST(sim.max(abs(u() - coord(0) - 10'000 * ((coord(1) + 3) % 160))) == 0);
+  BOOST_TEST(detail::concat(sim.plan()).find("nudge") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(streaming_in_place_keeps_the_mass) {
+  const Trial trial = lbm_in_place_trial();
+  Simulation sim(trial.program, mpi::distribute(Grid(trial.shape), MPI_COMM_WORLD));
+  const Field f = sim.fields().front();
+  Expr density = 0;
+  for (int q = 0; q < 19; ++q) density += f()[q];
+  fill_randomly(sim, f, 0.04, 0.02);
+  const double mass = sim.sum(density);
+  sim.run(5);
+  BOOST_TEST(sim.sum(density) == mass, boost::test_tools::tolerance(1e-13));
 }
 
 BOOST_AUTO_TEST_CASE(follows_a_cartesian_communicator) {

@@ -22,6 +22,8 @@ struct RankWorkload {
   std::int64_t side;
 };
 
+detail::Traffic sent;  // counted by MPI_Isend below
+
 /// Unlike MPI_Barrier, this leaves the core to those who work.
 void sleep_until_all_are_here() {
   MPI_Request request = MPI_REQUEST_NULL;
@@ -71,6 +73,7 @@ void compare(const RankWorkload& workload, bool tile, int rank, int ranks) {
 
   std::vector<double> with_threads;
   std::vector<double> with_ranks;
+  sent = {};
   for (int round = 0; round < rounds; ++round) {
     omp_set_num_threads(ranks);
     with_threads.push_back(threaded ? seconds_for(*threaded, steps) : 0);
@@ -78,6 +81,7 @@ void compare(const RankWorkload& workload, bool tile, int rank, int ranks) {
     omp_set_num_threads(1);
     with_ranks.push_back(seconds_for(shared, steps));
   }
+  const auto [messages, bytes] = sent;
   const Field& result = workload.formula.inputs.front();
   const double checksum = checksum_of(shared, result);
   if (!threaded) return;
@@ -86,9 +90,10 @@ void compare(const RankWorkload& workload, bool tile, int rank, int ranks) {
     std::ranges::sort(seconds);
     return static_cast<double>(grid.whole().cells()) * steps / seconds[rounds / 2] / 1e6;
   };
-  fmt::print("{} on {}^3: threads {:.0f}, ranks {:.0f} million cells/s, ratio {:.2f}; rank 0 sends {}\n", workload.name,
-             workload.side, rate(with_threads), rate(with_ranks), rate(with_ranks) / rate(with_threads),
-             describe_traffic(shared.plan()));
+  fmt::print("{} on {}^3: threads {:.0f}, ranks {:.0f} million cells/s, ratio {:.2f}\n", workload.name, workload.side,
+             rate(with_threads), rate(with_ranks), rate(with_ranks) / rate(with_threads));
+  fmt::print("rank 0 plans {}, and gave MPI {} bytes in {:.3g} messages per step\n", describe_traffic(shared.plan()),
+             bytes / (rounds * steps), static_cast<double>(messages) / (rounds * steps));
 }
 
 /// Plans, and runs nothing.
@@ -114,6 +119,14 @@ void run_request(const std::vector<std::string>& words, int rank, int ranks) {
 
 }  // namespace
 }  // namespace weft::bench
+
+// MPI's profiling interface. Weft sends nothing but bytes.
+int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  ++weft::bench::sent.messages;
+  weft::bench::sent.bytes += count;
+  return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
 
 int main(int argc, char** argv) {
   int level = 0;

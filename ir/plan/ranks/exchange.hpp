@@ -40,6 +40,7 @@ struct RankTask {
     remember,  ///< notes what the sources hold now
     clear,     ///< sets the sources to 0
     send,
+    nudge,    ///< lets the messages move on
     receive,  ///< waits for the last `send`, and stores what has arrived
   };
   Kind kind = Kind::send;

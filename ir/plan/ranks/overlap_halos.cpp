@@ -53,6 +53,16 @@ Box core_of(const Plan& plan, const Exchange& exchange, const KernelTask& task) 
   return core;
 }
 
+/// As a rule MPI starts to move a long message only when the receiver calls it after the sender has begun. These are
+/// the cells to compute before that call, or none if the core is too small to hide a message behind.
+Box lead_of(const Body& body, const Box& core) {
+  constexpr std::int64_t fewest_cells = std::int64_t{1} << 18;
+  constexpr std::int64_t share = 4;
+  const int axis = core.rank() - 1;
+  const std::int64_t layers = core.cells() < fewest_cells || body.is_ordered(axis) ? 0 : core.extent(axis) / share;
+  return with_range(core, axis, core.lower[axis], core.lower[axis] + layers);
+}
+
 }  // namespace
 
 void append_overlapped(const Plan& plan, const std::shared_ptr<const Exchange>& exchange, const KernelTask& task,
@@ -72,7 +82,12 @@ void append_overlapped(const Plan& plan, const std::shared_ptr<const Exchange>& 
     block.push_back({std::move(piece)});
   };
   block.push_back({RankTask{RankTask::Kind::send, exchange}});
-  append_piece(core);
+  const Box lead = lead_of(task.function.body(), core);
+  if (!lead.empty()) {
+    append_piece(lead);
+    block.push_back({RankTask{RankTask::Kind::nudge, exchange}});
+  }
+  for (const Box& rest : without({core}, lead)) append_piece(rest);
   block.push_back({RankTask{RankTask::Kind::receive, exchange}});
   for (const Box& rim : without({task.box}, core)) append_piece(rim);
 }
