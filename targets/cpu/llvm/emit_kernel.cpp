@@ -9,6 +9,7 @@
 
 #include "weft/ir/passes/carried_loads.hpp"
 #include "weft/targets/cpu/llvm/prefetcher.hpp"
+#include "weft/targets/cpu/phases.hpp"
 
 namespace weft::detail {
 namespace {
@@ -17,6 +18,9 @@ using llvm::Value;
 
 /// A row shorter than this many vectors is not worth a masked head, unless it streams.
 constexpr int shortest_aligned_row = 6;
+
+/// Enough for the chains of a phase to overlap, and few enough for its results to stay in the first cache.
+constexpr int vectors_in_strip = 8;
 
 /// Emits the loop nest.
 class KernelEmitter {
@@ -193,7 +197,11 @@ class KernelEmitter {
     builder_.CreateCondBr(
         builder_.CreateAnd(builder_.CreateICmpSGE(first, row.begin), builder_.CreateICmpSLT(first, whole_below)), whole,
         masked);
-    builder_.CreateCondBr(builder_.CreateICmpSLT(emit_and_advance(enter(whole)), whole_below), whole, rest);
+    const auto phases =
+        variant_.march_axis == no_axis ? split_into_phases(body_, order_at(Level::cell)) : std::vector<Phase>{};
+    first = enter(whole);
+    Value* next = phases.empty() ? emit_and_advance(first) : emit_strip(phases, first, whole_below, position);
+    builder_.CreateCondBr(builder_.CreateICmpSLT(next, whole_below), whole, rest);
     builder_.CreateCondBr(builder_.CreateICmpSLT(enter(rest), row.end), masked, done);
 
     first = enter(masked);
@@ -201,6 +209,45 @@ class KernelEmitter {
     builder_.CreateCondBr(builder_.CreateICmpSLT(emit_and_advance(first), row.end), choose, done);
     emission_.mask = nullptr;
     builder_.SetInsertPoint(done);
+  }
+
+  /// Whole vectors from `first` on, in one loop for each phase. Returns the new `position`.
+  Value* emit_strip(const std::vector<Phase>& phases, Value* first, Value* whole_below, llvm::AllocaInst* position) {
+    const std::int64_t advance = variant_.lanes * body_.ranges[variant_.lane_axis].step;
+    Value* end = builder_.CreateBinaryIntrinsic(
+        llvm::Intrinsic::smin, whole_below, builder_.CreateAdd(first, builder_.getInt64(vectors_in_strip * advance)));
+    llvm::BasicBlock& entry = function_.getEntryBlock();
+    std::map<NodeId, llvm::AllocaInst*> buffers;
+    for (std::size_t number = 0; number < phases.size(); ++number) {
+      const Phase& phase = phases[number];
+      llvm::AllocaInst* counter = new_variable(builder_, builder_.getInt64(0));
+      emit_loop(builder_, first, end, advance, false, [&](Value* current) {
+        emission_.coordinates[variant_.lane_axis] = current;
+        Value* slot = builder_.CreateLoad(builder_.getInt64Ty(), counter);
+        const auto address = [&](NodeId id) {
+          return builder_.CreateGEP(buffers[id]->getAllocatedType(), buffers[id], slot);
+        };
+        prefetcher_.emit_share(number, phases.size());
+        for (const NodeId id : phase.taken)
+          emission_.values[id] = builder_.CreateLoad(buffers[id]->getAllocatedType(), address(id));
+        for (const NodeId id : phase.nodes) nodes_.emit(id);
+        for (const Store& store : phase.stores) emit_store(store);
+        for (const NodeId id : phase.kept) {
+          Value* value = emission_.values[id];
+          buffers[id] = llvm::IRBuilder<>(&entry, entry.begin())
+                            .CreateAlloca(value->getType(), builder_.getInt64(vectors_in_strip));
+          builder_.CreateStore(value, address(id));
+        }
+        builder_.CreateStore(builder_.CreateAdd(slot, builder_.getInt64(1)), counter);
+        builder_.CreateStore(builder_.CreateAdd(current, builder_.getInt64(advance)), position);
+      });
+    }
+    return builder_.CreateLoad(builder_.getInt64Ty(), position);
+  }
+
+  void emit_store(const Store& store) {
+    memory_.store(store, nodes_.in_lanes(store.value),
+                  store.condition == no_node ? nullptr : nodes_.in_lanes(store.condition));
   }
 
   /// The cells of the current lanes: one, or all along the marched axis.
@@ -230,11 +277,8 @@ class KernelEmitter {
     prefetcher_.emit(row_.end);
     auto next_store = stores_after_.begin();
     const auto emit_stores_below = [&](NodeId bound) {
-      for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store) {
-        const Store& store = *next_store->second;
-        memory_.store(store, nodes_.in_lanes(store.value),
-                      store.condition == no_node ? nullptr : nodes_.in_lanes(store.condition));
-      }
+      for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store)
+        emit_store(*next_store->second);
     };
     for (const NodeId id : order_at(Level::cell)) {
       emit_stores_below(id);

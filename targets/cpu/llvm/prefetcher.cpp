@@ -73,14 +73,18 @@ void Prefetcher::add_leading_places(std::vector<int> places) {
 }
 
 void Prefetcher::emit(Value* row_end) {
+  emit_share(0, 1);
+  if (!listed_places_.empty()) fetch_listed_cell(row_end);
+}
+
+void Prefetcher::emit_share(std::size_t share, std::size_t shares) {
   IrBuilder& builder = emission_.builder;
-  for (const int id : leading_places_) {
-    const Place& place = emission_.body.places[id];
+  for (std::size_t k = share; k < leading_places_.size(); k += shares) {
+    const Place& place = emission_.body.places[leading_places_[k]];
     Value* ahead = builder.CreatePtrAdd(memory_.address(place), memory_.prefetch_distance(place.field));
     for (std::int64_t line = 0; line < advance_in_bytes(emission_, place); line += cache_line)
       fetch(builder.CreatePtrAdd(ahead, builder.getInt64(line)));
   }
-  if (!listed_places_.empty()) fetch_listed_cell(row_end);
 }
 
 /// No hardware can guess these addresses, so they are computed twice. The later row is a cell, so its loads are safe.

@@ -14,6 +14,9 @@ class Prefetcher {
   /// Comes before the cell's own nodes, whose values it overwrites. `row_end` bounds the lane axis.
   void emit(llvm::Value* row_end);
 
+  /// For one of several loops over the same cells, which between them keep the requests flowing evenly.
+  void emit_share(std::size_t share, std::size_t shares);
+
  private:
   void add_leading_places(std::vector<int> places);
   void fetch_listed_cell(llvm::Value* row_end);
