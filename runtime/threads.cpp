@@ -46,6 +46,11 @@ CacheSizes find_cache_sizes() {
 
 }  // namespace
 
+int core_count() {
+  static const int count = std::max(1, static_cast<int>(sysconf(_SC_NPROCESSORS_CONF)));
+  return count;
+}
+
 const CacheSizes& cache_sizes() {
   static const CacheSizes sizes = find_cache_sizes();
   return sizes;

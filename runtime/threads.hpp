@@ -15,4 +15,7 @@ struct CacheSizes {
 /// The data caches of this machine. None is 0, and none is smaller than the level before.
 const CacheSizes& cache_sizes();
 
+/// Of the whole machine, whichever this process may use.
+int core_count();
+
 }  // namespace weft::detail

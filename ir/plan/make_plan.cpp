@@ -6,6 +6,7 @@
 #include "weft/ir/plan/ranks/share_plan.hpp"
 #include "weft/ir/plan/reference/passes.hpp"
 #include "weft/ir/plan/tiles/tile_chains.hpp"
+#include "weft/ir/plan/tiles/tile_shape.hpp"
 
 namespace weft::detail {
 namespace {
@@ -45,7 +46,7 @@ Plan make_plan(const PlanRequest& given) {
     drop_dead_stores(plan);
     // Readers are fused first, so that a temporary that they share is weighed as computed once.
     fuse_stages(plan, Fusing::all_but_temporaries);
-    inline_temporaries(plan);
+    inline_temporaries(plan, request.machine.runs_tiles ? cached_bytes(request.machine) : 0);
     fuse_stages(plan, Fusing::all);
   }
   if (is_shared) choose_split(plan, request);

@@ -23,6 +23,7 @@ struct Machine {
   Target target = Target::Cpu;
   bool runs_tiles = false;  ///< whether its kernels can run part by part
   int threads = 1;
+  int cores = 1;
   std::int64_t l2_bytes = 0;  ///< of one core
   std::int64_t l3_bytes = 0;
 };

@@ -1,10 +1,12 @@
 #include <ostream>
+#include <set>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/plan.hpp"
 #include "weft/ir/plan/ranks/traffic.hpp"
+#include "weft/ir/program/stage_function.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,7 +50,10 @@ class PlanPrinter {
     out_ << '\n';
   }
 
-  void print(const ScalarTask& task) { out_ << indent_ << "the scalar " << quote(task.symbol.name()) << '\n'; }
+  void print(const ScalarTask& task) {
+    out_ << indent_ << (is_own_symbol(task.symbol) ? "the condition" : "the scalar " + quote(task.symbol.name()))
+         << '\n';
+  }
 
   void print(const RotateTask& task) {
     out_ << indent_ << (task.fields.size() == 2 ? "swap" : "rotate");
@@ -111,7 +116,10 @@ std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   if (!plan.closing.empty()) out << "after each run:\n";
   printer.print(plan.closing);
   if (!plan.reasons.empty()) out << "reasons:\n";
-  for (const std::string& reason : plan.reasons) out << "  " << reason << '\n';
+  std::set<std::string_view> given;
+  for (const std::string& reason : plan.reasons) {
+    if (given.insert(reason).second) out << "  " << reason << '\n';
+  }
   return out;
 }
 

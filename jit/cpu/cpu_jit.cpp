@@ -44,7 +44,7 @@ class CpuExecutable final : public Executable {
       Variant single = planned.variant;
       single.row_axis = no_axis;
       single.rows = 1;
-      if (use == CpuUse::tiles || count % planned.variant.rows != 0) row_entry = entry_of(single);
+      if (use != CpuUse::whole_calls || count % planned.variant.rows != 0) row_entry = entry_of(single);
     }
     if (planned.variant.segments > 1) {
       Variant single = planned.variant;
@@ -127,9 +127,9 @@ std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function)
   return std::make_shared<CpuExecutable>(function);
 }
 
-std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation) {
+std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use) {
   const auto* own = dynamic_cast<const CpuExecutable*>(&executable);
-  return own != nullptr ? own->launch(invocation, CpuUse::tiles) : nullptr;
+  return own != nullptr ? own->launch(invocation, use) : nullptr;
 }
 
 }  // namespace weft::detail

@@ -47,6 +47,6 @@ class CpuLaunch final : public Launch {
 
 /// A launch for parts that stay in cache, specialized on the invocation's strides. Null unless the CPU's own jit made
 /// the executable.
-std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation);
+std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use);
 
 }  // namespace weft::detail

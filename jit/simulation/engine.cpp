@@ -60,6 +60,7 @@ PlanRequest Engine::request_for(const Program& program) const {
                       .machine = {.target = placement_.device.target(),
                                   .runs_tiles = placement_.jit == cpu_jit(),
                                   .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
+                                  .cores = core_count(),
                                   .l2_bytes = cache_sizes().l2,
                                   .l3_bytes = cache_sizes().l3},
                       .jit = placement_.jit};

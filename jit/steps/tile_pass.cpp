@@ -8,6 +8,7 @@
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/plan/tiles/tile_edges.hpp"
 
 namespace weft::detail {
 namespace {
@@ -95,17 +96,24 @@ class TileWorker {
 
 TileGrid::TileGrid(const TiledTask& task) : span_(task.span), shape_(task.shape), counts_(task.shape) {
   for (int axis = 0; axis < span_.rank(); ++axis) {
-    if (shape_[axis] > 0) march_axis_ = axis;
-    if (shape_[axis] == 0) shape_[axis] = span_.extent(axis);
-    counts_[axis] = (span_.extent(axis) + shape_[axis] - 1) / shape_[axis];
+    if (task.shape[axis] > 0) march_axis_ = axis;
+    counts_[axis] = std::ssize(edges_.emplace_back(tile_edges(task, axis))) - 1;
   }
+}
+
+Box TileGrid::usual_share(Box box) const {
+  for (int axis = 0; axis < box.rank(); ++axis) {
+    if (shape_[axis] > 0) box.upper[axis] = std::min(box.upper[axis], box.lower[axis] + shape_[axis]);
+  }
+  return box;
 }
 
 Box TileGrid::tile(std::int64_t column, std::int64_t position) const {
   Box result = span_;
   for (int axis = 0; axis < span_.rank(); ++axis) {
-    result.lower[axis] += shape_[axis] * (axis == march_axis_ ? position : column % counts_[axis]);
-    result.upper[axis] = result.lower[axis] + shape_[axis];
+    const std::int64_t at = axis == march_axis_ ? position : column % counts_[axis];
+    result.lower[axis] = edges_[axis][at];
+    result.upper[axis] = edges_[axis][at + 1];
     if (axis != march_axis_) column /= counts_[axis];
   }
   return result;
@@ -113,7 +121,8 @@ Box TileGrid::tile(std::int64_t column, std::int64_t position) const {
 
 std::int64_t TileGrid::number_nearest(const Index& skewed_cell) const {
   const auto position = [&](int axis) {
-    return std::clamp<std::int64_t>((skewed_cell[axis] - span_.lower[axis]) / shape_[axis], 0, counts_[axis] - 1);
+    const std::int64_t above = std::ranges::upper_bound(edges_[axis], skewed_cell[axis]) - edges_[axis].begin();
+    return std::clamp<std::int64_t>(above - 1, 0, counts_[axis] - 1);
   };
   std::int64_t column = 0;
   for (int axis = march_axis_; axis-- > 0;) column = column * counts_[axis] + position(axis);

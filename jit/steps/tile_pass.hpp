@@ -19,6 +19,9 @@ class TileGrid {
  public:
   explicit TileGrid(const TiledTask& task);
 
+  /// As much of the box, from its lower corner, as a usual tile holds.
+  [[nodiscard]] Box usual_share(Box box) const;
+
   [[nodiscard]] int march_axis() const { return march_axis_; }
   [[nodiscard]] std::int64_t length() const { return counts_[march_axis_]; }
   [[nodiscard]] std::int64_t columns() const { return counts_.product() / length(); }
@@ -32,6 +35,7 @@ class TileGrid {
 
  private:
   Box span_;
+  std::vector<std::vector<std::int64_t>> edges_;  // by axis
   Index shape_;
   Index counts_;
   int march_axis_ = 0;

@@ -50,7 +50,7 @@ std::vector<ListedRows> TiledKernel::rows_by_tile(const Buffer& list, const Tile
   return rows;
 }
 
-TiledKernel::Prepared TiledKernel::prepare(const TilePart& part) const {
+TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) const {
   const Body& body = arguments_.body();
   std::vector<Buffer> buffers = arguments_.buffers();
   for (const auto& [position, scratch] : scratch_) buffers[position] = scratch->imagined();
@@ -73,9 +73,11 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part) const {
   if (body.index_list) {
     prepared.rows = rows_by_tile(call.invocation.buffers[*body.index_list], part);
     if (prepared.rows.empty()) return {};
+  } else {
+    call.invocation.cells = grid_.usual_share(prepared.cells);  // which the loops are chosen for
   }
   for (const auto& [position, scratch] : scratch_) call.invocation.buffers[position] = scratch->model();
-  prepared.launch = prepare_for_tiles(executable_, call.invocation);
+  prepared.launch = prepare_for_tiles(executable_, call.invocation, use);
   return prepared;
 }
 
@@ -83,11 +85,15 @@ void TiledKernel::add_to(TilePass& pass, std::span<const TilePart> parts, int fi
   if (parts.empty()) return;
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
   const CallKey& key = arguments_.key();
+  const KernelTask& task = arguments_.task();
+  const bool is_first = task.role == Role::stage && !arguments_.body().index_list &&
+                        std::ranges::find(pass.parts, &task.function, &ReadyPart::function) == pass.parts.end();
+  const CpuUse use = is_first ? CpuUse::first_tiles : CpuUse::tiles;
   for (const TilePart& part : parts) {
     const Prepared& prepared =
-        prepared_.try_emplace(&part, rotations_kept).first->second.get(key, [&] { return prepare(part); });
+        prepared_.try_emplace({&part, use}, rotations_kept).first->second.get(key, [&] { return prepare(part, use); });
     if (!prepared.launch) continue;
-    ReadyPart& ready = pass.parts.emplace_back(ReadyPart{.function = &arguments_.task().function,
+    ReadyPart& ready = pass.parts.emplace_back(ReadyPart{.function = &task.function,
                                                          .launch = prepared.launch.get(),
                                                          .cells = prepared.cells,
                                                          .lean = lean_of(part),

@@ -29,7 +29,7 @@ class TiledKernel {
     std::unique_ptr<PickedRows> picked{};
   };
 
-  [[nodiscard]] Prepared prepare(const TilePart& part) const;
+  [[nodiscard]] Prepared prepare(const TilePart& part, CpuUse use) const;
   [[nodiscard]] std::vector<ListedRows> rows_by_tile(const Buffer& list, const TilePart& part) const;
 
   const Plan& plan_;
@@ -37,7 +37,7 @@ class TiledKernel {
   const Executable& executable_;
   const TileGrid& grid_;
   std::vector<std::pair<int, const TileScratch*>> scratch_;
-  std::map<const TilePart*, Recent<CallKey, Prepared>> prepared_;
+  std::map<std::pair<const TilePart*, CpuUse>, Recent<CallKey, Prepared>> prepared_;
 };
 
 }  // namespace weft::detail

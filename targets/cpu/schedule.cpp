@@ -131,7 +131,7 @@ class Scheduler {
     for (const Buffer& buffer : invocation_.buffers) {
       FieldVariant& field = variant_.fields.emplace_back();
       field.strides.resize(buffer.dimensions());
-      if (use_ == CpuUse::tiles) std::ranges::copy(buffer.strides, field.strides.begin());
+      if (use_ != CpuUse::whole_calls) std::ranges::copy(buffer.strides, field.strides.begin());
     }
     const int fastest = variant_.march_axis != no_axis ? variant_.march_axis : variant_.lane_axis;
     for (const Stream& stream : profile_.streams) {
@@ -171,7 +171,10 @@ class Scheduler {
       if (best == no_axis || profile_.shared_work[axis] > profile_.shared_work[best]) best = axis;
     }
     if (best == no_axis) return;
-    const bool pays = variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work &&
+    // More rows are more streams, which only slow a kernel that waits for memory anyway.
+    const bool waits =
+        beyond_cache_ && profile_.operations + profile_.accesses < profile_.bytes && std::ssize(profile_.streams) > 2;
+    const bool pays = !waits && variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work &&
                       profile_.operations <= most_operations_in_rows;
     const bool is_deep =
         use_ == CpuUse::whole_calls && std::ranges::any_of(profile_.streams, [&](const Stream& stream) {
@@ -194,8 +197,9 @@ class Scheduler {
 
   void choose_prefetch() {
     const bool hardware_copes = is_one_run() && std::ssize(profile_.streams) <= hardware_streams;
+    const bool from_memory = beyond_cache_ || use_ == CpuUse::first_tiles;
     variant_.prefetch =
-        variant_.lane_axis != no_axis && wishes_.prefetch.value_or(beyond_cache_ && !hardware_copes ? 1 : 0) > 0;
+        variant_.lane_axis != no_axis && wishes_.prefetch.value_or(from_memory && !hardware_copes ? 1 : 0) > 0;
   }
 
   [[nodiscard]] bool is_dense(const Place& place) const {
@@ -238,7 +242,7 @@ class Scheduler {
   }
 
   void choose_streamed_fields() {
-    if (use_ == CpuUse::tiles || !wishes_.streaming_stores.value_or(beyond_cache_)) return;
+    if (use_ != CpuUse::whole_calls || !wishes_.streaming_stores.value_or(beyond_cache_)) return;
     const int natural_lanes = variant_.lanes;
     // A core combines writes to only a few lines at a time. With more streams each must fill its line at once.
     const bool is_crowded = std::ssize(body_.stores) * variant_.rows > most_open_lines;
@@ -269,6 +273,11 @@ class Scheduler {
     const std::int64_t group = pitch(body_.places[stream->places.front()], axis) * size_of(body_.fields[field].dtype) *
                                body_.ranges[axis].step * (axis == variant_.row_axis ? variant_.rows : 1) *
                                (backward ? -1 : 1);
+    if (use_ != CpuUse::whole_calls) {
+      // A tile's rows need not follow each other in memory at all.
+      const std::int64_t row = count(variant_.lane_axis) * size_of(body_.fields[field].dtype);
+      return (bytes + row - 1) / row * group;
+    }
     const bool by_groups =
         (axis == variant_.row_axis || backward) && group != 0 && std::abs(group) <= machine_.core_cache / 32;
     return by_groups ? (bytes + std::abs(group) - 1) / std::abs(group) * group : bytes;

@@ -19,7 +19,8 @@ struct CpuMachine {
 
 enum class CpuUse : std::uint8_t {
   whole_calls,
-  tiles,  ///< somebody else runs parts that stay in cache, so often that code for these very strides pays
+  tiles,        ///< somebody else runs parts that stay in cache, so often that code for these very strides pays
+  first_tiles,  ///< likewise, but these parts are the first to touch their data
 };
 
 /// How one invocation runs.

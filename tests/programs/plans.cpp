@@ -57,10 +57,10 @@ BOOST_AUTO_TEST_SUITE(plans)
 BOOST_AUTO_TEST_CASE(cheap_temporaries_are_inlined_and_dear_ones_stored) {
   const Field u("u", 2), v("v", 2), t = Field::temporary("t", 2);
   const Assignment spread = v() = t(1, 0) + t(-1, 0) + t(0, 1) + t(0, -1);
-  const Simulation cheap({t() = 2 * u(), spread}, Grid({8, 8}));
+  const Simulation cheap({t() = 2 * u(), spread}, Grid({128, 128}));
   BOOST_TEST(kernels_in(cheap) == 1);
   BOOST_TEST(plan_says(cheap, "'t' is inlined"));
-  const Simulation dear({t() = exp(sin(u())), spread}, Grid({8, 8}));
+  const Simulation dear({t() = exp(sin(u())), spread}, Grid({128, 128}));
   BOOST_TEST(kernels_in(dear) == 2);
   BOOST_TEST(plan_says(dear, "'t' is stored"));
 }

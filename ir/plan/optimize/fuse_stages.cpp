@@ -112,11 +112,12 @@ class StageFusion {
     KernelTask model = *members.front().as<KernelTask>();
     model.label.clear();
     std::vector<Assignment> parts;
+    std::set<std::string> labels;
     double bytes_apart = 0;
     for (const Task& member : members) {
       const KernelTask& stage = *member.as<KernelTask>();
       parts.push_back(group_of(Ordering::inherited, stage.function.assignments()));
-      model.label += (model.label.empty() ? "" : " with ") + stage.label;
+      if (labels.insert(stage.label).second) model.label += (model.label.empty() ? "" : " with ") + stage.label;
       model.elastic = model.elastic && stage.elastic;
       if (stage.reach) model.reach = std::max(model.reach.value_or(0), *stage.reach);
       bytes_apart += bytes_moved(plan_, stage);

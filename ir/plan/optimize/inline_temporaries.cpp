@@ -8,6 +8,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
+#include "weft/ir/plan/optimize/arithmetic_cost.hpp"
 #include "weft/ir/plan/optimize/can_share_kernel.hpp"
 #include "weft/ir/plan/optimize/liveness.hpp"
 #include "weft/ir/plan/optimize/passes.hpp"
@@ -21,34 +22,19 @@ using FieldComponent = std::pair<int, int>;
 using Definitions = std::map<FieldComponent, Expr>;
 
 /// In additions of f64.
-double operation_cost(const Node& node) {
-  const double width = std::max(size_of(node.type), 4) / 8.0;
-  if (node.op == Op::reduce) return 100 * width;
-  if (info(node.op).kind == OpKind::math) return 30 * width;
-  const bool divides = node.op == Op::div || node.op == Op::rem || node.op == Op::floor_div || node.op == Op::floor_mod;
-  return (divides || node.op == Op::sqrt ? 8 : 1) * width;
-}
-
 struct Cost {
+  double byte_time = 0;
   double operations = 0;
   double bytes = 0;
-  double time = 0;  ///< in bytes from memory
+  double time = 0;
 
   void add(const Plan& plan, const KernelTask& task) {
-    // About what CPUs and GPUs alike compute in the time that memory takes for a byte.
-    constexpr double operations_per_byte = 3;
-    // The share of the smaller of the two times that the larger does not hide.
-    constexpr double exposed = 0.25;
-    const Body& body = task.function.body();
-    double per_cell = 0;
-    for (const NodeId id : reachable(body, effect_roots(body)))
-      per_cell += body.varies(id) != 0 ? operation_cost(body[id]) : 0;
-    const double computing = per_cell * static_cast<double>(task.box.cells());
+    constexpr double launch_time = 20'000;
+    const double computing = arithmetic_cost(task);
     const double moving = bytes_moved(plan, task);
     operations += computing;
     bytes += moving;
-    time +=
-        std::max(computing / operations_per_byte, moving) + exposed * std::min(computing / operations_per_byte, moving);
+    time += launch_time + overlapped(computing, byte_time * moving);
   }
 };
 
@@ -63,8 +49,9 @@ bool has_in_order_group(const KernelFunction& function) {
 
 class Inliner {
  public:
-  Inliner(Plan& plan, Block& block, const Live& live_at_end, std::size_t position)
+  Inliner(Plan& plan, Block& block, const Live& live_at_end, std::size_t position, double cached_bytes)
       : plan_(plan),
+        cached_bytes_(cached_bytes),
         block_(block),
         live_at_end_(live_at_end),
         position_(position),
@@ -79,8 +66,10 @@ class Inliner {
       plan_.reasons.push_back(concat(names(), " is stored: ", obstacle));
       return false;
     }
-    Cost stored;
-    Cost inlined;
+    // From memory, about what CPUs and GPUs alike compute in the time of a byte.
+    const double byte_time = 2 * bytes_moved(plan_, writer_) <= cached_bytes_ ? 1.2 : 3;
+    Cost stored{byte_time};
+    Cost inlined{byte_time};
     stored.add(plan_, writer_);
     for (const auto& [position, reader] : readers_) {
       stored.add(plan_, *block_[position].as<KernelTask>());
@@ -88,10 +77,10 @@ class Inliner {
     }
     const bool pays = inlined.time <= stored.time;
     const double cells = std::max(1.0, static_cast<double>(writer_.box.cells()));
-    plan_.reasons.push_back(concat(names(), pays ? " is inlined: that adds " : " is stored: inlining would add ",
-                                   std::llround(std::max(0.0, inlined.operations - stored.operations) / cells),
-                                   " operations per cell, and save", pays ? "s " : " ",
-                                   std::llround((stored.bytes - inlined.bytes) / cells), " bytes"));
+    plan_.reasons.push_back(concat(
+        names(), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ",
+        std::llround(inlined.operations / cells), " operations and ", std::llround(inlined.bytes / cells),
+        " bytes in place of ", std::llround(stored.operations / cells), " and ", std::llround(stored.bytes / cells)));
     if (!pays) return false;
     for (auto& [position, reader] : readers_) block_[position].action = std::move(reader);
     return true;
@@ -233,6 +222,7 @@ class Inliner {
   }
 
   Plan& plan_;
+  double cached_bytes_;
   Block& block_;
   const Live& live_at_end_;
   std::size_t position_;
@@ -244,12 +234,12 @@ class Inliner {
 
 }  // namespace
 
-void inline_temporaries(Plan& plan) {
+void inline_temporaries(Plan& plan, double cached_bytes) {
   for_each_block_with_live(plan, [&](Block& block, const Live& live_at_end) {
     // From the last to the first, so that each temporary is weighed at all the offsets at which it ends up being read.
     for (std::size_t position = block.size(); position-- > 0;) {
       const auto* writer = block[position].as<KernelTask>();
-      if (writer != nullptr && writer->elastic && Inliner(plan, block, live_at_end, position).run()) {
+      if (writer != nullptr && writer->elastic && Inliner(plan, block, live_at_end, position, cached_bytes).run()) {
         block.erase(block.begin() + static_cast<std::ptrdiff_t>(position));
       }
     }

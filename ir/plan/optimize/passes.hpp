@@ -16,7 +16,8 @@ enum class Fusing : std::uint8_t { all_but_temporaries, all };
 void fuse_stages(Plan& plan, Fusing fusing);
 
 /// Puts a temporary's formula into its readers, where the arithmetic that this adds costs less than the bytes saved.
-void inline_temporaries(Plan& plan);
+/// Bytes cost less in arrays that take no more than `cached_bytes`.
+void inline_temporaries(Plan& plan, double cached_bytes);
 
 /// Says which temporaries have arrays. With `share`, those that are never needed at the same time use one.
 void place_temporaries(Plan& plan, bool share);

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/ranks/shared_pass.hpp"
 #include "weft/ir/plan/tiles/chain.hpp"
 #include "weft/ir/plan/tiles/deep_halos.hpp"
@@ -36,6 +35,48 @@ double bytes_of(const FieldPlan& field) {
 
 std::string in_mebibytes(double bytes) { return concat(std::round(bytes / (1 << 20) * 10) / 10, " MiB"); }
 
+/// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
+constexpr double least_speedup = 1.1;
+
+/// The block with its short loops written out, so that a pass can take them along.
+Block with_loops_unrolled(const Block& block) {
+  constexpr std::int64_t most_unrolled_tasks = 64;
+  Block result;
+  for (const Task& task : block) {
+    const auto* loop = task.as<LoopTask>();
+    const Block body = loop != nullptr && !loop->until ? with_loops_unrolled(loop->body) : Block{};
+    if (body.empty() || loop->count > most_unrolled_tasks / 8 || loop->count * std::ssize(body) > most_unrolled_tasks) {
+      result.push_back(task);
+      continue;
+    }
+    for (std::int64_t pass = 0; pass < loop->count; ++pass) result.insert(result.end(), body.begin(), body.end());
+  }
+  return result;
+}
+
+/// Whether the task passes over whole arrays, unlike a boundary or a list.
+bool is_sweep(const Task& task) {
+  const auto* kernel = task.as<KernelTask>();
+  return kernel != nullptr && kernel->role == Role::stage && !kernel->function.body().index_list;
+}
+
+/// Adds the task to a chain of one step, if it can. There, a halo that does without periodic boundaries would not pay.
+bool joins(Chain& chain, const Task& task) {
+  const auto* kernel = task.as<KernelTask>();
+  const bool stays_out = kernel != nullptr && (kernel->role == Role::exchange || kernel->role == Role::hand_back);
+  return !stays_out && chain.add(task).empty();
+}
+
+/// Why a chain is not tiled, or else what tiles promise.
+struct TileVerdict {
+  std::string obstacle{};
+  double speedup = 0;
+
+  [[nodiscard]] std::string promise() const {
+    return concat("for an expected ", std::round(speedup * 10) / 10, " times the speed");
+  }
+};
+
 class ChainTiling {
  public:
   ChainTiling(Plan& plan, const PlanRequest& request)
@@ -56,20 +97,20 @@ class ChainTiling {
 
   std::optional<TiledTask> across_steps(const Block& block, std::int64_t passes, const std::string& name) {
     Chain chain(plan_);
-    std::string obstacle;
-    for (const Task& task : block) {
-      if (obstacle.empty()) obstacle = chain.add(task);
+    TileVerdict verdict;
+    for (const Task& task : with_loops_unrolled(block)) {
+      if (verdict.obstacle.empty()) verdict.obstacle = chain.add(task);
     }
-    if (obstacle.empty()) obstacle = chain.obstacle_to_repeating();
-    TiledTask tiled{.body = chain.tasks()};
-    if (obstacle.empty())
-      obstacle = lay_out(chain, static_cast<int>(std::min<std::int64_t>(passes, most_tile_steps)), tiled);
-    if (!obstacle.empty()) {
-      plan_.reasons.push_back(concat(name, " is not tiled in time: ", obstacle));
+    if (verdict.obstacle.empty()) verdict.obstacle = chain.obstacle_to_repeating();
+    TiledTask tiled{.body = chain.tasks(), .scratch = own_temporaries(block)};
+    if (verdict.obstacle.empty())
+      verdict = lay_out(chain, static_cast<int>(std::min<std::int64_t>(passes, most_tile_steps)), tiled);
+    if (!verdict.obstacle.empty()) {
+      plan_.reasons.push_back(concat(name, " is not tiled in time: ", verdict.obstacle));
       return std::nullopt;
     }
     plan_.reasons.push_back(concat(name, " is tiled in time: its ", in_mebibytes(working_set(tiled.body)),
-                                   " pass through memory once in ", tiled.steps(), " steps"));
+                                   " pass through memory once in ", tiled.steps(), " steps, ", verdict.promise()));
     return tiled;
   }
 
@@ -81,12 +122,9 @@ class ChainTiling {
       chain.emplace(plan_);
     };
     for (Task& task : block) {
-      const auto* kernel = task.as<KernelTask>();
-      // For one step, a halo that is deep enough to do without these costs more than it saves.
-      const bool stays_out = kernel != nullptr && (kernel->role == Role::exchange || kernel->role == Role::hand_back);
-      if (!stays_out && chain->add(task).empty()) continue;
+      if (joins(*chain, task)) continue;
       close();
-      if (!stays_out && chain->add(task).empty()) continue;
+      if (joins(*chain, task) || append_shifted_loop(task, result)) continue;
       const auto* loop = task.as<LoopTask>();
       const std::int64_t passes = loop != nullptr && !loop->until ? loop->count : 1;
       for_each_block(task, [&](Block& inner) { tile(inner, passes, concat("the loop of ", passes, " passes")); });
@@ -96,23 +134,54 @@ class ChainTiling {
     block = std::move(result);
   }
 
-  void append_chain(const Chain& chain, Block& block) {
-    const auto kernels =
-        std::ranges::count_if(chain.tasks(), [](const Task& task) { return task.as<KernelTask>() != nullptr; });
-    TiledTask tiled{.body = chain.tasks()};
-    if (kernels > 1 && lay_out(chain, 1, tiled).empty()) {
-      double apart = 0;
-      for_each_task<KernelTask>(tiled.body,
-                                [&](const KernelTask& task) { apart += task.dense ? bytes_moved(plan_, task) : 0; });
-      const double together = tiled_traffic(tiled);
-      if (is_forced() || together < 0.85 * apart) {
-        plan_.reasons.push_back(concat(kernels, " kernels run tile by tile: they move ", in_mebibytes(together),
-                                       " in place of ", in_mebibytes(apart)));
-        block.push_back({std::move(tiled)});
-        return;
-      }
+  /// Where a reduction cuts each pass of a loop into chains, the last may still run with the first of the next pass.
+  bool append_shifted_loop(const Task& task, Block& block) {
+    const auto* loop = task.as<LoopTask>();
+    if (loop == nullptr || loop->until || loop->count < 3) return false;
+    const Block& body = loop->body;
+    auto head_end = body.end();
+    auto tail = body.begin();
+    std::optional<Chain> chain(plan_);
+    for (auto member = body.begin(); member != body.end(); ++member) {
+      if (joins(*chain, *member)) continue;
+      head_end = std::min(head_end, member);
+      tail = joins(chain.emplace(plan_), *member) ? member : member + 1;
     }
-    block.insert(block.end(), chain.tasks().begin(), chain.tasks().end());
+    const auto is_taken = [&](const Task& member) { return joins(*chain, member); };
+    if (head_end > tail || std::none_of(body.begin(), head_end, is_sweep) || std::none_of(tail, body.end(), is_sweep) ||
+        !std::all_of(body.begin(), head_end, is_taken)) {
+      return false;
+    }
+    TiledTask tiled{.body = chain->tasks()};
+    const TileVerdict verdict = lay_out(*chain, 1, tiled);
+    if (!verdict.obstacle.empty()) return false;
+    plan_.reasons.push_back(concat("in the loop of ", loop->count,
+                                   " passes, the end of each runs tile by tile with the start of the next, ",
+                                   verdict.promise()));
+    Block middle(head_end, tail);
+    across_stages(middle);
+    LoopTask shifted{.count = loop->count - 1, .body = middle};
+    shifted.body.push_back({std::move(tiled)});
+    block.insert(block.end(), body.begin(), head_end);
+    block.push_back({std::move(shifted)});
+    block.insert(block.end(), middle.begin(), middle.end());
+    block.insert(block.end(), tail, body.end());
+    return true;
+  }
+
+  void append_chain(const Chain& chain, Block& block) {
+    const auto stages = std::ranges::count_if(chain.tasks(), [&](const Task& task) {
+      return is_forced() ? task.as<KernelTask>() != nullptr : is_sweep(task);
+    });
+    TiledTask tiled{.body = chain.tasks(), .scratch = own_temporaries(chain.tasks())};
+    const TileVerdict verdict = stages > 1 ? lay_out(chain, 1, tiled) : TileVerdict{"it is a single stage"};
+    if (!verdict.obstacle.empty()) {
+      block.insert(block.end(), chain.tasks().begin(), chain.tasks().end());
+      return;
+    }
+    plan_.reasons.push_back(concat(stages, " stages over ", in_mebibytes(working_set(tiled.body)),
+                                   " run tile by tile, ", verdict.promise()));
+    block.push_back({std::move(tiled)});
   }
 
   [[nodiscard]] double working_set(const Block& block) const {
@@ -121,30 +190,20 @@ class ChainTiling {
     return bytes;
   }
 
-  /// Stores in tiles go through the caches, which read each line first.
-  [[nodiscard]] double tiled_traffic(const TiledTask& tiled) const {
-    std::map<int, int> trips;
-    for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
-      for (const Contact& contact : task.contacts) {
-        if (task.role == Role::stage && task.dense)
-          trips[contact.field] = std::max(trips[contact.field], contact.writes() ? 2 : 1);
-      }
-    });
-    for (const int field : tiled.scratch) trips.erase(field);
-    double bytes = 0;
-    for (const auto& [field, count] : trips) bytes += count * bytes_of(plan_.fields[field]);
-    return bytes;
-  }
-
-  /// The user's, or else the two slowest that no sweep runs along.
-  [[nodiscard]] std::vector<int> axes_for(const Chain& chain) const {
+  /// The user's, or else each set of two or three axes that no sweep runs along and that may be worth cutting.
+  [[nodiscard]] std::vector<std::vector<int>> axes_for(const Chain& chain) const {
     const bool is_given = options_.tile_shape.size() == chain.rank();
     std::vector<int> axes;
     for (int axis = 0; axis < chain.rank(); ++axis) {
       if (!chain.is_swept(axis) && (!is_given || options_.tile_shape[axis] > 0)) axes.push_back(axis);
     }
-    if (!is_given && axes.size() > 2) axes.erase(axes.begin(), axes.end() - 2);
-    return axes;
+    if (axes.empty()) return {};
+    if (is_given || axes.size() < 3) return {axes};
+    const auto from_end = [&](std::size_t k) { return axes[axes.size() - k]; };
+    return {{from_end(2), from_end(1)},
+            {from_end(3), from_end(2)},
+            {from_end(3), from_end(1)},
+            {from_end(3), from_end(2), from_end(1)}};
   }
 
   /// The temporaries that no task outside the chain uses.
@@ -157,71 +216,57 @@ class ChainTiling {
     return result;
   }
 
-  /// Lays out a short pass to see how the chain leans.
-  std::optional<ChainProfile> profile_of(const std::vector<int>& axes, int steps, TiledTask& tiled,
-                                         std::string& obstacle) const {
-    obstacle = lay_out_shared_pass(plan_, axes, steps, tiled).obstacle;
-    if (!obstacle.empty()) return std::nullopt;
+  /// Returns the obstacle, if there is one. Temporaries stay scratch only in independent tiles.
+  DeepHalos lay_out_steps(const std::vector<int>& axes, int steps, TiledTask& tiled) const {
+    DeepHalos halos = lay_out_shared_pass(plan_, axes, steps, tiled);
+    if (!halos.obstacle.empty()) return halos;
     skew_parts(plan_, axes, tiled);
-    if (tiled.span.rank() == 0) {
-      obstacle = "it has no cells";
-      return std::nullopt;
-    }
-    ChainProfile profile{
-        .axes = axes, .skew_per_step = Index::filled(tiled.span.rank(), 0), .independent = tiled.independent};
-    Box cells = with_range(tiled.span, 0, 0, 0);
-    for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
-      if (task.role == Role::stage) cells = hull(cells, task.box);
-      profile.reduces = profile.reduces || !task.function.body().reductions.empty();
-    });
-    profile.extent = (cells.empty() ? tiled.span : cells).shape();
-    for (std::size_t position = 0; position < tiled.body.size(); ++position) {
-      const std::vector<TilePart>& first = tiled.parts.front()[position];
-      const std::vector<TilePart>& last = tiled.parts.back()[position];
-      for (const int axis : first.empty() || last.empty() ? std::vector<int>{} : axes) {
-        const std::int64_t lean = last.back().skew[axis] - (steps > 1 ? first.back().skew[axis] : 0);
-        profile.skew_per_step[axis] = std::max(profile.skew_per_step[axis], lean);
-      }
-    }
-    const auto count = static_cast<double>(profile.extent.product());
-    profile.bytes_per_cell = working_set(tiled.body) / count;
-    tiled.scratch = tiled.independent && tiled.opening.empty() ? own_temporaries(tiled.body) : std::vector<int>{};
-    for (const int field : tiled.scratch) profile.scratch_bytes_per_cell += bytes_of(plan_.fields[field]) / count;
-    return profile;
+    if (tiled.span.rank() == 0) halos.obstacle = "it has no cells";
+    if (!tiled.independent || !tiled.opening.empty()) tiled.scratch.clear();
+    return halos;
   }
 
-  /// Completes the task, or says why the chain is not tiled.
-  std::string lay_out(const Chain& chain, int most_steps, TiledTask& tiled) {
-    const std::vector<int> axes = axes_for(chain);
-    if (axes.empty()) return "sweeps run along the axes to tile";
+  /// Completes the task, whose `scratch` holds the temporaries that only it uses.
+  TileVerdict lay_out(const Chain& chain, int most_steps, TiledTask& tiled) {
     const double bytes = working_set(tiled.body) * share_of_grid(plan_.grid);
-    if (!is_forced() && bytes <= cached_bytes(machine_))
-      return concat("its ", in_mebibytes(bytes), " stay in the caches anyway");
+    if (!is_forced() && bytes <= cached_bytes(machine_)) return {"its arrays stay in the caches anyway"};
 
-    std::string obstacle;
     const int least_steps = std::min(most_steps, 2);
-    const std::optional<ChainProfile> profile = profile_of(axes, least_steps, tiled, obstacle);
-    if (!profile) return obstacle;
-    if (!is_forced() && !profile->independent && axes.size() < 2) return "its tiles would have to run one at a time";
+    if (options_.tile_steps) most_steps = std::min(most_steps, *options_.tile_steps);
+    if (!options_.tile_steps) most_steps = std::clamp(steps_worth_sharing(plan_.grid, tiled), least_steps, most_steps);
+    std::string obstacle = "sweeps run along the axes to tile";
+    std::optional<ChainProfile> profile;
+    TileChoice choice;
+    for (const std::vector<int>& axes : axes_for(chain)) {
+      TiledTask trial = tiled;  // a short pass shows how the chain leans
+      if (const DeepHalos halos = lay_out_steps(axes, least_steps, trial); !halos.obstacle.empty()) {
+        obstacle = halos.obstacle;
+        continue;
+      }
+      const ChainProfile other = profile_chain(plan_, axes, trial);
+      const TileChoice theirs =
+          choose_tiles(other, machine_, options_.tile_steps ? most_steps : least_steps, most_steps);
+      constexpr double clearly = 1.03;
+      if (!profile || theirs.speedup > clearly * choice.speedup) std::tie(profile, choice) = std::tie(other, theirs);
+    }
+    if (!profile) return {obstacle};
 
-    int steps =
-        options_.tile_steps ? std::min(most_steps, *options_.tile_steps) : choose_steps(*profile, machine_, most_steps);
-    if (!options_.tile_steps)
-      steps = std::clamp(steps_worth_sharing(plan_.grid, tiled), least_steps, std::max(steps, least_steps));
-    DeepHalos halos = lay_out_shared_pass(plan_, axes, steps, tiled);
-    while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_shared_pass(plan_, axes, --steps, tiled);
-    if (!halos.obstacle.empty()) return halos.obstacle;
-    skew_parts(plan_, axes, tiled);
-    if (!tiled.independent) tiled.scratch.clear();
+    // Arrays of the user's, or short periodic axes, may hold the halos of fewer steps.
+    int steps = choice.steps;
+    DeepHalos halos = lay_out_steps(profile->axes, steps, tiled);
+    while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_steps(profile->axes, --steps, tiled);
+    if (!halos.obstacle.empty()) return {halos.obstacle};
+    if (steps < choice.steps) choice = choose_tiles(*profile, machine_, steps, steps);
+    if (!is_forced() && choice.speedup < least_speedup) return {"tiles would not make it faster"};
 
-    tiled.shape = choose_shape(*profile, machine_, steps);
-    for (const int axis : options_.tile_shape.size() == chain.rank() ? axes : std::vector<int>{})
+    tiled.shape = choice.shape;
+    for (const int axis : options_.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
       tiled.shape[axis] = options_.tile_shape[axis];
     for (std::size_t number = 0; number < plan_.fields.size(); ++number) {
       Index& halo = plan_.fields[number].halo;
       std::ranges::transform(halo, halos.depths[number], halo.begin(), std::ranges::max);
     }
-    return "";
+    return {.speedup = choice.speedup};
   }
 
   Plan& plan_;

@@ -1,24 +1,163 @@
+// Times are in the units of `arithmetic_cost`, for one cell and step. The constants were fitted to timings of the
+// standard workloads; they need only rank the candidates.
 #include "weft/ir/plan/tiles/tile_shape.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+
+#include "weft/ir/plan/optimize/arithmetic_cost.hpp"
 
 namespace weft::detail {
+namespace {
 
-double cached_bytes(const Machine& machine) { return 0.5 * static_cast<double>(machine.l3_bytes); }
+constexpr double cached_byte_time = 0.6;
+constexpr double reread_byte_time = 0.3;
+constexpr double exposed_memory = 0.5;  // the share of memory's time that arithmetic does not hide
+constexpr double part_call_time = 3000;
 
-int choose_steps(const ChainProfile& chain, const Machine& machine, int most) {
-  (void)machine;
-  return std::min<int>(
-      most, std::max<std::int64_t>(2, 16 / std::max<std::int64_t>(1, chain.skew_per_step[chain.axes.back()])));
+/// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers.
+constexpr double cut_row_bytes = 768;
+
+constexpr int most_chosen_steps = 32;
+
+double real(std::int64_t value) { return static_cast<double>(value); }
+
+/// Few cores cannot use up the bandwidth, and many share it.
+double memory_byte_time(int threads) { return 2 * std::clamp(threads / 3.0, 1.0, 4.0); }
+
+/// What one thread's tiles may keep in the caches. Large processors have several last levels, and tell the size of one.
+double tile_budget(const Machine& machine, int threads) {
+  constexpr double least_share = 1.5 * (1 << 20);
+  const double share = std::min(real(machine.l3_bytes), std::max(real(machine.l3_bytes) / threads, least_share));
+  return real(machine.l2_bytes) + 0.5 * share;
 }
 
-Index choose_shape(const ChainProfile& chain, const Machine& machine, int steps) {
-  (void)machine;
-  (void)steps;
-  Index shape = Index::filled(chain.extent.size(), 0);
-  for (const int axis : chain.axes) shape[axis] = axis == 0 ? 512 : axis == chain.axes.back() ? 2 : 32;
-  return shape;
+class TileSearch {
+ public:
+  TileSearch(const ChainProfile& chain, const Machine& machine)
+      : chain_(chain),
+        machine_(machine),
+        // Tiles decide the bits of a sum, which must not depend on the threads.
+        threads_(chain.sums ? machine.cores : machine.threads),
+        budget_(tile_budget(machine, threads_)),
+        byte_time_(memory_byte_time(threads_)),
+        cached_time_(overlapped(chain.operations, cached_byte_time * chain.bytes_apart)),
+        shape_(Index::filled(chain.extent.size(), 0)) {}
+
+  TileChoice run(int least_steps, int most_steps) {
+    if (chain_.independent) {
+      steps_ = std::max(least_steps, std::min(most_steps, most_chosen_steps));
+      grow_independent_tile();
+      consider(with_memory(chain_.bytes_tiled / steps_));
+      return best_;
+    }
+    for (steps_ = least_steps; steps_ <= std::max(least_steps, std::min(most_steps, most_chosen_steps));
+         steps_ += std::max(1, steps_ / 4)) {
+      try_sizes(0);
+    }
+    return best_;
+  }
+
+ private:
+  /// Fills half of a core's own cache, from the fastest axis on. Long runs in memory matter more than that bound.
+  void grow_independent_tile() {
+    double bytes = chain_.bytes_held * real(chain_.extent.product());
+    for (const int axis : chain_.axes) bytes /= real(chain_.extent[axis]);
+    double tiles = 1;
+    for (const int axis : chain_.axes) {
+      const std::int64_t extent = chain_.extent[axis];
+      const double shortest = axis != chain_.axes.front() ? 1
+                              : axis == 0                 ? std::clamp(budget_ / bytes, 64.0, 512.0)
+                                                          : 16;
+      double size = std::max(shortest, real(machine_.l2_bytes) / 2 / std::max(bytes, 1.0));
+      if (axis == chain_.axes.back()) size = std::min(size, std::max(tiles * real(extent) / (2 * threads_), 1.0));
+      const std::int64_t count = even_tile_count(extent, std::llround(size));
+      const std::int64_t grain = axis == chain_.axes.front() && size >= 16 ? 16 : 1;  // whole vectors
+      shape_[axis] = ((extent + count - 1) / count + grain - 1) / grain * grain;
+      bytes *= real(shape_[axis]);
+      tiles *= real(count);
+    }
+  }
+
+  void try_sizes(std::size_t level) {
+    if (level == chain_.axes.size()) return consider(skewed_time());
+    const int axis = chain_.axes[level];
+    const std::int64_t extent = chain_.extent[axis];
+    if (axis == chain_.axes.back()) {
+      for (shape_[axis] = 1; shape_[axis] <= std::min<std::int64_t>(extent, 256); shape_[axis] *= 2)
+        try_sizes(level + 1);
+      return;
+    }
+    for (std::int64_t count = 1; count <= extent; count = next_count(count)) {
+      shape_[axis] = (extent + count - 1) / count;
+      try_sizes(level + 1);
+    }
+  }
+
+  /// Multiples of the team keep all of it busy to the end.
+  [[nodiscard]] std::int64_t next_count(std::int64_t count) const {
+    return count < threads_ ? std::min<std::int64_t>(2 * count, threads_)
+                            : count + std::max<std::int64_t>(count / threads_ / 4, 1) * threads_;
+  }
+
+  [[nodiscard]] double skewed_time() const {
+    const int march = chain_.axes.back();
+    double cells = 1;
+    double held = chain_.bytes_held;
+    double columns = 1;
+    double passes = 1.0 / steps_;  // over memory, for each step
+    double cut_rows = 0;
+    for (int axis = 0; axis < shape_.size(); ++axis) {
+      const double extent = real(chain_.extent[axis]);
+      const double lean = real(chain_.skew_per_step[axis]);
+      const double count = shape_[axis] == 0 ? 1 : real(even_tile_count(chain_.extent[axis], shape_[axis]));
+      const double size = extent / count;
+      cells *= size;
+      held *= std::min(extent, axis == march ? size + (steps_ + 1) * lean : size + 2 * lean);
+      if (axis == march || count == 1) continue;
+      columns *= count;
+      // What a column's lean takes from the one before it was there a whole column ago.
+      passes += lean / size;
+      if (axis == 0) cut_rows = cut_row_bytes / (8 * size);
+    }
+    // Beyond the budget, more and more steps find their data gone.
+    passes += std::max(0.0, 1 - budget_ / held);
+    const double length = real(chain_.extent[march] + steps_ * chain_.skew_per_step[march]) / real(shape_[march]);
+    const double rounds = std::ceil(columns / threads_);
+    const double busy = columns * length / (threads_ * (rounds * length + std::min<double>(columns, threads_) - 1));
+    const double work = cached_time_ * (1 + cut_rows) + reread_byte_time * chain_.bytes_reread / real(shape_[march]) +
+                        part_call_time * chain_.kernels / cells +
+                        exposed_memory * byte_time_ * chain_.bytes_tiled * passes;
+    return work * (1 + chain_.repeated * (steps_ - 1)) / busy;
+  }
+
+  [[nodiscard]] double with_memory(double bytes) const {
+    return std::max(byte_time_ * bytes, cached_time_ + exposed_memory * byte_time_ * bytes);
+  }
+
+  void consider(double time) {
+    const double speedup = with_memory(chain_.bytes_apart) / std::max(time, 1e-9);
+    if (best_.shape.empty() || speedup > best_.speedup) best_ = {steps_, shape_, speedup};
+  }
+
+  const ChainProfile& chain_;
+  const Machine& machine_;
+  int threads_;
+  double budget_;
+  double byte_time_;
+  double cached_time_;
+  int steps_ = 1;
+  Index shape_;
+  TileChoice best_;
+};
+
+}  // namespace
+
+TileChoice choose_tiles(const ChainProfile& chain, const Machine& machine, int least_steps, int most_steps) {
+  return TileSearch(chain, machine).run(least_steps, most_steps);
 }
+
+double cached_bytes(const Machine& machine) { return 0.5 * real(machine.l3_bytes); }
 
 }  // namespace weft::detail

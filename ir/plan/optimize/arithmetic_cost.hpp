@@ -1,0 +1,13 @@
+#pragma once
+
+#include "weft/ir/plan/plan.hpp"
+
+namespace weft::detail {
+
+/// The loads and the arithmetic of all the task's cells, in additions of f64.
+double arithmetic_cost(const KernelTask& task);
+
+/// The time of two things that overlap, as arithmetic and memory traffic do.
+double overlapped(double a, double b);
+
+}  // namespace weft::detail

@@ -1,0 +1,107 @@
+// What the planner makes of a Program on a given machine, and that those tiles are right.
+#include "tests/programs/simulations.hpp"
+#include "tools/bench/programs.hpp"
+#include "weft/ir/plan/make_plan.hpp"
+#include "weft/ir/plan/tiles/tile_edges.hpp"
+
+namespace weft::test {
+namespace {
+
+detail::Plan plan_on_model(const Program& program, const Index& shape, int threads = 2) {
+  const detail::Machine machine{
+      .runs_tiles = true, .threads = threads, .cores = 64, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
+  return detail::make_plan({.program = program, .grid = Grid(shape), .machine = machine});
+}
+
+std::optional<detail::TiledTask> tiles_for(const Program& program, const Index& shape, int threads = 2) {
+  const detail::Plan plan = plan_on_model(program, shape, threads);
+  std::optional<detail::TiledTask> found;
+  detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask& task) { found = task; });
+  return found;
+}
+
+std::int64_t columns_of(const detail::TiledTask& tiled) {
+  Index counts;
+  for (int axis = 0; axis < tiled.shape.size(); ++axis) {
+    if (tiled.shape[axis] > 0) counts.push_back(std::ssize(detail::tile_edges(tiled, axis)) - 1);
+  }
+  return counts.product() / counts[counts.size() - 1];
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(tile_choices)
+
+BOOST_AUTO_TEST_CASE(every_thread_gets_a_column_on_odd_and_thin_grids) {
+  const Program step = bench::stepping(bench::jacobi7());
+  for (const Index& shape : {Index{384, 384, 384}, Index{301, 299, 257}, Index{4096, 4096, 3}, Index{4096, 3, 4096}}) {
+    for (const int threads : {2, 6, 16}) {
+      const auto tiled = tiles_for(step, shape, threads);
+      BOOST_REQUIRE_MESSAGE(tiled, shape << " on " << threads);
+      BOOST_TEST(tiled->steps() >= 4);
+      BOOST_TEST(columns_of(*tiled) >= threads);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tiles_are_refused_where_they_cannot_pay) {
+  const Field u("u", 2), next("next", 2);
+  const Program cheap{next() = (u(1, 0) + u(-1, 0) + u(0, 1) + u(0, -1)) / 4, swap_buffers(u, next)};
+  WEFT_CHECK(tiles_for(cheap, {4096, 4096}));
+  WEFT_CHECK(!tiles_for(cheap, {512, 512}));
+  WEFT_CHECK(!tiles_for(cheap, {16, 1 << 20}, 32));  // too narrow to share among the threads
+  const Expr dear =
+      exp(u(1, 0)) + exp(u(-1, 0)) + sin(u(0, 1)) + sin(u(0, -1)) + log(u()) + tanh(u(1, 1)) + cos(u(-1, -1));
+  WEFT_CHECK(!tiles_for({next() = dear, swap_buffers(u, next)}, {4096, 4096}));
+  WEFT_CHECK(!tiles_for({fill_ghosts(u, Neumann{}), call("look", [](Simulation&) {}), next() = u(1, 1)}, {4096, 4096}));
+}
+
+BOOST_AUTO_TEST_CASE(tiles_with_a_sum_do_not_follow_the_threads) {
+  const bench::Formula jacobi = bench::jacobi7();
+  const Program step{bench::stepping(jacobi), set_sum(Symbol("total"), jacobi.inputs[0]())};
+  const auto few = tiles_for(step, {512, 1024, 512}, 1), many = tiles_for(step, {512, 1024, 512}, 24);
+  BOOST_REQUIRE(few && many);
+  WEFT_CHECK(few->shape == many->shape && few->steps() == many->steps());
+}
+
+BOOST_AUTO_TEST_CASE(a_short_loop_runs_within_time_tiles) {
+  const Field u("u", 2), next("next", 2);
+  const Program step{repeat(3, {fill_ghosts(u, Periodic{}), next() = u(-1, 1), swap_buffers(u, next)}),
+                     u() += time_step()};
+  Simulation sim(step, Grid({29, 31}), {.plan = {.tile_steps = 2, .tile_shape = {8, 4}}});
+  BOOST_TEST(plan_says(sim, "the step is tiled in time"));
+  assign(sim, u);
+  sim.run(5);
+  BOOST_TEST(interior_holds(
+      sim, u, [](const Index& e) { return scattered_at(wrap(e[0] - 15, 29), wrap(e[1] + 15, 31)) + 10; }));
+}
+
+BOOST_AUTO_TEST_CASE(the_end_of_an_iteration_runs_with_the_start_of_the_next) {
+  const bench::ConjugateGradients solver;
+  Simulation sim(solver.program(), Grid({4, 3, 3}), {.plan = {.tile_shape = {0, 2, 1}}});
+  BOOST_TEST(plan_says(sim, "with the start of the next"));
+  const auto exact = [](std::int64_t x, std::int64_t y, std::int64_t z) {
+    return x < 0 || x > 3 || y < 0 || y > 2 || z < 0 || z > 2 ? 0 : scattered_at(x, y, z);
+  };
+  assign(sim, solver.b, [&](const Index& e) {
+    const std::int64_t x = e[0], y = e[1], z = e[2];
+    return 6 * exact(x, y, z) - exact(x - 1, y, z) - exact(x + 1, y, z) - exact(x, y - 1, z) - exact(x, y + 1, z) -
+           exact(x, y, z - 1) - exact(x, y, z + 1);
+  });
+  sim.fill(solver.p, 0, Region::Ghosts);
+  sim.run();
+  // The matrix has 20 distinct eigenvalues, so the 20 iterations solve it.
+  BOOST_TEST(interior_holds(sim, solver.x, scattered, 1e-9));
+}
+
+BOOST_AUTO_TEST_CASE(a_temporary_in_the_caches_is_stored_sooner) {
+  const Field c("c", 2), next("next", 2), potential = Field::temporary("potential", 2);
+  const auto laplacian = [](const Field& f) { return f(1, 0) + f(-1, 0) + f(0, 1) + f(0, -1) - 4 * f(); };
+  const Program step{potential() = c() * c() * c() - c() - laplacian(c), next() = c() + 0.01 * laplacian(potential)};
+  BOOST_TEST(plan_on_model(step, {128, 128}).reasons.at(0).starts_with("'potential' is stored"));
+  BOOST_TEST(plan_on_model(step, {16384, 16384}).reasons.at(0).starts_with("'potential' is inlined"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace weft::test
