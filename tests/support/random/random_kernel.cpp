@@ -308,7 +308,9 @@ class KernelMaker {
     }
     if (kind == 3) return scatter(choose.part(), name);
     if (kind == 4) return math_store(choose.part(), name);
-    if (kind == 5 && rank() > 1 && domain_ == Domain::interior && !kernel_.config.sweep && !reduces_to_field_) {
+    // A reduction into a field refuses an empty range.
+    const bool whole_grid = domain_ == Domain::interior && shape_.product() > 0;
+    if (kind == 5 && rank() > 1 && whole_grid && !kernel_.config.sweep && !reduces_to_field_) {
       reduces_to_field_ = true;
       Index axes{choose.below(rank())};
       if (rank() > 2 && axes[0] + 1 < rank() && choose.one_in(2)) axes.push_back(rank() - 1);
