@@ -137,6 +137,11 @@ Verdict check_float_operations() {
   WEFT_ROW(abs(x), std::abs(a));
   WEFT_ROW(min(x, y), lesser(a, b));
   WEFT_ROW(max(x, y), -lesser(-a, -b));
+  WEFT_ROW(min(x, 0.0), lesser<T>(a, 0.0));
+  WEFT_ROW(min(-0.0, x), lesser<T>(a, -0.0));
+  WEFT_ROW(max(0.0, x), -lesser<T>(-a, -0.0));
+  WEFT_ROW(max(x, -0.0), -lesser<T>(-a, 0.0));
+  WEFT_ROW(clamp(x, -1, 2), lesser<T>(-lesser<T>(-a, 1), 2));
   WEFT_ROW(fmin(x, y), std::isnan(a) ? b : std::isnan(b) ? a : lesser(a, b));
   WEFT_ROW(fdim(x, y), std::fdim(a, b));
   WEFT_ROW(fma(x, y, x), std::fma(a, b, a));
@@ -190,6 +195,18 @@ BOOST_AUTO_TEST_CASE(integers_wrap_and_never_trap) {
 BOOST_AUTO_TEST_CASE(floats_follow_ieee) {
   WEFT_CHECK(check_float_operations<float>());
   WEFT_CHECK(check_float_operations<double>());
+}
+
+BOOST_AUTO_TEST_CASE(min_and_max_pass_a_signalling_nan_on) {
+  for (const int lanes : {0, 1}) {
+    Pointwise cells(5);
+    const Expr x = cells.input(bf16, {Scalar::from_bits(bf16, 0x7F81)}), k = cast(f32, coord(0));
+    for (const Expr& formula : {min(x, k), max(x, k), min(x, 0), max(x, -0.0), max(1, x)})
+      cells.expect("NaN", isnan(formula), {true});
+    CreateKernelConfig config;
+    if (lanes == 1 && on_cpu()) config.cpu_optim = CpuOptimConfig{.lanes = 1};
+    WEFT_CHECK(cells.check(config));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(booleans_combine_and_count) {

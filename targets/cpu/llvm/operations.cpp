@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <cmath>
 
@@ -85,8 +86,8 @@ Value* Operations::on_floats(Op op, llvm::ArrayRef<Value*> operands) {
     case Op::sub: return builder_.CreateFSub(a, b);
     case Op::mul: return builder_.CreateFMul(a, b);
     case Op::div: return builder_.CreateFDiv(a, b);
-    case Op::min: return call_intrinsic(intrinsic::minimum);
-    case Op::max: return call_intrinsic(intrinsic::maximum);
+    case Op::min:
+    case Op::max: return extreme(op, a, b);
     case Op::abs: return call_intrinsic(intrinsic::fabs);
     case Op::fma: return call_intrinsic(intrinsic::fma);
     case Op::sqrt: return call_intrinsic(intrinsic::sqrt);
@@ -97,6 +98,29 @@ Value* Operations::on_floats(Op op, llvm::ArrayRef<Value*> operands) {
     case Op::rint: return call_intrinsic(intrinsic::rint);
     default: return call_intrinsic(intrinsic::copysign);
   }
+}
+
+// LLVM's own minimum and maximum lose a signalling NaN with AVX-512, and take more instructions.
+Value* Operations::extreme(Op op, Value* a, Value* b) {
+  using Compare = llvm::CmpInst;
+  const bool lesser = op == Op::min;
+  const Compare::Predicate beats = lesser ? Compare::FCMP_OLT : Compare::FCMP_OGT;
+  const auto pick = [&](Compare::Predicate wins, Value* first, Value* second) {
+    return builder_.CreateSelect(builder_.CreateCmp(wins, first, second), first, second);
+  };
+  if (llvm::isa<llvm::Constant>(a)) std::swap(a, b);
+  const llvm::APFloat* bound = nullptr;
+  if (llvm::PatternMatch::match(b, llvm::PatternMatch::m_APFloat(bound)) && !bound->isNaN()) {
+    const bool wins_ties = bound->isZero() && bound->isNegative() == lesser;
+    return pick(wins_ties ? Compare::getNonStrictPredicate(beats) : beats, b, a);
+  }
+  // The two orders differ only for NaN and for zeros of both signs, where their union is NaN and -0.
+  llvm::Type* type = a->getType();
+  llvm::Type* bits = type->getWithNewType(builder_.getIntNTy(type->getScalarSizeInBits()));
+  Value* one = builder_.CreateBitCast(pick(beats, a, b), bits);
+  Value* other = builder_.CreateBitCast(pick(beats, b, a), bits);
+  Value* both = builder_.CreateBitCast(builder_.CreateOr(one, other), type);
+  return lesser ? both : builder_.CreateFSub(both, builder_.CreateBitCast(builder_.CreateXor(one, other), type));
 }
 
 Value* Operations::on_integers(Op op, bool is_signed, Value* a, Value* b) {

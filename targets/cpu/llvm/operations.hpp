@@ -27,6 +27,7 @@ class Operations {
 
  private:
   llvm::Value* on_floats(Op op, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::Value* extreme(Op op, llvm::Value* a, llvm::Value* b);
   llvm::Value* on_integers(Op op, bool is_signed, llvm::Value* a, llvm::Value* b);
   llvm::Value* divide(Op op, bool is_signed, llvm::Value* a, llvm::Value* b);
   llvm::Value* compare(Op op, DType type, llvm::Value* a, llvm::Value* b);
