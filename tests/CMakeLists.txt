@@ -53,5 +53,8 @@ foreach(source IN LISTS programs)
   add_test(NAME api/${program} COMMAND api-${program})
   set_tests_properties(api/${program} PROPERTIES LABELS api)
 endforeach()
+add_test(NAME api/lazy/stand-in COMMAND api-lazy)
+set_tests_properties(api/lazy/stand-in PROPERTIES LABELS "api;stand-in"
+  ENVIRONMENT "WEFT_DEVICE=hip:0;${WEFT_STAND_IN_ENVIRONMENT}")
 
 weft_add_subdirectories(.)

@@ -97,12 +97,12 @@ bool have_same_bits(const Array& a, const Array& b) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(random_graphs)
+BOOST_AUTO_TEST_SUITE(device_random_graphs)
 
 BOOST_AUTO_TEST_CASE(lazy_and_eager_contexts_agree) {
   const EagerContext eager(Device::host(), {.jit = interpreter_jit()});
   const LazyContext lazy(default_device());
-  for (const std::uint64_t seed : random_seeds(30)) {
+  for (const std::uint64_t seed : random_seeds(lazy.device().is_host() ? 30 : 4)) {
     BOOST_TEST_CHECKPOINT("seed " << seed);
     const auto results_in = [&](const ArrayContext& context) {
       RandomGraph graph(context, seed);

@@ -37,6 +37,11 @@ const std::vector<Workload> all_workloads{
     {"lbm19x32", "32 steps of lbm19", workloads::lbm19_steps},
     {"tridiagonal", "a Thomas solve in every column", workloads::tridiagonal},
     {"cg", "20 iterations of conjugate gradients", workloads::cg},
+    {"jacobi7-tensors", "jacobi7 written with slices, beside its kernel", workloads::jacobi7_tensors,
+     workloads::jacobi7_tensors},
+    {"hdiff-tensors", "the same for hdiff", workloads::hdiff_tensors, workloads::hdiff_tensors},
+    {"dg-tensors", "a discontinuous Galerkin operator, compiled and eager", workloads::dg_tensors,
+     workloads::dg_tensors},
     {"jacobi7-compile", "from jacobi7's formulas to a bound kernel", workloads::jacobi7_compile},
     {"wave25-compile", "the same for wave25", workloads::wave25_compile},
     {"hdiff-compile", "the same for hdiff", workloads::hdiff_compile},
@@ -76,7 +81,7 @@ void describe_options(CLI::App& app, Request& request) {
   app.add_option("--contenders", request.contenders, "Who takes part, such as weft,plain; all if not given")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"weft", "copy", "plain", "halide", "bare"}));
+      ->check(CLI::IsMember({"weft", "copy", "plain", "halide", "bare", "kernel", "eager"}));
   app.add_option("--cpu-optim", request.cpu_optims,
                  "Members of CpuOptimConfig, such as rows=2,block=0x32x0, or 'default'. Repeat it to compare several")
       ->allow_extra_args(false);
@@ -101,7 +106,7 @@ std::vector<Settings> settings_for(const Request& request) {
   if (settings.contenders.contains("halide") && halide::jacobi7().empty()) {
     throw std::invalid_argument("this build has no 'halide': run tools/setup bench, then build again");
   }
-  if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide", "bare"};
+  if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide", "bare", "kernel", "eager"};
   for (const std::string& text : request.cpu_optims) settings.variants.push_back(parse_cpu_optim(text));
   for (const std::string& text : request.gpu_optims) settings.variants.push_back(parse_gpu_optim(text));
   for (const std::string& text : request.plans) settings.variants.push_back(parse_plan(text));

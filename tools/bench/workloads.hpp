@@ -22,6 +22,10 @@ Report lbm19_steps(const Settings& settings);
 Report tridiagonal(const Settings& settings);
 Report cg(const Settings& settings);
 
+Report jacobi7_tensors(const Settings& settings);
+Report hdiff_tensors(const Settings& settings);
+Report dg_tensors(const Settings& settings);
+
 Report call(const Settings& settings);
 Report dot(const Settings& settings);
 Report red_black(const Settings& settings);
