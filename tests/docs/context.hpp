@@ -1,0 +1,30 @@
+// The names that the code in the docs takes for granted. A page where one means something else declares it again.
+#pragma once
+
+#include <filesystem>
+#include <iostream>
+#include <weft/eigen.hpp>
+#include <weft/weft.hpp>
+
+namespace docs {
+
+using namespace weft;
+
+extern Field u, v, f, x, y, next, stiffness, force;
+extern Symbol alpha, energy, peak, colour, sigma;
+extern Array a, b;
+extern std::vector<Assignment> assignments;
+extern CreateKernelConfig config;
+extern Kernel step;
+extern Simulation sim;
+extern int n, c, steps;
+extern double h;
+
+namespace arrays_md {
+extern std::vector<double> x;
+extern double* pointer;
+extern Eigen::MatrixXd matrix;
+extern View tensor;
+}  // namespace arrays_md
+
+}  // namespace docs
