@@ -104,11 +104,18 @@ Tensor raised_integer(DType type, const Tensor& base, const Tensor& exponent) {
 Tensor raised(DType type, const Tensor& base, const Tensor& exponent) {
   const TensorNode& power = exponent.node();
   if (power.is_known_number() && power.number.as<double>() == 2) return applied_in(type, Op::mul, {base, base});
+  if (power.is_known_number() && power.number.as<double>() == 0.5) return applied_in(type, Op::sqrt, {base});
   return is_float(type) ? applied_in(type, Op::pow, {base, exponent}) : raised_integer(type, base, exponent);
 }
 
+/// The narrowest that holds each operand.
 DType float_type_of(std::span<const Tensor> operands) {
-  return all_weak(operands) ? f64 : float_type_for(promoted_type(operands));
+  if (all_weak(operands)) return f64;
+  const auto is_firm_integer = [](const Tensor& operand) {
+    return !operand.node().weak && is_integer(operand.dtype());
+  };
+  if (!std::ranges::all_of(operands, is_firm_integer)) return float_type_for(promoted_type(operands));
+  return std::max(float_type_for(operands.front().dtype()), float_type_for(operands.back().dtype()));
 }
 
 Tensor unary_result(Op op, const Tensor& a) {

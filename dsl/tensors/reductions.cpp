@@ -33,12 +33,13 @@ DType reduced_type(Reducer reducer, DType type) {
 }
 
 Tensor position_of_extreme(Reducer reducer, const Tensor& a, std::optional<int> axis) {
-  if (!axis) return position_of_extreme(reducer, reshape(a, {a.size()}), 0);
-  const Axes along(axis_number(reducer == Reducer::min ? "argmin" : "argmax", *axis, a.rank()));
+  const Axes along = axis ? Axes(axis_number(reducer == Reducer::min ? "argmin" : "argmax", *axis, a.rank()))
+                          : Axes(whole_window(a.rank()).axes);
   const Tensor is_extreme = a == reduce_axes(reducer, a, &along, true) || isnan(a);
-  const std::int64_t extent = a.shape()[static_cast<int>(along.list()[0])];
-  const Tensor positions =
-      window_of(make_tensor(graph::Ramp{}, {extent}, i64, {}), a.shape(), {along.list(), {0}, {1}});
+  const std::int64_t extent = axis ? a.shape()[static_cast<int>(along.list()[0])] : a.size();
+  const Tensor ramp = make_tensor(graph::Ramp{}, {extent}, i64, {});
+  // The positions take the tensor's shape. Flattening the tensor instead would read it against its order in memory.
+  const Tensor positions = axis ? window_of(ramp, a.shape(), {along.list(), {0}, {1}}) : reshape(ramp, a.shape());
   return min(where(is_extreme, positions, extent), along);
 }
 

@@ -27,4 +27,12 @@ extern Eigen::MatrixXd matrix;
 extern View tensor;
 }  // namespace arrays_md
 
+namespace lazy_md {
+extern LazyContext context;
+extern Tensor values, faces;
+extern Kernel kernel;
+extern Symbol weight;
+extern GeneratedProgram program;
+}  // namespace lazy_md
+
 }  // namespace docs

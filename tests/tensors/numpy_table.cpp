@@ -62,6 +62,7 @@ NUMPY_CASES(creation_and_arithmetic) {
   equals("(b << 2) >> 1", (b << 2) >> 1);
   equals("t ** 3", pow(t, 3));
   equals("a ** 2", pow(a, 2));
+  equals("(-odd) ** 0.5", pow(-odd, 0.5));
   equals("t ** abs(k)", pow(t, abs(k)));
   equals("2 ** arange(60, 66)", pow(2, context.arange(60, 66)));
   equals("c ** b", pow(c, b));
@@ -83,6 +84,7 @@ NUMPY_CASES(functions_and_comparisons) {
   equals("sign(odd)", sign(odd));
   equals("sign(c)", sign(c));
   equals("copysign(v, odd)", copysign(v, odd));
+  equals("copysign(b, c)", copysign(b, c));
   equals("minimum(a, odd)", minimum(a, odd));
   equals("maximum(c, b)", maximum(c, b));
   equals("clip(a, -1, v)", clip(a, -1, v));
@@ -188,6 +190,8 @@ NUMPY_CASES(reductions_and_products) {
   equals("all(a, 1)", all(a, 1));
   equals("argmax(t, 1)", argmax(t, 1));
   equals("argmin(a)", argmin(a));
+  equals("argmax(t[:, ::-1] % 5)", argmax(t[{every, Slice{.step = -1}}] % 5));
+  equals("argmax(v[1])", argmax(v[1]));
   equals("argmin(odd[::-1])", argmin(odd[Slice{.step = -1}]));
   equals("a - mean(a, 1, keepdims=True)", a - mean(a, 1, {.keepdims = true}));
   equals("einsum('ij,j->i', a, v)", einsum("ij,j->i", a, v));
