@@ -15,6 +15,7 @@ add_custom_command(OUTPUT ${object}
 add_executable(cublas_thrust ${object})
 set_target_properties(cublas_thrust PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(cublas_thrust PRIVATE weft::weft CUDA::cublas CUDA::cudart)
+add_dependencies(examples cublas_thrust)
 if(WEFT_BUILD_TESTS)
   add_test(NAME example/cublas_thrust COMMAND cublas_thrust)
   set_tests_properties(example/cublas_thrust PROPERTIES LABELS example SKIP_RETURN_CODE 77)

@@ -35,4 +35,10 @@ extern Symbol weight;
 extern GeneratedProgram program;
 }  // namespace lazy_md
 
+namespace programs_md {
+extern Program propagate;
+extern Eigen::VectorXd right_side;
+void save(const Array& array, std::int64_t step);
+}  // namespace programs_md
+
 }  // namespace docs
