@@ -1,5 +1,6 @@
 #include <png.h>
 
+#include <cmath>
 #include <weft/io.hpp>
 
 #include "tests/io/scratch_folder.hpp"
