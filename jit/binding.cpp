@@ -124,9 +124,12 @@ void Binding::acquire_arrays() {
   if (std::ranges::any_of(arrays_, changed)) check(symbols_);
   for (const HeldArray& held : arrays_) held.storage->check(held.intent, body_.fields[held.field].field.name());
   const std::optional<void*> stream = gpu_ ? std::optional(gpu_->stream()) : std::nullopt;
+  bool has_moved = false;
   for (const HeldArray& held : arrays_) {
-    held.storage->acquire(device(), held.intent, body_.fields[held.field].field.name(), stream);
+    const Buffer memory = held.storage->acquire(device(), held.intent, body_.fields[held.field].field.name(), stream);
+    has_moved = has_moved || memory.data != invocation_.buffers[held.field].data;
   }
+  if (has_moved) check(symbols_);
 }
 
 void Binding::launch(std::span<Scalar> results, void* stream) const {

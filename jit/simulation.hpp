@@ -52,6 +52,10 @@ struct SimulationOptions {
   /// up their device memory. Unset: all stay.
   std::optional<std::vector<std::string>> keep_on_device{};
 
+  /// In bytes. If the arrays take more, they stay on the host and stream through the GPU in blocks.
+  std::optional<std::int64_t> device_memory_limit{};
+  std::optional<int> stream_axis{};  ///< along which blocks follow each other; unset: the last
+
   PlanOptions plan{};
   std::shared_ptr<const Jit> jit{};  ///< unset: the device's own
   std::optional<void*> stream{};     ///< a hipStream_t or cudaStream_t

@@ -42,7 +42,8 @@ struct Transfers {
 /// Elements on the host and on any GPUs, and the knowledge of which copies are fresh. Copies of the handle share them.
 class Array : public detail::Geometry<Array> {
  public:
-  /// An array of zeros. `shape` is the interior. Each device's memory is allocated on first use and never moves.
+  /// An array of zeros. `shape` is the interior. Each device's memory is allocated on first use, and
+  /// moves only if a Simulation's `keep_on_device` gives it up.
   explicit Array(const Index& shape, const ArrayOptions& options = {});
 
   /// A new array with the same coordinates and values, ghosts included.

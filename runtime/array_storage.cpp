@@ -151,6 +151,18 @@ Device ArrayStorage::fresh_device(Device preferred) const {
   return found;
 }
 
+void ArrayStorage::leave(Device device) {
+  const std::scoped_lock lock(mutex_);
+  const auto is_there = [&](const auto& replica) { return replica->view.device() == device; };
+  if (writer_ || std::ranges::none_of(replicas_, is_there)) return;
+  refresh(replica_on(Device::host()));
+  if (readers_ == 0 && replica_on(device).gpu_memory) {
+    replica_on(device).await(true);
+    std::erase_if(replicas_, is_there);
+  }
+  publish();
+}
+
 void ArrayStorage::flush() {
   const std::scoped_lock lock(mutex_);
   if (writer_) fail("the array cannot be flushed while a guard writes it; let the guard go out of scope first");

@@ -47,7 +47,7 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
     return ready_.load(std::memory_order_acquire) >= (intent == Intent::read ? Ready::to_read : Ready::to_write);
   }
 
-  /// The memory on a device, which may be stale. It is allocated if need be, and stays where it is from then on.
+  /// The memory on a device, which may be stale. It is allocated if need be, and stays where it is until `leave`.
   [[nodiscard]] Buffer buffer(Device device);
 
   /// Throws an Error that quotes `name` if a guard is in the way, or if the array is read-only. Changes nothing.
@@ -72,6 +72,9 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
 
   /// A device from which the array can be read with no transfer: `preferred` if it is one.
   [[nodiscard]] Device fresh_device(Device preferred = {}) const;
+
+  /// Brings the host's copy up to date, and frees the memory on a GPU unless that is foreign or a guard is alive.
+  void leave(Device device);
 
   void flush();
   [[nodiscard]] Transfers transfers() const;

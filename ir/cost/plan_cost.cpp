@@ -157,6 +157,7 @@ class PlanCost {
     return report;
   }
 
+  CostReport of(const QueuedTask& task) { return of(task.body); }
   CostReport of(const TiledTask& task) { return of(task.body); }
   CostReport of(const RankTask& /*task*/) { return CostReport(kind_); }
 

@@ -199,6 +199,18 @@ bool passes_face(const Box& cells, const Box& interior, int face) {
   return face % 2 == 0 ? cells.lower[axis] < interior.lower[axis] : cells.upper[axis] > interior.upper[axis];
 }
 
+bool overwrites_all(const Plan& plan, const KernelTask& task, int field, const Box& cells) {
+  std::set<int> components;
+  for (const Contact& contact : task.contacts) {
+    if (contact.field != field) continue;
+    if (!contact.writes()) return false;
+    const bool is_one = contact.end_component == contact.first_component + 1;
+    if (contact.mode == Mode::must_write && is_one && contact.cells.contains(cells))
+      components.insert(contact.first_component);
+  }
+  return std::ssize(components) == plan.fields[field].components();
+}
+
 double bytes_moved(const Plan& plan, const KernelTask& task) {
   std::set<std::tuple<int, int, bool>> counted;
   double bytes = 0;

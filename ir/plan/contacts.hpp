@@ -21,6 +21,9 @@ Box meant_cells(const Plan& plan, const KernelTask& task, const Contact& contact
 /// Whether the cells reach past the interior through a face.
 bool passes_face(const Box& cells, const Box& interior, int face);
 
+/// Whether the task writes every component of these cells of a field, and reads nothing of it.
+bool overwrites_all(const Plan& plan, const KernelTask& task, int field, const Box& cells);
+
 /// The bytes that a task moves if it reads and writes each of its components once.
 double bytes_moved(const Plan& plan, const KernelTask& task);
 

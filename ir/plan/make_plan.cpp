@@ -1,6 +1,7 @@
 #include "weft/ir/plan/make_plan.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/plan/devices/passes.hpp"
 #include "weft/ir/plan/optimize/passes.hpp"
 #include "weft/ir/plan/ranks/choose_split.hpp"
 #include "weft/ir/plan/ranks/share_plan.hpp"
@@ -10,6 +11,10 @@
 
 namespace weft::detail {
 namespace {
+
+bool has_gpu_passes(const PlanRequest& request) {
+  return request.machine.has_own_gpu_jit && request.grid.sharing() == nullptr;
+}
 
 void check_plan_options(const PlanRequest& request) {
   const PlanOptions& options = request.options;
@@ -26,8 +31,8 @@ void check_plan_options(const PlanRequest& request) {
     fail("'tile_shape' needs one size for each of the grid's ", request.grid.rank(),
          " axes, none negative and not all 0, but is ", options.tile_shape);
   }
-  if (shapes_tiles && !request.machine.runs_tiles) {
-    fail("'tile_steps' and 'tile_shape' work only on the CPU, with its own jit");
+  if (shapes_tiles && !request.machine.runs_tiles && !has_gpu_passes(request)) {
+    fail("'tile_steps' and 'tile_shape' need the device's own jit, and on a GPU a grid that one process has alone");
   }
 }
 
@@ -51,10 +56,17 @@ Plan make_plan(const PlanRequest& given) {
   }
   if (is_shared) choose_split(plan, request);
   if (request.options.optimize && request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
+  const bool stays_on_gpu = has_gpu_passes(request) && !request.streaming && request.options.optimize;
+  if (request.streaming) stream_blocks(plan, request);
+  if (stays_on_gpu && request.options.tile) {
+    fuse_steps(plan, request);
+    if (!request.options.gpu_optim) join_columns(plan);
+  }
   // Up to here, all processes have the one plan of the whole grid.
   if (is_shared) share_plan(plan);
-  // Last, because sharing an array would look like a dependence to the other passes.
+  // Late, because sharing an array would look like a dependence to the other passes.
   place_temporaries(plan, request.options.optimize);
+  if (stays_on_gpu) queue_tasks(plan, request);
   return plan;
 }
 

@@ -21,11 +21,18 @@ struct GivenArray {
 
 struct Machine {
   Target target = Target::Cpu;
-  bool runs_tiles = false;  ///< whether its kernels can run part by part
+  bool runs_tiles = false;       ///< whether its kernels can run part by part
+  bool has_own_gpu_jit = false;  ///< whether Weft may print its kernels in other ways
   int threads = 1;
   int cores = 1;
   std::int64_t l2_bytes = 0;  ///< of one core
   std::int64_t l3_bytes = 0;
+};
+
+struct Streaming {
+  std::int64_t limit = 0;  ///< of the device's memory, in bytes
+  std::optional<int> axis{};
+  std::shared_ptr<const Jit> host_jit{};
 };
 
 struct PlanRequest {
@@ -36,6 +43,7 @@ struct PlanRequest {
   PlanOptions options{};
   Machine machine{};
   std::shared_ptr<const Jit> jit{};
+  std::optional<Streaming> streaming{};
 
   /// For statements that run on another plan's arrays. Its fields keep their numbers, and only temporaries are added.
   const Plan* outer = nullptr;

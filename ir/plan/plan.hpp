@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/plan/devices/gpu_tiles.hpp"
 #include "weft/ir/plan/ranks/exchange.hpp"
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/statement_node.hpp"
@@ -178,12 +179,26 @@ struct TiledTask {
   Box span{};                ///< around all skewed cells. Tiles count from its lower corner.
   bool independent = false;  ///< no tile touches what another writes
   std::vector<int> scratch{};
+  GpuTiles on_gpu{};
 
   [[nodiscard]] int steps() const { return static_cast<int>(parts.size()); }
 };
 
+struct SymbolPlan {
+  Symbol symbol;
+  DType dtype = f64;
+  bool is_input = false;  ///< it needs a value before the first step
+};
+
+/// Kernels, scalars, rotations and counted loops, which a GPU runs one after another with nothing from the host.
+struct QueuedTask {
+  Block body;
+  std::vector<SymbolPlan> symbols{};  ///< those that it sets, which stay on the device until it ends
+};
+
 struct Task {
-  std::variant<KernelTask, ScalarTask, RotateTask, CallTask, LoopTask, BranchTask, TiledTask, RankTask> action;
+  std::variant<KernelTask, ScalarTask, RotateTask, CallTask, LoopTask, BranchTask, TiledTask, QueuedTask, RankTask>
+      action;
 
   template <class T>
   [[nodiscard]] const T* as() const {
@@ -195,12 +210,6 @@ struct Task {
   }
 };
 
-struct SymbolPlan {
-  Symbol symbol;
-  DType dtype = f64;
-  bool is_input = false;  ///< it needs a value before the first step
-};
-
 struct Plan {
   Grid grid;
   std::deque<FieldPlan> fields{};
@@ -209,6 +218,7 @@ struct Plan {
   Block reference{};                                     ///< one step, statement by statement
   Block step{};                                          ///< the same, as it runs
   std::vector<std::string> reasons{};
+  bool streams = false;  ///< the arrays stay on the host, where all kernels outside TiledTasks run
 
   // Only where processes share the grid.
   Block opening{};                ///< before the first step of a run
@@ -223,6 +233,7 @@ struct Plan {
 template <class SomeTask, class Visit>
 void for_each_block(SomeTask& task, const Visit& visit) {
   if (auto* loop = task.template as<LoopTask>()) visit(loop->body);
+  if (auto* queued = task.template as<QueuedTask>()) visit(queued->body);
   if (auto* branch = task.template as<BranchTask>()) {
     visit(branch->then);
     visit(branch->otherwise);

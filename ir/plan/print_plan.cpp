@@ -87,12 +87,23 @@ class PlanPrinter {
     print(branch.otherwise);
   }
 
+  void print(const QueuedTask& queued) {
+    out_ << indent_ << "as a graph";
+    const char* separator = ", with these on the device: ";
+    for (const SymbolPlan& entry : queued.symbols) out_ << std::exchange(separator, ", ") << quote(entry.symbol.name());
+    out_ << ":\n";
+    print(queued.body);
+  }
+
   void print(const TiledTask& tiled) {
     if (!tiled.opening.empty()) {
       out_ << indent_ << "before each pass, to fill the deep halos:\n";
       print(tiled.opening);
     }
-    out_ << indent_ << (tiled.independent ? "in independent" : "in skewed") << " tiles of " << tiled.shape;
+    constexpr std::array ways{"in skewed tiles of ", "as one kernel, in overlapping tiles of ",
+                              "as one kernel, in columns of ", "streamed from the host in blocks of "};
+    const std::size_t way = tiled.on_gpu.index();
+    out_ << indent_ << (way == 0 && tiled.independent ? "in independent tiles of " : ways.at(way)) << tiled.shape;
     if (tiled.steps() > 1) out_ << ", up to " << tiled.steps() << " steps in a pass";
     out_ << ":\n";
     print(tiled.body);

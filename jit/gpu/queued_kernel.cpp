@@ -8,6 +8,11 @@ std::size_t gpu_partial_bytes(const Body& body) {
   return body.reductions.size() * sizeof(std::uint64_t) * gpu_reducing_blocks;
 }
 
+GpuHandle load_source(const Gpu& gpu, std::string source) {
+  const GpuCompilation job{.source = std::move(source), .architecture = gpu.properties().architecture};
+  return gpu.load_module(compile_cached(gpu_compiler(gpu.device().target()), job).image.data());
+}
+
 QueuedKernel::QueuedKernel(const GpuVariants& variants, const GpuSchedule& schedule, const Invocation& invocation,
                            const Gpu& gpu)
     : gpu_(gpu),

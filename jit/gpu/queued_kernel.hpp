@@ -7,6 +7,9 @@ namespace weft::detail {
 /// The device memory that a launch of this body may need for its reductions.
 std::size_t gpu_partial_bytes(const Body& body);
 
+/// Compiles source that contracts nothing, through the disk cache, and loads it.
+GpuHandle load_source(const Gpu& gpu, std::string source);
+
 /// A loaded variant with its arguments and grid, ready to be put on a stream.
 class QueuedKernel {
  public:

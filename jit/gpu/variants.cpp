@@ -6,10 +6,11 @@
 
 namespace weft::detail {
 
-GpuVariants::GpuVariants(const KernelFunction& function)
+GpuVariants::GpuVariants(const KernelFunction& function, std::vector<int> resident)
     : function_(function),
       options_(function.config().gpu_optim.value_or(GpuOptimConfig{})),
-      traits_(gpu_traits(function.body())) {
+      traits_(gpu_traits(function.body())),
+      resident_(std::move(resident)) {
   if (function.target() == Target::Cpu) {
     fail("the kernel ", quote(function.name()), " has the target cpu. Create it with Target::Hip or Target::Cuda");
   }
@@ -17,7 +18,10 @@ GpuVariants::GpuVariants(const KernelFunction& function)
 }
 
 GpuSchedule GpuVariants::schedule(const GpuOptimConfig& options, const Invocation& invocation) const {
-  return gpu_schedule(function_.body(), traits_, options, gpu_layout(function_.body(), traits_, invocation));
+  GpuSchedule schedule =
+      gpu_schedule(function_.body(), traits_, options, gpu_layout(function_.body(), traits_, invocation));
+  schedule.variant.resident = resident_;
+  return schedule;
 }
 
 GpuVariant GpuVariants::usual() const { return schedule(options_, usual_gpu_invocation(function_.body())).variant; }

@@ -25,7 +25,8 @@ struct GpuModule {
 class GpuVariants {
  public:
   /// Checks the function's target and options. It touches no vendor's library.
-  explicit GpuVariants(const KernelFunction& function);
+  /// For the inputs in `resident`, an Invocation holds the u64 address of a word in device memory.
+  explicit GpuVariants(const KernelFunction& function, std::vector<int> resident = {});
 
   [[nodiscard]] const KernelFunction& function() const { return function_; }
   [[nodiscard]] const GpuOptimConfig& options() const { return options_; }
@@ -49,6 +50,7 @@ class GpuVariants {
   KernelFunction function_;
   GpuOptimConfig options_;
   GpuTraits traits_;
+  std::vector<int> resident_;
   mutable std::mutex mutex_;
   mutable std::map<int, std::map<GpuVariant, Slot>> slots_;  ///< by the GPU's number
 };

@@ -33,7 +33,17 @@ void check_groups(const SimulationOptions& options, const Plan& plan) {
   for (const std::string& name : options.keep_on_device.value_or(std::vector<std::string>{})) {
     if (!names.contains(name)) fail("'keep_on_device' names ", quote(name), ", which is not among the 'groups'");
   }
-  if (options.keep_on_device && !options.device.is_host()) fail("'keep_on_device' does not work on ", options.device);
+}
+
+void check_streaming(const SimulationOptions& options, const Grid& grid) {
+  const std::optional<std::int64_t>& limit = options.device_memory_limit;
+  if (limit && *limit <= 0) fail("'device_memory_limit' must be a positive number of bytes, but is ", *limit);
+  if (limit && grid.sharing() != nullptr) fail("'device_memory_limit' needs a grid that one process has alone");
+  if (!options.stream_axis) return;
+  if (!limit) fail("'stream_axis' needs a 'device_memory_limit'");
+  if (*options.stream_axis < 0 || *options.stream_axis >= grid.rank())
+    fail("'stream_axis' must be one of the grid's ", grid.rank(), " axes, counted from 0, but is ",
+         *options.stream_axis);
 }
 
 }  // namespace
@@ -43,6 +53,7 @@ void check_options(const SimulationOptions& options, const Grid& grid) {
   if (grid.rank() > 0 && !options.ghost.fits_rank(grid.rank())) {
     fail("'ghost' needs one number, or one for each of the grid's ", grid.rank(), " axes");
   }
+  check_streaming(options, grid);
   std::set<const void*> given;
   for (const auto& [field, array] : options.arrays) {
     if (!given.insert(field.identity()).second)

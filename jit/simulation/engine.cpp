@@ -7,6 +7,7 @@
 #include "weft/ir/plan/reference/declare_field.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/jit/devices/block_pipeline.hpp"
 #include "weft/jit/own_jit.hpp"
 #include "weft/jit/simulation/check_options.hpp"
 #include "weft/jit/simulation/ranks.hpp"
@@ -29,6 +30,20 @@ GivenArray geometry_of(const Field& field, const Array& array) {
 }
 
 bool is_at_most(const Index& a, const Index& b) { return std::equal(a.begin(), a.end(), b.begin(), std::less_equal()); }
+
+bool exceeds_limit(PlanRequest request, const SimulationOptions& options) {
+  if (!options.device_memory_limit || options.device.is_host()) return false;
+  request.options.tile_shape = {};  // it may be that of the blocks
+  const Plan plan = make_plan(request);
+  std::int64_t bytes = 0;
+  for (int number = 0; number < std::ssize(plan.fields); ++number) {
+    const FieldPlan& field = plan.fields[number];
+    if (field.storage != Storage::array || field.holder != number) continue;
+    const auto given = std::ranges::find(options.arrays, field.field, &std::pair<Field, Array>::first);
+    bytes += (given != options.arrays.end() ? given->second : allocate_for(field)).bytes();
+  }
+  return bytes > *options.device_memory_limit;
+}
 
 auto entry_for(SimulationOptions& options, const Field& field) {
   return std::ranges::find(options.arrays, field, &std::pair<Field, Array>::first);
@@ -59,6 +74,8 @@ PlanRequest Engine::request_for(const Program& program) const {
                       .options = options_.plan,
                       .machine = {.target = placement_.device.target(),
                                   .runs_tiles = placement_.jit == cpu_jit(),
+                                  .has_own_gpu_jit = !placement_.device.is_host() &&
+                                                     placement_.jit == own_jit(placement_.device.target()),
                                   .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
                                   .cores = core_count(),
                                   .l2_bytes = cache_sizes().l2,
@@ -76,10 +93,17 @@ std::unique_ptr<Runner> Engine::plan_main(const SimulationOptions& options) {
     if (request.least_ghost[axis] < 0) fail("'ghost' must not be negative, but is ", request.least_ghost[axis]);
   }
   for (const auto& [field, array] : options.arrays) request.arrays.push_back(geometry_of(field, array));
-  auto runner = std::make_unique<Runner>(request, placement_, symbols_);
+  auto runner = exceeds_limit(request, options) ? streaming_runner(request)
+                                                : std::make_unique<Runner>(request, placement_, symbols_);
   check_options(options, runner->plan());
   for (const auto& [field, array] : options.arrays) runner->arrays().bind(runner->plan().number_of(field), array);
   return runner;
+}
+
+std::unique_ptr<Runner> Engine::streaming_runner(PlanRequest request) {
+  if (!pipeline_) pipeline_ = std::make_shared<BlockPipeline>(placement_.device, placement_.stream);
+  request.streaming = Streaming{*options_.device_memory_limit, options_.stream_axis, cpu_jit()};
+  return std::make_unique<Runner>(request, Placement{.jit = cpu_jit(), .pipeline = pipeline_}, symbols_);
 }
 
 void Engine::replan(SimulationOptions options) {

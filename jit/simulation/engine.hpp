@@ -51,16 +51,19 @@ class Engine {
 
   [[nodiscard]] PlanRequest request_for(const Program& program) const;
   [[nodiscard]] std::unique_ptr<Runner> plan_main(const SimulationOptions& options);
+  [[nodiscard]] std::unique_ptr<Runner> streaming_runner(PlanRequest request);
   void replan(SimulationOptions options);
 
   void advance(Simulation& self, std::int64_t steps);
   void execute(Simulation& self, Runner& runner, std::int64_t steps, Clock clock);
   void hand_over();
+  void send_groups_back();
 
   Program program_;
   Grid grid_;
   SimulationOptions options_;
   Placement placement_;
+  std::shared_ptr<BlockPipeline> pipeline_;
   std::optional<Machine> shared_machine_;
   SymbolValues symbols_;
   std::unique_ptr<Runner> main_;

@@ -66,7 +66,19 @@ void Engine::advance(Simulation& self, std::int64_t steps) {
 
 void Engine::hand_over() {
   main_->arrays().go_home();
+  send_groups_back();
   outside_.settle(*main_);
+}
+
+void Engine::send_groups_back() {
+  if (!options_.keep_on_device || placement_.device.is_host()) return;
+  for (const auto& [name, fields] : options_.groups) {
+    if (std::ranges::count(*options_.keep_on_device, name) > 0) continue;
+    for (const Field& field : fields) {
+      const int number = plan().number_of(field);
+      if (main_->arrays().has_array(number)) storage_of(main_->arrays().array(number)).leave(placement_.device);
+    }
+  }
 }
 
 void Engine::run(Simulation& self, std::int64_t steps, const RunOptions& options) {
@@ -112,6 +124,7 @@ void Engine::apply(Simulation& self, const Program& statements) {
   const std::shared_ptr<Runner> runner = applied_.get(ProgramKey(statements), [&] {
     PlanRequest request = request_for(Program({Statement(statements)}, program_.config()));
     request.outer = &plan();
+    if (plan().streams) return std::shared_ptr(streaming_runner(request));
     return std::make_shared<Runner>(request, placement_, symbols_);
   });
   const int shared = static_cast<int>(plan().fields.size());
@@ -134,7 +147,7 @@ void Engine::apply(Simulation& self, const Program& statements) {
              for (int field = 0; field < std::ssize(runner->plan().fields); ++field) {
                if (!runner->plan().fields[field].contents) arrays.drop(field);
              }
-             if (call_ == nullptr) outside_.settle(*main_);
+             if (call_ == nullptr) hand_over();
            });
   ghosts() = std::move(after);
 }

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/contacts.hpp"
 #include "weft/ir/program/formulas.hpp"
+#include "weft/runtime/memory/layout.hpp"
 
 namespace weft::detail {
 namespace {
@@ -15,19 +18,13 @@ std::uint64_t new_serial() {
   return ++last;
 }
 
-Array allocate_for(const FieldPlan& field) {
-  const Array array(field.part.shape(), {.dtype = field.dtype,
-                                         .components = field.field.options().components,
-                                         .ghost = field.halo,
-                                         .origin = field.part.lower});
-  if (!field.contents) return array;
-  const Guard<std::int64_t> elements = array.overwrite<std::int64_t>();
-  const std::int64_t width = field.components();
-  const bool has_components = !field.field.options().components.empty();
-  for (std::int64_t k = 0; k < std::ssize(*field.contents); ++k) {
-    (has_components ? elements(k / width, k % width) : elements(k)) = (*field.contents)[k];
-  }
-  return array;
+Buffer imagined_array(const FieldPlan& field, int number) {
+  Buffer buffer = describe_elements("a temporary", field.dtype, field.interior.shape(),
+                                    field.field.options().components, field.halo, field.interior.lower);
+  buffer.strides = dense_strides(buffer.box.shape(), Order::Fortran);
+  constexpr std::uintptr_t beyond_memory = std::uintptr_t{1} << 62;
+  buffer.data = std::bit_cast<void*>(beyond_memory + (static_cast<std::uintptr_t>(number) << 44));
+  return buffer;
 }
 
 Kernel swapping_kernel(const FieldPlan& model, const Placement& placement) {
@@ -44,6 +41,21 @@ Kernel swapping_kernel(const FieldPlan& model, const Placement& placement) {
 }
 
 }  // namespace
+
+Array allocate_for(const FieldPlan& field) {
+  const Array array(field.part.shape(), {.dtype = field.dtype,
+                                         .components = field.field.options().components,
+                                         .ghost = field.halo,
+                                         .origin = field.part.lower});
+  if (!field.contents) return array;
+  const Guard<std::int64_t> elements = array.overwrite<std::int64_t>();
+  const std::int64_t width = field.components();
+  const bool has_components = !field.field.options().components.empty();
+  for (std::int64_t k = 0; k < std::ssize(*field.contents); ++k) {
+    (has_components ? elements(k / width, k % width) : elements(k)) = (*field.contents)[k];
+  }
+  return array;
+}
 
 FieldArrays::FieldArrays(const Plan& plan, Placement placement)
     : plan_(plan),
@@ -100,6 +112,11 @@ void FieldArrays::drop(int field) {
   homes_[field].reset();
 }
 
+Buffer FieldArrays::buffer(int field) {
+  if (plan_.fields[field].storage != Storage::array) return imagined_array(plan_.fields[field], field);
+  return storage_of(array(field)).buffer(placement_.device);
+}
+
 std::optional<void*> FieldArrays::gpu_stream() const {
   return placement_.device.is_host() ? std::nullopt : std::optional(placement_.stream);
 }
@@ -110,12 +127,17 @@ void FieldArrays::acquire() {
       if (!intents_[field]) continue;
       ArrayStorage& storage = storage_of(array(field));
       if (placement_.device.is_host() && storage.ready_on_host(*intents_[field])) continue;
-      visit(storage, *intents_[field], plan_.fields[field].field.name());
+      visit(field, storage, plan_.fields[field].field.name());
     }
   };
-  for_each_unready([](ArrayStorage& storage, Intent intent, const std::string& name) { storage.check(intent, name); });
-  for_each_unready([&](ArrayStorage& storage, Intent intent, const std::string& name) {
-    storage.acquire(placement_.device, intent, name, gpu_stream());
+  for_each_unready(
+      [&](int field, ArrayStorage& storage, const std::string& name) { storage.check(*intents_[field], name); });
+  for_each_unready([&](int field, ArrayStorage& storage, const std::string& name) {
+    ArraySlot& entry = slots_[field];
+    entry.unclaimed = may_skip_upload(field) && storage.fresh_device(placement_.device) != placement_.device;
+    const Buffer memory = entry.unclaimed ? storage.buffer(placement_.device)
+                                          : storage.acquire(placement_.device, *intents_[field], name, gpu_stream());
+    if (!placement_.device.is_host()) entry.address = memory.data;
   });
   for (int field = 0; field < std::ssize(slots_); ++field) {
     ArraySlot& entry = slots_[field];
@@ -126,10 +148,28 @@ void FieldArrays::acquire() {
   acquired_ = true;
 }
 
+bool FieldArrays::may_skip_upload(int field) const {
+  const FieldPlan& entry = plan_.fields[field];
+  return !placement_.device.is_host() && written_[field] && !entry.is_list() && plan_.grid.sharing() == nullptr;
+}
+
+void FieldArrays::claim(const KernelTask& task) {
+  for (const Contact& contact : task.contacts) {
+    const FieldPlan& field = plan_.fields[contact.field];
+    ArraySlot& entry = slots_[field.holder];
+    if (!entry.unclaimed) continue;
+    const Intent intent =
+        overwrites_all(plan_, task, contact.field, entry.array->box()) ? Intent::overwrite : Intent::read_write;
+    storage_of(*entry.array).acquire(placement_.device, intent, field.field.name(), gpu_stream());
+    entry.unclaimed = false;
+  }
+}
+
 void FieldArrays::release() {
   if (!std::exchange(acquired_, false) || placement_.device.is_host()) return;
   for (int field = 0; field < std::ssize(slots_); ++field) {
-    if (intents_[field]) storage_of(array(field)).finish(placement_.device, *intents_[field], placement_.stream);
+    if (!intents_[field] || std::exchange(slots_[field].unclaimed, false)) continue;
+    storage_of(array(field)).finish(placement_.device, *intents_[field], placement_.stream);
   }
 }
 

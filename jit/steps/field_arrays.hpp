@@ -11,11 +11,14 @@
 
 namespace weft::detail {
 
+class BlockPipeline;
+
 /// Where the kernels of a Simulation run.
 struct Placement {
   Device device{};
   void* stream = nullptr;
   std::shared_ptr<const Jit> jit{};
+  std::shared_ptr<BlockPipeline> pipeline{};  ///< to a GPU, if the arrays stream through one from the host
 };
 
 struct ArraySlot {
@@ -23,13 +26,25 @@ struct ArraySlot {
   /// What has been checked and prepared for one serial holds for as long as a slot has it. No two arrays share one.
   std::uint64_t serial = 0;
   std::optional<std::uint64_t> list_stamp{};  ///< of the contents of a list, which checks depend on
+  const void* address = nullptr;  ///< on a GPU, where an array gets other memory after it has given its own up
+  bool unclaimed = false;         ///< it is stale on the GPU, and waits to see whether its first kernel overwrites it
+
+  void add_to(std::vector<std::uint64_t>& key) const {
+    key.push_back(serial);
+    key.push_back(reinterpret_cast<std::uintptr_t>(address));
+  }
 
   friend void swap(ArraySlot& a, ArraySlot& b) noexcept {
     a.array.swap(b.array);
     std::swap(a.serial, b.serial);
     a.list_stamp.swap(b.list_stamp);
+    std::swap(a.address, b.address);
+    std::swap(a.unclaimed, b.unclaimed);
   }
 };
+
+/// A new array, which has no memory yet unless it is one of the plan's own lists.
+Array allocate_for(const FieldPlan& field);
 
 /// Which array holds each field of a plan. Tasks run between `acquire` and `release`.
 class FieldArrays {
@@ -49,8 +64,8 @@ class FieldArrays {
   const ArraySlot& slot(int field);
   const Array& array(int field) { return *slot(field).array; }
 
-  /// The memory on the device, which may be stale.
-  Buffer buffer(int field) { return storage_of(array(field)).buffer(placement_.device); }
+  /// The memory on the device, which may be stale. Scratch has a whole array at an imagined address, for checks.
+  Buffer buffer(int field);
 
   /// The current elements on the host, between `acquire` and `release`.
   Buffer host_buffer(int field);
@@ -70,12 +85,16 @@ class FieldArrays {
   void acquire();
   void release();
 
+  /// Call it before a kernel is launched on a GPU. What the kernel overwrites is never uploaded.
+  void claim(const KernelTask& task);
+
   /// Swaps contents until the field, or each field, is in its home. The arrays must have been released.
   void go_home(int field);
   void go_home();
 
  private:
   [[nodiscard]] std::optional<void*> gpu_stream() const;
+  [[nodiscard]] bool may_skip_upload(int field) const;
   void swap_contents(int a, int b);
 
   const Plan& plan_;

@@ -28,6 +28,7 @@ KernelStep::Prepared& KernelStep::prepare() {
 
 void KernelStep::run() {
   const auto& [invocation, launch, picked] = prepare();
+  workspace().arrays.claim(arguments_.task());
   if (picked) picked->refresh();
   launch ? launch->run(results_, workspace().arrays.placement().stream) : set_identities(arguments_.body(), results_);
   if (picked) picked->put_back();

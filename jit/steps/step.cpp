@@ -1,6 +1,7 @@
 #include "weft/jit/steps/step.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/jit/devices/steps.hpp"
 #include "weft/jit/steps/kernel_step.hpp"
 #include "weft/jit/steps/rank_step.hpp"
 #include "weft/jit/steps/scalar_step.hpp"
@@ -98,7 +99,14 @@ struct StepMaker {
   Made operator()(const CallTask& task) const { return std::make_unique<CallStep>(task, workspace); }
   Made operator()(const LoopTask& task) const { return std::make_unique<LoopStep>(task, workspace); }
   Made operator()(const BranchTask& task) const { return std::make_unique<BranchStep>(task, workspace); }
-  Made operator()(const TiledTask& task) const { return make_tiled_step(task, workspace); }
+  Made operator()(const QueuedTask& task) const {
+    // Kernels within a graph cannot be timed one by one.
+    return workspace.times != nullptr ? make_step(task.body, workspace) : make_queued_step(task, workspace);
+  }
+  Made operator()(const TiledTask& task) const {
+    constexpr std::array makers{make_tiled_step, make_fused_step, make_column_step, make_streamed_step};
+    return makers.at(task.on_gpu.index())(task, workspace);
+  }
   Made operator()(const RankTask& task) const { return make_rank_step(task, workspace); }
 };
 

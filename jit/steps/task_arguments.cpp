@@ -29,7 +29,7 @@ const std::vector<Scalar>& TaskArguments::read_symbols() {
 const CallKey& TaskArguments::key() {
   key_.clear();
   for (const int field : fields_) {
-    if (workspace_.plan.fields[field].storage == Storage::array) key_.push_back(workspace_.arrays.slot(field).serial);
+    if (workspace_.plan.fields[field].storage == Storage::array) workspace_.arrays.slot(field).add_to(key_);
   }
   for (std::size_t i = 0; i < symbols_->size(); ++i) {
     if (structural_[i]) key_.push_back((*symbols_)[i].bits());
@@ -41,11 +41,22 @@ const CallKey& TaskArguments::key() {
 std::vector<Buffer> TaskArguments::buffers() const {
   std::vector<Buffer> result;
   result.reserve(fields_.size());
-  for (const int field : fields_) {
-    result.push_back(workspace_.plan.fields[field].storage == Storage::array ? workspace_.arrays.buffer(field)
-                                                                             : Buffer{});
-  }
+  for (const int field : fields_) result.push_back(workspace_.arrays.buffer(field));
   return result;
+}
+
+void TaskArguments::move_to_owners(std::vector<Buffer>& buffers, const Index& image) const {
+  for (std::size_t position = 0; position < buffers.size(); ++position) {
+    const auto follows_cell = [&](const Contact& contact) {
+      return contact.field == fields_[position] && contact.offset;
+    };
+    if (std::ranges::none_of(task_.contacts, follows_cell)) continue;
+    const Field& field = body().fields[position].field;
+    for (int dimension = 0; dimension < field.rank(); ++dimension) {
+      buffers[position].box.lower[dimension] -= image[kernel_axis(field, dimension)];
+      buffers[position].box.upper[dimension] -= image[kernel_axis(field, dimension)];
+    }
+  }
 }
 
 CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, const PickedRows* picked) const {

@@ -36,8 +36,11 @@ class TaskArguments {
   /// that its checks read.
   const CallKey& key();
 
-  /// The current arrays on the device, but for scratch.
+  /// The current arrays on the device.
   [[nodiscard]] std::vector<Buffer> buffers() const;
+
+  /// Moves the buffers that follow the cell, so that a part in a periodic halo has the coordinates of its owners.
+  void move_to_owners(std::vector<Buffer>& buffers, const Index& image) const;
 
   /// Checks the call on `box`, with the symbols as last read.
   [[nodiscard]] CheckedCall check(std::vector<Buffer> buffers, const Box& box,

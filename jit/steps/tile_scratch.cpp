@@ -1,10 +1,7 @@
 #include "weft/jit/steps/tile_scratch.hpp"
 
-#include <bit>
-
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/runtime/array_storage.hpp"
-#include "weft/runtime/memory/layout.hpp"
 
 namespace weft::detail {
 
@@ -22,11 +19,6 @@ TileScratch::TileScratch(const Plan& plan, int field, const TiledTask& task)
       cells_ = hull(cells_, touched);
     }
   });
-  imagined_ = describe_elements("a temporary", field_.dtype, field_.interior.shape(), field_.field.options().components,
-                                field_.halo, field_.interior.lower);
-  imagined_.strides = dense_strides(imagined_.box.shape(), Order::Fortran);
-  constexpr std::uintptr_t beyond_memory = std::uintptr_t{1} << 62;
-  imagined_.data = std::bit_cast<void*>(beyond_memory + (static_cast<std::uintptr_t>(field) << 44));
   reserve(1);
 }
 
@@ -39,7 +31,7 @@ void TileScratch::reserve(int threads) {
 }
 
 void* TileScratch::origin(int thread, const Box& tile) const {
-  Index element = Index::filled(imagined_.dimensions(), 0);
+  Index element = Index::filled(buffers_[thread].dimensions(), 0);
   for (int axis = 0; axis < tile.rank(); ++axis) element[axis] = tiled_[axis] > 0 ? -tile.lower[axis] : 0;
   return buffers_[thread].address(element);
 }

@@ -14,9 +14,6 @@ class TileScratch {
 
   void reserve(int threads);
 
-  /// The whole field at addresses that nothing has, for the checks of a call.
-  [[nodiscard]] const Buffer& imagined() const { return imagined_; }
-
   /// The first thread's tile, whose strides all have.
   [[nodiscard]] const Buffer& model() const { return buffers_.front(); }
 
@@ -27,7 +24,6 @@ class TileScratch {
   const FieldPlan& field_;
   Index tiled_;  // not 0 on the axes where the memory follows the tile
   Box cells_;    // relative to the tile on those axes
-  Buffer imagined_;
   std::vector<Array> arrays_;
   std::vector<Buffer> buffers_;
 };

@@ -53,18 +53,7 @@ std::vector<ListedRows> TiledKernel::rows_by_tile(const Buffer& list, const Tile
 TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) const {
   const Body& body = arguments_.body();
   std::vector<Buffer> buffers = arguments_.buffers();
-  for (const auto& [position, scratch] : scratch_) buffers[position] = scratch->imagined();
-  for (std::size_t position = 0; position < buffers.size(); ++position) {
-    const auto follows_cell = [&](const Contact& contact) {
-      return contact.field == arguments_.fields()[position] && contact.offset;
-    };
-    if (std::ranges::none_of(arguments_.task().contacts, follows_cell)) continue;
-    const Field& field = body.fields[position].field;
-    for (int dimension = 0; dimension < field.rank(); ++dimension) {
-      buffers[position].box.lower[dimension] -= part.image[kernel_axis(field, dimension)];
-      buffers[position].box.upper[dimension] -= part.image[kernel_axis(field, dimension)];
-    }
-  }
+  arguments_.move_to_owners(buffers, part.image);
   const Box box = moved(part.box, opposite(part.image));
   auto picked = arguments_.task().picks_rows ? std::make_unique<PickedRows>(arguments_, box) : nullptr;
   CheckedCall call = arguments_.check(std::move(buffers), box, picked.get());

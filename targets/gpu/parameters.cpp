@@ -1,21 +1,16 @@
 #include "weft/targets/gpu/parameters.hpp"
 
+#include <algorithm>
+
 namespace weft::detail {
 namespace {
-
-std::uint64_t base_offset_of(const Buffer& buffer) {
-  std::uint64_t base = 0;
-  for (int d = 0; d < buffer.dimensions(); ++d) {
-    base -= static_cast<std::uint64_t>(buffer.box.lower[d]) * static_cast<std::uint64_t>(buffer.strides[d]);
-  }
-  return base;
-}
 
 std::uint64_t gpu_argument(const GpuParameter& parameter, const GpuGeometry& geometry, const Invocation& invocation) {
   using enum GpuParameter::Kind;
   const int index = parameter.index;
   switch (parameter.kind) {
-    case input: return invocation.scalars[index].bits();
+    case input:
+    case resident_input: return invocation.scalars[index].bits();
     case pointer: return reinterpret_cast<std::uintptr_t>(invocation.buffers[index].data);
     case base: return base_offset_of(invocation.buffers[index]);
     case stride: return invocation.buffers[index].strides[parameter.dimension];
@@ -35,11 +30,21 @@ std::uint64_t gpu_argument(const GpuParameter& parameter, const GpuGeometry& geo
 
 }  // namespace
 
+std::uint64_t base_offset_of(const Buffer& buffer) {
+  std::uint64_t base = 0;
+  for (int d = 0; d < buffer.dimensions(); ++d) {
+    base -= static_cast<std::uint64_t>(buffer.box.lower[d]) * static_cast<std::uint64_t>(buffer.strides[d]);
+  }
+  return base;
+}
+
 std::vector<GpuParameter> gpu_parameters(const Body& body, const GpuVariant& variant) {
   using enum GpuParameter::Kind;
   std::vector<GpuParameter> list;
   list.reserve(body.inputs.size());
-  for (int i = 0; i < std::ssize(body.inputs); ++i) list.push_back({input, i});
+  for (int i = 0; i < std::ssize(body.inputs); ++i) {
+    list.push_back({std::ranges::count(variant.resident, i) > 0 ? resident_input : input, i});
+  }
   for (int field = 0; field < std::ssize(body.fields); ++field) {
     const Field& handle = body.fields[field].field;
     list.insert(list.end(), {{pointer, field}, {base, field}});
@@ -69,6 +74,7 @@ std::string gpu_declaration(const Body& body, const GpuVariant& variant, const G
   const std::string_view word = variant.addressing.narrow ? "u32" : "u64";
   switch (parameter.kind) {
     case input: return fmt::format("{} {}", prelude.value_type(body.inputs[index].type), input_name(body, index));
+    case resident_input: return fmt::format("const u64* {} word{}", prelude.dialect().restrict_keyword, index);
     case pointer:
       return fmt::format("{}{}* {} {}", body.fields[index].written ? "" : "const ",
                          Prelude::element_type(body.fields[index].dtype), prelude.dialect().restrict_keyword,
@@ -92,7 +98,8 @@ std::string gpu_declaration(const Body& body, const GpuVariant& variant, const G
 int gpu_parameter_bytes(const Body& body, const GpuVariant& variant, const GpuParameter& parameter) {
   using enum GpuParameter::Kind;
   if (parameter.kind == input) return size_of(body.inputs[parameter.index].type);
-  return parameter.kind == pointer || parameter.kind == partials || !variant.addressing.narrow ? 8 : 4;
+  const bool is_address = parameter.kind == pointer || parameter.kind == partials || parameter.kind == resident_input;
+  return is_address || !variant.addressing.narrow ? 8 : 4;
 }
 
 std::vector<std::uint64_t> gpu_arguments(const std::vector<GpuParameter>& parameters, const GpuGeometry& geometry,

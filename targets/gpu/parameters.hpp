@@ -11,6 +11,7 @@ namespace weft::detail {
 struct GpuParameter {
   enum class Kind : std::uint8_t {
     input,
+    resident_input,
     pointer,
     base,
     stride,
@@ -30,6 +31,9 @@ struct GpuParameter {
   int index = 0;  ///< the input, field or axis
   int dimension = 0;
 };
+
+/// The offset from Buffer::data of the element whose subscripts are all 0. It wraps.
+std::uint64_t base_offset_of(const Buffer& buffer);
 
 /// The inputs come first, in their order. If there are reductions, their memory comes last.
 std::vector<GpuParameter> gpu_parameters(const Body& body, const GpuVariant& variant);

@@ -32,6 +32,7 @@ struct GpuVariant {
   int threads = 0;                   ///< in a block, at most
   int min_blocks = 0;                ///< 0 leaves it to the compiler
   bool looped = false;               ///< a grid of limited size takes the blocks in turn
+  std::vector<int> resident{};       ///< the inputs that are passed as the address of a word in device memory
 
   /// Cells of a tile along the first thread axis.
   [[nodiscard]] int lanes() const { return thread_axes.empty() ? 1 : tile[thread_axes.front()]; }

@@ -35,6 +35,10 @@ extern Symbol weight;
 extern GeneratedProgram program;
 }  // namespace lazy_md
 
+namespace offload_md {
+extern Program program;
+}
+
 namespace programs_md {
 extern Program propagate;
 extern Eigen::VectorXd right_side;

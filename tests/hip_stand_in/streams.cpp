@@ -155,8 +155,16 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
   return api([&] { streams.destroy(stream); });
 }
 
+/// For tests: the waits for a stream so far, and then the replays of a graph.
+extern "C" {
+long stand_in_counts[2];  // NOLINT(*-avoid-c-arrays)
+}
+
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  return api([&] { run({stream == nullptr ? append(nullptr, nullptr) : running_stream(stream).last}); });
+  return api([&] {
+    ++stand_in_counts[0];
+    run({stream == nullptr ? append(nullptr, nullptr) : running_stream(stream).last});
+  });
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
@@ -230,6 +238,7 @@ hipError_t hipGraphExecDestroy(hipGraphExec_t graphExec) {
 hipError_t hipGraphLaunch(hipGraphExec_t graphExec, hipStream_t stream) {
   return api([&] {
     require(instances[graphExec].device == current_device(), hipErrorInvalidHandle);
+    ++stand_in_counts[1];
     enqueue(stream, [recording = instances[graphExec].recording] {
       for (const auto& work : *recording) work();
     });

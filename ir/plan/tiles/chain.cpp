@@ -11,7 +11,7 @@ namespace weft::detail {
 std::string Chain::note_kernel(const KernelTask& task, Uses& uses) const {
   const Body& body = task.function.body();
   const int rank = task.box.rank();
-  if (rank < 2) return task.label + " has fewer than two axes";
+  if (rank < least_rank_) return task.label + " has too few axes";
   if (rank_ != 0 && rank != rank_) return task.label + " has other axes than the kernels before it";
   if (std::string obstacle = obstacle_among_ranks(plan_, task); !obstacle.empty()) return obstacle;
   if (body.reduces_into_field) return task.label + " reduces into a field";
@@ -83,6 +83,28 @@ std::string Chain::obstacle_to_repeating() const {
   if (rank_ == 0) return "it has no kernel";
   const auto is_needed = [&](const void* symbol) { return uses_.others.contains(symbol); };
   return std::ranges::any_of(uses_.reduced, is_needed) ? "each step needs a reduction of the one before" : "";
+}
+
+std::map<int, int> count_users(const Block& block) {
+  std::map<int, int> users;
+  for_each_task<KernelTask>(block, [&](const KernelTask& task) {
+    std::set<int> fields;
+    for (const Contact& contact : task.contacts) fields.insert(contact.field);
+    for (const int field : fields) ++users[field];
+  });
+  for_each_task<CallTask>(block, [&](const CallTask& call) {
+    for (const int field : call.reads) ++users[field];
+    for (const int field : call.writes) ++users[field];
+  });
+  return users;
+}
+
+std::vector<int> own_temporaries(const Plan& plan, const Block& block, const std::map<int, int>& all_users) {
+  std::vector<int> result;
+  for (const auto& [number, users] : count_users(block)) {
+    if (plan.fields[number].is_elastic() && users == all_users.at(number)) result.push_back(number);
+  }
+  return result;
 }
 
 }  // namespace weft::detail

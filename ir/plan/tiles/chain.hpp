@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -12,7 +13,7 @@ namespace weft::detail {
 /// Tasks in a row whose dependences are all known offsets, so that their cells can run in another order.
 class Chain {
  public:
-  explicit Chain(const Plan& plan) : plan_(plan) {}
+  explicit Chain(const Plan& plan, int least_rank = 2) : plan_(plan), least_rank_(least_rank) {}
 
   /// Takes the task, or else says why it cannot.
   std::string add(const Task& task);
@@ -41,10 +42,17 @@ class Chain {
   std::string note_kernel(const KernelTask& task, Uses& uses) const;
 
   const Plan& plan_;
+  int least_rank_;
   Block tasks_;
   Uses uses_;
   int rank_ = 0;
   Varies swept_ = 0;
 };
+
+/// How many tasks use each field.
+std::map<int, int> count_users(const Block& block);
+
+/// The temporaries that no task outside the block uses, given the users in the whole step.
+std::vector<int> own_temporaries(const Plan& plan, const Block& block, const std::map<int, int>& all_users);
 
 }  // namespace weft::detail

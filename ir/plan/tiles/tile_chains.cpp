@@ -14,21 +14,6 @@
 namespace weft::detail {
 namespace {
 
-/// How many tasks use each field.
-std::map<int, int> count_users(const Block& block) {
-  std::map<int, int> users;
-  for_each_task<KernelTask>(block, [&](const KernelTask& task) {
-    std::set<int> fields;
-    for (const Contact& contact : task.contacts) fields.insert(contact.field);
-    for (const int field : fields) ++users[field];
-  });
-  for_each_task<CallTask>(block, [&](const CallTask& call) {
-    for (const int field : call.reads) ++users[field];
-    for (const int field : call.writes) ++users[field];
-  });
-  return users;
-}
-
 double bytes_of(const FieldPlan& field) {
   return static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype);
 }
@@ -102,7 +87,7 @@ class ChainTiling {
       if (verdict.obstacle.empty()) verdict.obstacle = chain.add(task);
     }
     if (verdict.obstacle.empty()) verdict.obstacle = chain.obstacle_to_repeating();
-    TiledTask tiled{.body = chain.tasks(), .scratch = own_temporaries(block)};
+    TiledTask tiled{.body = chain.tasks(), .scratch = own_temporaries(plan_, block, users_)};
     if (verdict.obstacle.empty())
       verdict = lay_out(chain, static_cast<int>(std::min<std::int64_t>(passes, most_tile_steps)), tiled);
     if (!verdict.obstacle.empty()) {
@@ -173,7 +158,7 @@ class ChainTiling {
     const auto stages = std::ranges::count_if(chain.tasks(), [&](const Task& task) {
       return is_forced() ? task.as<KernelTask>() != nullptr : is_sweep(task);
     });
-    TiledTask tiled{.body = chain.tasks(), .scratch = own_temporaries(chain.tasks())};
+    TiledTask tiled{.body = chain.tasks(), .scratch = own_temporaries(plan_, chain.tasks(), users_)};
     const TileVerdict verdict = stages > 1 ? lay_out(chain, 1, tiled) : TileVerdict{"it is a single stage"};
     if (!verdict.obstacle.empty()) {
       block.insert(block.end(), chain.tasks().begin(), chain.tasks().end());
@@ -204,16 +189,6 @@ class ChainTiling {
             {from_end(3), from_end(2)},
             {from_end(3), from_end(1)},
             {from_end(3), from_end(2), from_end(1)}};
-  }
-
-  /// The temporaries that no task outside the chain uses.
-  [[nodiscard]] std::vector<int> own_temporaries(const Block& block) const {
-    std::vector<int> result;
-    for (const auto& [number, users] : count_users(block)) {
-      const FieldPlan& field = plan_.fields[number];
-      if (field.is_elastic() && users == users_.at(number)) result.push_back(number);
-    }
-    return result;
   }
 
   /// Returns the obstacle, if there is one. Temporaries stay scratch only in independent tiles.

@@ -3,6 +3,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/targets/gpu/parameters.hpp"
 #include "weft/targets/gpu/print/reductions.hpp"
+#include "weft/targets/gpu/print/scalars.hpp"
 #include "weft/targets/gpu/print/thread.hpp"
 
 namespace weft::detail {
@@ -79,6 +80,11 @@ std::string print_gpu_kernel(const KernelFunction& function, const GpuVariant& v
   SourceWriter out;
 
   open_gpu_function(function, variant, prelude, out);
+  for (const int input : variant.resident) {
+    const DType type = body.inputs[input].type;
+    out.line("const {} {} = {};", prelude.value_type(type), input_name(body, input),
+             value_in_word(fmt::format("*word{}", input), type, prelude));
+  }
   declare_totals(body, scalars, out);
   if (variant.looped) open_block_loop(variant, out);
   declare_thread_numbers(variant, out);

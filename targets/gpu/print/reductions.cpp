@@ -2,23 +2,19 @@
 
 #include <bit>
 
+#include "weft/targets/gpu/print/scalars.hpp"
+
 namespace weft::detail {
 namespace {
-
-std::string word_of(const std::string& value, DType type, Prelude& prelude) {
-  return is_float(type) ? fmt::format("{}({})", prelude.helper("bits", type), value) : "(u64)" + value;
-}
 
 /// Joins the partial result in a word into a reduction's total.
 void print_join(const Body& body, int reduction, const std::string& word, const ScalarPrinter& scalars,
                 SourceWriter& out) {
   const DType type = body[body.reductions[reduction].value].type;
   Prelude& prelude = scalars.prelude();
-  const std::string convert =
-      is_float(type) ? prelude.helper("from_bits", type) : fmt::format("({})", prelude.value_type(type));
   const std::string total = total_name(reduction);
   const std::string other = fmt::format("other{}", reduction);
-  out.line("const {} {} = {}({});", prelude.value_type(type), other, convert, word);
+  out.line("const {} {} = {};", prelude.value_type(type), other, value_in_word(word, type, prelude));
   out.line("{} = {};", total, scalars.combine(body.reductions[reduction].combine, type, total, other));
 }
 

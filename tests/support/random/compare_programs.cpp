@@ -24,9 +24,10 @@ std::optional<std::string> first_difference(Simulation& actual, Simulation& expe
   return found;
 }
 
-std::optional<std::string> run_both_ways(Choices& choices, const AdjustOptions& adjust) {
+std::optional<std::string> run_both_ways(Choices& choices, const AdjustOptions& adjust,
+                                         RandomProgram (*write)(Chooser)) {
   Chooser choose(choices);
-  const RandomProgram random = random_program(choose.part());
+  const RandomProgram random = write(choose.part());
   SimulationOptions options;
   adjust(choose.part(), random, options);
   std::string plan;
@@ -57,13 +58,14 @@ void tile_randomly(Chooser choose, const RandomProgram& program, SimulationOptio
   options.plan.cpu_optim = CpuOptimConfig{.threads = 1 + choose.below(3)};
 }
 
-std::optional<std::string> find_program_disagreement(std::uint64_t seed, const AdjustOptions& adjust) {
+std::optional<std::string> find_program_disagreement(std::uint64_t seed, const AdjustOptions& adjust,
+                                                     RandomProgram (*write)(Chooser)) {
   Choices choices{.seed = seed};
-  if (!run_both_ways(choices, adjust)) return std::nullopt;
+  if (!run_both_ways(choices, adjust, write)) return std::nullopt;
   constexpr int attempts = 60;
   Choices smallest =
-      shrink(choices, [&](Choices& tried) { return run_both_ways(tried, adjust).has_value(); }, attempts);
-  return run_both_ways(smallest, adjust).value_or(detail::concat("seed ", seed, " fails, but not every time"));
+      shrink(choices, [&](Choices& tried) { return run_both_ways(tried, adjust, write).has_value(); }, attempts);
+  return run_both_ways(smallest, adjust, write).value_or(detail::concat("seed ", seed, " fails, but not every time"));
 }
 
 }  // namespace weft::test

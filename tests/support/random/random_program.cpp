@@ -286,6 +286,7 @@ RandomProgram random_program(Chooser choose) {
 void RandomProgram::run(Simulation& sim) const {
   const Symbol seed("seed", i64);
   for (const Field& field : sim.fields()) {
+    if (field.name() == "ballast") continue;
     Expr mixed = seed;
     for (int axis = 0; axis < field.rank(); ++axis) {
       mixed = mixed * 7 + coord(field.options().axes.empty() ? axis : static_cast<int>(field.options().axes[axis]));

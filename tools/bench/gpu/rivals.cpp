@@ -71,9 +71,8 @@ std::string plain_source(const std::string& name, const char* type) {
 
 }  // namespace
 
-Contender waited_for(Contender queued, const detail::Gpu& gpu) {
-  constexpr int runs = 8;
-  queued.run = [&gpu, enqueue = queued.run] {
+Contender waited_for(Contender queued, const detail::Gpu& gpu, int runs) {
+  queued.run = [&gpu, runs, enqueue = queued.run] {
     for (int i = 0; i < runs; ++i) enqueue();
     gpu.synchronize(gpu.stream());
   };
@@ -143,6 +142,23 @@ void PlainKernel<T>::apply_to(Dense<T>& output) const {
   gpu_.copy({detail::CopyKind::upload, arrays_[0].get(), output.data(), bytes()}, gpu_.stream());
   enqueue();
   gpu_.copy({detail::CopyKind::download, output.data(), arrays_[0].get(), bytes()}, gpu_.stream());
+  gpu_.synchronize(gpu_.stream());
+}
+
+template <typename T>
+void PlainKernel<T>::advance(int steps) {
+  for (int step = 0; step < steps; ++step) {
+    enqueue();
+    std::swap(arrays_[0], arrays_[1]);
+  }
+}
+
+template <typename T>
+void PlainKernel<T>::advance(int steps, const Dense<T>& output, Dense<T>& input) {
+  gpu_.copy({detail::CopyKind::upload, arrays_[0].get(), output.data(), bytes()}, gpu_.stream());
+  gpu_.copy({detail::CopyKind::upload, arrays_[1].get(), input.data(), bytes()}, gpu_.stream());
+  advance(steps);
+  gpu_.copy({detail::CopyKind::download, input.data(), arrays_[1].get(), bytes()}, gpu_.stream());
   gpu_.synchronize(gpu_.stream());
 }
 

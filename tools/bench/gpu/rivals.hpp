@@ -11,7 +11,7 @@
 namespace weft::bench::gpu {
 
 /// Makes a contender of something that is only queued. Several runs share one wait, which would otherwise count.
-Contender waited_for(Contender queued, const detail::Gpu& gpu);
+Contender waited_for(Contender queued, const detail::Gpu& gpu, int runs = 8);
 
 /// A device copy of 2 GiB, whose time is scaled to `traffic` bytes read and written.
 Contender copy(const detail::Gpu& gpu, double traffic);
@@ -25,6 +25,11 @@ class PlainKernel {
   void enqueue() const;
   /// Uploads `output`, runs once, and downloads it.
   void apply_to(Dense<T>& output) const;
+
+  /// Queues that many steps, in each of which the output becomes the first input.
+  void advance(int steps);
+  /// Uploads both arrays, advances, and downloads `input`.
+  void advance(int steps, const Dense<T>& output, Dense<T>& input);
 
  private:
   [[nodiscard]] std::size_t bytes() const { return layout_.elements() * sizeof(T); }

@@ -1,10 +1,11 @@
-// The single sweeps on a GPU. Every contender's result is checked against the plain loop's on the host.
+// The stencils on a GPU, as single sweeps and as steps. Every contender's result is checked against the plain loop's on
+// the host.
 #include "tools/bench/gpu/sweeps.hpp"
 
 #include "tools/bench/gpu/rivals.hpp"
 #include "tools/bench/harness/lineup.hpp"
 #include "tools/bench/harness/output.hpp"
-#include "tools/bench/harness/stencil.hpp"
+#include "tools/bench/harness/steps.hpp"
 #include "tools/bench/rivals/plain.hpp"
 
 namespace weft::bench::gpu {
@@ -44,14 +45,33 @@ Report time_on_gpu(const Stencil<T>& stencil, const std::string& plain_name, con
 }
 
 template <typename T>
-Report time_jacobi7(const std::string& name, double share_of_copy, const Settings& settings) {
-  return time_on_gpu<T>({.name = name,
-                         .layout = {.shape = {512, 512, 512}, .ghost = {1, 1, 1}},
-                         .bytes_per_cell = 2 * sizeof(T),
-                         .formula = bench::jacobi7,
-                         .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); },
-                         .speed_goals = {required(share_of_copy, "copy"), aim(0.95, "copy")}},
-                        "jacobi7", settings);
+Stencil<T> jacobi7_on_gpu(const std::string& name, double share_of_copy) {
+  return {.name = name,
+          .layout = {.shape = {512, 512, 512}, .ghost = {1, 1, 1}},
+          .bytes_per_cell = 2 * sizeof(T),
+          .formula = bench::jacobi7,
+          .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); },
+          .speed_goals = {required(share_of_copy, "copy"), aim(0.95, "copy")}};
+}
+
+Stencil<double> jacobi7_on_gpu() { return jacobi7_on_gpu<double>("jacobi7", 0.85); }
+
+Stencil<float> wave25_on_gpu() {
+  return {.name = "wave25",
+          .layout = {.shape = {512, 512, 512}, .ghost = {wave_radius, wave_radius, wave_radius}},
+          .bytes_per_cell = 16,
+          .formula = bench::wave25,
+          .plain = [](auto& output, const auto& inputs) { plain::wave25(output, inputs[0], inputs[1]); },
+          .speed_goals = {required(0.72, "copy"), aim(0.9, "copy")}};
+}
+
+Stencil<float> lbm19_on_gpu() {
+  return {.name = "lbm19",
+          .layout = {.shape = {256, 256, 256}, .ghost = {1, 1, 1}, .components = 19},
+          .bytes_per_cell = 152,
+          .formula = bench::lbm19,
+          .plain = [](auto& output, const auto& inputs) { plain::lattice_boltzmann<19>(output, inputs[0]); },
+          .speed_goals = {required(0.82, "copy"), aim(0.95, "copy")}};
 }
 
 /// Copies all 19 components, ghosts included, to an array of another type.
@@ -67,29 +87,19 @@ auto converter(DType to_type, DType from_type, Device device) {
 
 }  // namespace
 
-Report jacobi7(const Settings& settings) { return time_jacobi7<double>("jacobi7", 0.85, settings); }
-Report jacobi7_f32(const Settings& settings) { return time_jacobi7<float>("jacobi7-f32", 0.82, settings); }
+Report jacobi7(const Settings& settings) { return time_on_gpu(jacobi7_on_gpu(), "jacobi7", settings); }
+Report jacobi7_f32(const Settings& settings) {
+  return time_on_gpu(jacobi7_on_gpu<float>("jacobi7-f32", 0.82), "jacobi7", settings);
+}
+Report wave25(const Settings& settings) { return time_on_gpu(wave25_on_gpu(), "wave25", settings); }
+Report lbm19(const Settings& settings) { return time_on_gpu(lbm19_on_gpu(), "lbm19", settings); }
 
-Report wave25(const Settings& settings) {
-  return time_on_gpu<float>(
-      {.name = "wave25",
-       .layout = {.shape = {512, 512, 512}, .ghost = {wave_radius, wave_radius, wave_radius}},
-       .bytes_per_cell = 16,
-       .formula = bench::wave25,
-       .plain = [](auto& output, const auto& inputs) { plain::wave25(output, inputs[0], inputs[1]); },
-       .speed_goals = {required(0.72, "copy"), aim(0.9, "copy")}},
-      "wave25", settings);
+Report jacobi7_steps(const Settings& settings) {
+  return time_steps(jacobi7_on_gpu(), {.goals = {required(1.2, "plain"), aim(2, "copy")}}, settings);
 }
 
-Report lbm19(const Settings& settings) {
-  return time_on_gpu<float>(
-      {.name = "lbm19",
-       .layout = {.shape = {256, 256, 256}, .ghost = {1, 1, 1}, .components = 19},
-       .bytes_per_cell = 152,
-       .formula = bench::lbm19,
-       .plain = [](auto& output, const auto& inputs) { plain::lattice_boltzmann<19>(output, inputs[0]); },
-       .speed_goals = {required(0.82, "copy"), aim(0.95, "copy")}},
-      "lbm19", settings);
+Report jacobi7_periodic_steps(const Settings& settings) {
+  return time_steps(jacobi7_on_gpu(), {.extra = Extra::Periodic, .goals = {aim(0.8, "bare")}}, settings);
 }
 
 Report lbm19_f16(const Settings& settings) {
@@ -129,6 +139,20 @@ Report lbm19_f16(const Settings& settings) {
   });
   if (lineup.wants("copy")) lineup.add(copy(gpu, cells * bytes_per_cell));
   return lineup.run(standard, 0x1p-10);
+}
+
+Report wave25_steps(const Settings& settings) {
+  return time_steps(wave25_on_gpu(), {.coefficient_scale = stable_wave_scale, .goals = {aim(1, "plain")}}, settings);
+}
+
+Report wave25_source_steps(const Settings& settings) {
+  return time_steps(wave25_on_gpu(),
+                    {.extra = Extra::Source, .coefficient_scale = stable_wave_scale, .goals = {aim(0.8, "bare")}},
+                    settings);
+}
+
+Report lbm19_steps(const Settings& settings) {
+  return time_steps(lbm19_on_gpu(), {.goals = {aim(1, "plain")}}, settings);
 }
 
 Report hdiff(const Settings& settings) {

@@ -1,5 +1,6 @@
 #include "tools/bench/harness/lineup.hpp"
 
+#include "tools/bench/gpu/rivals.hpp"
 #include "tools/bench/rivals/copy.hpp"
 
 namespace weft::bench {
@@ -20,11 +21,19 @@ void Lineup::add_weft(const std::function<Contender(const CreateKernelConfig&)>&
 
 void Lineup::add_simulation(const std::function<Contender(const SimulationOptions&)>& make) {
   auto variant = settings_.variants.begin();
-  add_weft([&](const CreateKernelConfig&) { return make({.device = settings_.device, .plan = (variant++)->plan}); });
+  add_weft([&](const CreateKernelConfig&) {
+    return finished(make({.device = settings_.device, .plan = (variant++)->plan}));
+  });
+}
+
+Contender Lineup::finished(const Contender& contender) const {
+  return settings_.device.is_host() ? contender : gpu::waited_for(contender, detail::Gpu::of(settings_.device), 1);
 }
 
 void Lineup::add_copy() {
   if (!wants("copy")) return;
+  if (!settings_.device.is_host())
+    return add(gpu::copy(detail::Gpu::of(settings_.device), report_.updates * report_.bytes_per_update));
   static StreamingCopy copy;  // one for all workloads, because its buffers are slow to set up
   add({.name = "copy",
        .run = [] { copy.run(); },

@@ -24,7 +24,9 @@ class Lineup {
   void add_weft(const std::function<Contender(const CreateKernelConfig&)>& make);
   /// The same for a workload that is a Program.
   void add_simulation(const std::function<Contender(const SimulationOptions&)>& make);
-  /// Adds the streaming copy of as many bytes as the workload moves.
+  /// The contender, with runs that wait for the GPU if there is one.
+  [[nodiscard]] Contender finished(const Contender& contender) const;
+  /// Adds the copy of as many bytes as the workload moves.
   void add_copy();
 
   /// The goals hold for the standard size. At any other, Weft's aim is only not to lose to the plain loop.

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "tools/bench/gpu/rivals.hpp"
 #include "tools/bench/harness/arrays.hpp"
 #include "tools/bench/harness/lineup.hpp"
 #include "tools/bench/rivals/plain.hpp"
@@ -41,6 +42,14 @@ class SteppedData {
             .run = [=, this] { advance(timed_rival_steps, extra, sweep); },
             .check = [=, this] { return difference_after(extra, [&] { advance(program_steps, extra, sweep); }); },
             .time_scale = static_cast<double>(program_steps) / timed_rival_steps};
+  }
+
+  Contender plain_on(const detail::Gpu& gpu) {
+    const auto kernel = std::make_shared<gpu::PlainKernel<T>>(gpu, stencil_.name, inputs_);
+    const auto run_on_data = [=, this] { kernel->advance(program_steps, output_, inputs_.front()); };
+    return {.name = "plain",
+            .run = [kernel] { kernel->advance(program_steps); },
+            .check = [=, this] { return difference_after(Extra::None, run_on_data); }};
   }
 
   Contender weft(const std::string& name, Extra extra, const SimulationOptions& options) {
@@ -133,9 +142,14 @@ Report time_steps(const Stencil<T>& stencil, const Stepping& stepping, const Set
                            .bytes_per_update = stencil.bytes_per_cell,
                            .goals = stepping.goals});
   lineup.add_simulation([&](const SimulationOptions& options) { return data.weft("weft", extra, options); });
-  if (extra != Extra::None && lineup.wants("bare")) lineup.add(data.weft("bare", Extra::None, {}));
+  if (extra != Extra::None && lineup.wants("bare"))
+    lineup.add(lineup.finished(data.weft("bare", Extra::None, {.device = settings.device})));
   lineup.add_copy();
-  lineup.add(data.rival("plain", "", extra, stencil.plain));
+  if (settings.device.is_host()) {
+    lineup.add(data.rival("plain", "", extra, stencil.plain));
+  } else if (extra == Extra::None && lineup.wants("plain")) {
+    lineup.add(lineup.finished(data.plain_on(detail::Gpu::of(settings.device))));
+  }
   if (extra == Extra::None && lineup.wants("halide")) {
     for (const auto& schedule : stencil.halide)
       lineup.add(data.rival("halide", schedule.name, extra, schedule.compile()));

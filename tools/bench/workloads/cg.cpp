@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "tools/bench/gpu/solvers.hpp"
 #include "tools/bench/harness/lineup.hpp"
 #include "tools/bench/harness/output.hpp"
 #include "tools/bench/programs.hpp"
@@ -12,7 +13,8 @@ namespace weft::bench::workloads {
 
 Report cg(const Settings& settings) {
   constexpr double tolerance = 1e-9;  // each iteration depends on the order of two long sums
-  const Extents standard{256, 256, 256};
+  const bool on_cpu = settings.device.is_host();
+  const Extents standard(3, on_cpu ? 256 : 512);
   const DenseLayout layout{.shape = settings.shape(standard), .ghost = {1, 1, 1}};
   const Dense<double> b(layout, 1);
   Dense<double> r(layout, 2), p(layout, 3), q(layout, 4);
@@ -22,7 +24,7 @@ Report cg(const Settings& settings) {
   Lineup lineup(settings, {.workload = "cg",
                            .size = layout.shape,
                            .updates = static_cast<double>(layout.cells()) * cg_iterations,
-                           .goals = {required(1.3, "plain"), aim(2, "plain")}});
+                           .goals = {required(on_cpu ? 1.3 : 1, "plain"), aim(on_cpu ? 2 : 1.8, "plain")}});
   lineup.add_simulation([&](SimulationOptions options) {
     const ConjugateGradients solver;
     options.arrays = {{solver.x, solution.array()}, {solver.b, to_array(b)}};
@@ -30,7 +32,7 @@ Report cg(const Settings& settings) {
     sim->fill(solver.p, 0, Region::Ghosts);
     return solution.weft([sim] { sim->run(); });
   });
-  lineup.add(solution.plain());
+  lineup.add(on_cpu ? solution.plain() : gpu::plain_cg(detail::Gpu::of(settings.device), solution, b, cg_iterations));
   return lineup.run(standard, tolerance);
 }
 

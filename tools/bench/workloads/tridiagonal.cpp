@@ -1,6 +1,7 @@
 // Sweeps: a Thomas solve along z in every column.
 #include <memory>
 
+#include "tools/bench/gpu/solvers.hpp"
 #include "tools/bench/harness/lineup.hpp"
 #include "tools/bench/harness/output.hpp"
 #include "tools/bench/programs.hpp"
@@ -10,7 +11,8 @@
 namespace weft::bench::workloads {
 
 Report tridiagonal(const Settings& settings) {
-  const Extents standard{512, 512, 80};
+  const bool on_cpu = settings.device.is_host();
+  const Extents standard = on_cpu ? Extents{512, 512, 80} : Extents{1024, 1024, 80};
   const DenseLayout layout{.shape = settings.shape(standard), .ghost = {0, 0, 0}};
   const Dense<double> lower(layout, 1), upper(layout, 2), right(layout, 3);
   Dense<double> diagonal(layout, 4);
@@ -21,7 +23,7 @@ Report tridiagonal(const Settings& settings) {
                            .size = layout.shape,
                            .updates = static_cast<double>(layout.cells()),
                            .bytes_per_update = 40,
-                           .goals = {required(1.3, "plain"), aim(2, "plain")}});
+                           .goals = {required(on_cpu ? 1.3 : 1, "plain"), aim(on_cpu ? 2 : 1.8, "plain")}});
   const Tridiagonal system;
   const std::vector<std::pair<Field, Array>> arrays{{system.lower, to_array(lower)},
                                                     {system.diagonal, to_array(diagonal)},
@@ -34,7 +36,9 @@ Report tridiagonal(const Settings& settings) {
         [sim = std::make_shared<Simulation>(system.program(), Grid(layout.shape), options)] { sim->run(); });
   });
   lineup.add_copy();
-  lineup.add(solution.plain());
+  lineup.add(
+      on_cpu ? solution.plain()
+             : gpu::plain_tridiagonal(detail::Gpu::of(settings.device), solution, {&lower, &diagonal, &upper, &right}));
   return lineup.run(standard, rounding_tolerance<double>);
 }
 

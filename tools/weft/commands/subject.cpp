@@ -149,7 +149,7 @@ detail::Plan Subject::plan(const Index& size) const {
     made = detail::make_plan({.program = statements,
                               .grid = grid_of(size),
                               .options = options,
-                              .machine = {.target = script_.target},
+                              .machine = {.target = script_.target, .has_own_gpu_jit = script_.target != Target::Cpu},
                               .jit = default_jit(script_.target)});
   });
   return std::move(made.value());

@@ -1,0 +1,58 @@
+#include "weft/targets/gpu/print/fixed_calls.hpp"
+
+#include "weft/targets/gpu/parameters.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::string declare_array(std::span<const FixedCall> calls, int array, const Prelude& prelude) {
+  DType type = f64;
+  bool written = false;
+  for (const FixedCall& call : calls) {
+    for (std::size_t field = 0; field < call.arrays.size(); ++field) {
+      if (call.arrays[field] != array) continue;
+      type = call.function->body().fields[field].dtype;
+      written = written || call.function->body().fields[field].written;
+    }
+  }
+  return fmt::format("{}{}* {} array{}, ", written ? "" : "const ", Prelude::element_type(type),
+                     prelude.dialect().restrict_keyword, array);
+}
+
+}  // namespace
+
+void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> arrays, unsigned threads,
+                       const Prelude& prelude, SourceWriter& out) {
+  std::string list;
+  for (const int array : arrays) list += declare_array(calls, array, prelude);
+  for (std::size_t number = 0; number < calls.size(); ++number) {
+    const std::vector<Input>& inputs = calls[number].function->body().inputs;
+    for (std::size_t i = 0; i < inputs.size() && inputs[i].symbol; ++i)
+      list += fmt::format("{} symbol{}_{}, ", prelude.value_type(inputs[i].type), number, i);
+  }
+  out.open("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}i64 tick)", threads, gpu_fixed_entry, list);
+}
+
+Addressing declare_fixed_call(std::span<const FixedCall> calls, int number, const ScalarPrinter& scalars,
+                              SourceWriter& out) {
+  const auto& [function, invocation, arrays] = calls[number];
+  const Body& body = function->body();
+  const Addressing addressing = gpu_layout(body, gpu_traits(body), invocation).addressing;
+  for (int i = 0; i < std::ssize(body.inputs); ++i) {
+    out.line("const {} {} = {};", scalars.prelude().value_type(body.inputs[i].type), input_name(body, i),
+             body.inputs[i].symbol ? fmt::format("symbol{}_{}", number, i) : scalars.literal(invocation.scalars[i]));
+  }
+  const auto declare_word = [&](const std::string& name, std::uint64_t value) {
+    addressing.narrow ? out.line("const u32 {} = {}u;", name, static_cast<std::uint32_t>(value))
+                      : out.line("const u64 {} = {}ull;", name, value);
+  };
+  for (int field = 0; field < std::ssize(body.fields); ++field) {
+    const Buffer& buffer = invocation.buffers[field];
+    out.line("auto* const {} = array{};", pointer_name(body, field), arrays[field]);
+    declare_word(base_name(field), base_offset_of(buffer));
+    for (int d = 0; d < buffer.dimensions(); ++d) declare_word(stride_name(field, d), buffer.strides[d]);
+  }
+  return addressing;
+}
+
+}  // namespace weft::detail

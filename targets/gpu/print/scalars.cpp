@@ -1,0 +1,78 @@
+#include "weft/targets/gpu/print/scalars.hpp"
+
+#include <array>
+
+#include "weft/targets/c/cell_printer.hpp"
+
+namespace weft::detail {
+namespace {
+
+void open_one_thread(const std::string& name, std::string_view parameters, SourceWriter& out) {
+  out.open("extern \"C\" __global__ void __launch_bounds__(1) {}({})", name, parameters);
+}
+
+void print_reduced(const ScalarGroup& group, Prelude& prelude, SourceWriter& out) {
+  for (std::size_t i = 0; i < group.reduced.size(); ++i) {
+    const Reduction& reduction = group.reducer->reductions[i];
+    const DType type = (*group.reducer)[reduction.value].type;
+    const std::string total = fmt::format("total{}", i);
+    const std::string result = fmt::format("result{}", i);
+    out.line("const {} {} = {};", prelude.value_type(type), total,
+             value_in_word(fmt::format("partials[{}]", i), type, prelude));
+    const std::array operand{COperand{total, type}};
+    out.line("const {} {} = {};", prelude.value_type(reduction.result_type), result,
+             type == reduction.result_type
+                 ? total
+                 : ScalarPrinter(prelude, false).operation(Op::cast, reduction.result_type, operand));
+    out.line("words[{}] = {};", group.reduced[i], word_of(result, reduction.result_type, prelude));
+  }
+}
+
+void print_formula(const ScalarGroup::Formula& formula, Prelude& prelude, SourceWriter& out) {
+  const Body& body = formula.function->body();
+  out.open_scope();
+  for (int i = 0; i < std::ssize(formula.inputs); ++i) {
+    out.line("const {} {} = {};", prelude.value_type(body.inputs[i].type), input_name(body, i),
+             value_in_word(fmt::format("words[{}]", formula.inputs[i]), body.inputs[i].type, prelude));
+  }
+  const ScalarPrinter scalars(prelude, formula.function->config().flush_denormals);
+  const Addressing none;
+  CellPrinter cell(body, none, scalars, out);
+  const NodeId value = body.stores.front().value;
+  cell.evaluate(std::array{value});
+  out.line("words[{}] = {};", formula.result, word_of(cell.value(value), body[value].type, prelude));
+  out.close();
+}
+
+}  // namespace
+
+std::string word_of(const std::string& value, DType type, Prelude& prelude) {
+  return is_float(type) ? fmt::format("{}({})", prelude.helper("bits", type), value) : "(u64)" + value;
+}
+
+std::string value_in_word(const std::string& word, DType type, Prelude& prelude) {
+  return is_float(type) ? fmt::format("{}({})", prelude.helper("from_bits", type), word)
+                        : fmt::format("({})({})", prelude.value_type(type), word);
+}
+
+std::string gpu_scalars_entry(int group) { return fmt::format("weft_scalars{}", group); }
+
+std::string print_scalar_kernels(std::span<const ScalarGroup> groups, Target target) {
+  Prelude prelude(dialect_of(target));
+  SourceWriter out;
+  open_one_thread(gpu_set_word_entry, "u64* word, u64 bits", out);
+  out.line("*word = bits;");
+  out.close();
+  open_one_thread(gpu_count_up_entry, "u64* word", out);
+  out.line("++*word;");
+  out.close();
+  for (int number = 0; number < std::ssize(groups); ++number) {
+    open_one_thread(gpu_scalars_entry(number), "u64* words, const u64* partials", out);
+    print_reduced(groups[number], prelude, out);
+    for (const ScalarGroup::Formula& formula : groups[number].formulas) print_formula(formula, prelude, out);
+    out.close();
+  }
+  return prelude.text() + '\n' + out.text();
+}
+
+}  // namespace weft::detail
