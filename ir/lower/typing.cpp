@@ -111,8 +111,11 @@ FormulaType Typing::infer_operation(const ExprNode& node) const {
   }
   const FormulaType first = (*this)[node.operands[0].node()];
   if (about.kind == OpKind::logical) return {boolean};
-  if ((node.op == Op::shl || node.op == Op::shr) && !as_number(first).weak) return first;
+  const bool shifts = node.op == Op::shl || node.op == Op::shr;
+  if (shifts && !as_number(first).weak) return first;
   const FormulaType common = common_type(node, 0);
+  // A count says nothing about the width of the result: as in C++, 1 << q has room for 18 if q is a byte.
+  if (shifts && size_of(as_number(common).dtype) < size_of(i32)) return {i32};
   switch (about.kind) {
     case OpKind::comparison:
       if (node.op != Op::eq && node.op != Op::ne && info(node.operands[0].node().op).kind == OpKind::comparison) {

@@ -302,6 +302,7 @@ BOOST_AUTO_TEST_CASE(types_meet_as_documented) {
   cells.expect("u8 and i8 meet in i16", cells.input(u8, {255}) + cells.input(i8, {127}), {382});
   cells.expect("u32 and i32 compare as numbers", cells.input(u32, {UINT_MAX}) > cells.input(i32, {-1}), {true});
   cells.expect("a negative mask", cells.input(u8, {255}) & ~2, {253});
+  cells.expect("a narrow count", cells.input(u32, {1U << 18}) & (1 << cells.input(u8, {18})), {1U << 18});
   cells.expect("a literal keeps u8", cells.input(u8, {250}) + 10, {4});
   WEFT_CHECK(cells.check());
 }
