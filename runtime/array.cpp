@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
 #include "weft/runtime/memory/copy.hpp"
@@ -43,6 +44,10 @@ View trimmed_to(const View& view, const View& other) {
 }
 
 void copy_common_cells(const View& to, const View& from) {
+  if (to.device() == from.device() && detail::may_overlap(to.buffer(), from.buffer())) {
+    Array::copy_of(from).copy_to(to);
+    return;
+  }
   detail::copy_elements(trimmed_to(to, from), trimmed_to(from, to));
 }
 

@@ -168,6 +168,12 @@ BOOST_AUTO_TEST_CASE(copies_keep_ghosts_that_the_source_lacks) {
   CHECK_REFUSED("const", array.copy_to(View(values.data(), {3, 2}, {.order = Order::C})));
 }
 
+BOOST_AUTO_TEST_CASE(copies_may_overlap) {
+  std::vector<double> values{1, 2, 3, 4, 5};
+  Array::borrow(View(values)).copy_from(View(&values.back(), {5}, {.strides = {-1}}));
+  BOOST_TEST(values == (std::vector<double>{5, 4, 3, 2, 1}));
+}
+
 BOOST_AUTO_TEST_CASE(adopted_memory_is_deleted_once_after_its_last_guard) {
   std::vector<double> values{1, 2};
   int deletions = 0;
