@@ -93,6 +93,10 @@ void check_box(const KernelFunction& function, const Box& box) {
 
 }  // namespace
 
+bool has_moving_offset(const Body& body) {
+  return std::ranges::any_of(body.offsets, [&](NodeId offset) { return (body.varies(offset) & with_any_axis) != 0; });
+}
+
 Box find_frame(const KernelFunction& function, const Invocation& invocation, const std::optional<Box>& box) {
   const Body& body = function.body();
   const CreateKernelConfig& config = function.config();
@@ -114,7 +118,9 @@ Box find_frame(const KernelFunction& function, const Invocation& invocation, con
   if (config.ghost_layers.is_set()) return without_layers(common.whole, config.ghost_layers);
   const auto has_ghosts = [](const Buffer& buffer) { return buffer.interior() != buffer.box; };
   if (sliced || common.interior.empty() || std::ranges::any_of(invocation.buffers, has_ghosts)) return common.interior;
-  return without_layers(common.interior, largest_offset(body, invocation, common.interior));
+  const Box frame = without_layers(common.interior, largest_offset(body, invocation, common.interior));
+  if (frame.empty() && has_moving_offset(body)) fail("kernel ", quote(function.name()), ": ", moving_offset_advice);
+  return frame;
 }
 
 }  // namespace weft::detail

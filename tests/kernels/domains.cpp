@@ -44,6 +44,16 @@ BOOST_AUTO_TEST_CASE(ghosts_are_inferred_from_the_largest_offset) {
   WEFT_CHECK(holds(shifted, [](const Index& at) { return at[0] >= 2 && at[1] == 1; }));
 }
 
+BOOST_AUTO_TEST_CASE(an_offset_that_wraps_needs_to_be_told_where_to_run) {
+  const Field in("in", 1), out("out", 1);
+  const Array result({4});
+  const std::vector<Argument> arguments{{in, listed(f64, {1, 2, 3, 4})}, {out, result}};
+  const Assignment rotate = out() = in(where(coord(0) == 3, -3, 1));
+  WEFT_CHECK_REFUSED("'ghost_layers'", build({rotate})(arguments));
+  build({rotate}, {.ghost_layers = 0})(arguments);
+  WEFT_CHECK(holds(result, {2, 3, 4, 1}));
+}
+
 BOOST_AUTO_TEST_CASE(ghost_layers_count_from_the_edge_of_the_whole_array) {
   const auto array = [] { return Array({6, 4}, {.ghost = 2}); };
   WEFT_CHECK(visits({.ghost_layers = 0}, array(), [](auto, auto) { return true; }));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/ir/call/find_frame.hpp"
 #include "weft/ir/core/message.hpp"
 
 namespace weft::detail {
@@ -64,6 +65,10 @@ void print_inferred_ghosts(ExportUnit& unit, const ScalarPrinter& scalars, Sourc
   for (const NodeId offset : body.offsets) out.line("all = weft_hull(all, r{});", offset);
   out.line("const double farthest = all.highest > -all.lowest ? all.highest : -all.lowest;");
   out.line("const i64 layers = farthest < WEFT_FAR ? (i64)farthest : WEFT_FAR;");
+  if (has_moving_offset(body)) {
+    out.line("for (int a = 0; a < {}; ++a) if (upper[a] - lower[a] <= 2 * layers) return {};", body.rank,
+             unit.status(moving_offset_advice));
+  }
   out.line("for (int a = 0; a < {}; ++a) lower[a] += layers, upper[a] = weft_most(lower[a], upper[a] - layers);",
            body.rank);
 }
