@@ -12,8 +12,8 @@ namespace {
 
 class RaceCheck {
  public:
-  RaceCheck(BodyBuilder& builder, std::span<const SliceFacts> slices)
-      : builder_(builder), body_(builder.body()), slices_(slices) {}
+  RaceCheck(BodyBuilder& builder, std::span<const SliceFacts> slices, const Survey& survey)
+      : builder_(builder), body_(builder.body()), slices_(slices), survey_(survey) {}
 
   void run() {
     std::vector<std::vector<int>> loads(body_.fields.size());
@@ -28,6 +28,7 @@ class RaceCheck {
       }
       for (const int place : loads[written.field]) check_pair(written, body_.places[place], false);
     }
+    for (const int field : unproved_) check_reduction_target(stores[field]);
     body_.unproved_races.assign(unproved_.begin(), unproved_.end());
     for (const int axis : needs_nonnegative_start_) {
       body_.requirements.push_back(
@@ -43,14 +44,34 @@ class RaceCheck {
     return "field " + quote(body_.fields[place.field].field.name());
   }
 
+  [[nodiscard]] bool receives_reduction(const Place& place) const {
+    return survey_.reduced_fields.contains(body_.fields[place.field].field.identity());
+  }
+
+  /// Whether a store may count on the order of this axis. That of a reduced axis is for its own reduction alone.
+  [[nodiscard]] bool is_ordered(const Place& written, int axis) const {
+    if (!body_.reduces_into_field) return body_.is_ordered(axis);
+    return receives_reduction(written) && (body_.varies(written) & with_axis(axis)) == 0;
+  }
+
+  /// A call lets the cells of one thread share an element, but a reduction would then start afresh in it.
+  void check_reduction_target(std::span<const Store* const> stores) const {
+    const Place& written = body_.places[stores.front()->place];
+    if (!receives_reduction(written) || (stores.size() == 1 && (body_.varies(written) & body_.ordered_axes) == 0))
+      return;
+    fail(field_of(written), " receives a reduction at ", describe(body_, written),
+         ", where several results may meet; give that reduction a kernel of its own, or use add_into");
+  }
+
   /// Whether cells that differ on this axis may run at the same time.
-  [[nodiscard]] bool is_parallel(int axis) const {
-    return !body_.is_ordered(axis) && (!slices_[axis].single || body_.range_varies(axis) != 0);
+  [[nodiscard]] bool is_parallel(const Place& written, int axis) const {
+    return !is_ordered(written, axis) && (!slices_[axis].single || body_.range_varies(axis) != 0);
   }
 
   void check_moves_with_cell(const Place& written) const {
     for (int axis = 0; axis < body_.rank; ++axis) {
-      if (body_.is_ordered(axis) || slices_[axis].single || (body_.varies(written) & with_axis(axis)) != 0) continue;
+      const bool moves = (body_.varies(written) & with_axis(axis)) != 0;
+      if (moves || is_ordered(written, axis) || slices_[axis].single) continue;
       fail(field_of(written), " is written at ", describe(body_, written), " by every cell along axis ", axis,
            "; reduce with set_sum or add_into, or pick one layer with Slice::at");
     }
@@ -77,7 +98,7 @@ class RaceCheck {
       }
     }
     for (int axis = 0; axis < body_.rank; ++axis) {
-      if (is_parallel(axis) && (pinned & with_axis(axis)) == 0) return false;
+      if (is_parallel(a, axis) && (pinned & with_axis(axis)) == 0) return false;
     }
     return true;
   }
@@ -164,12 +185,15 @@ class RaceCheck {
   BodyBuilder& builder_;
   Body& body_;
   std::span<const SliceFacts> slices_;
+  const Survey& survey_;
   std::set<int> unproved_;
   std::set<int> needs_nonnegative_start_;
 };
 
 }  // namespace
 
-void check_races(BodyBuilder& builder, std::span<const SliceFacts> slices) { RaceCheck(builder, slices).run(); }
+void check_races(BodyBuilder& builder, std::span<const SliceFacts> slices, const Survey& survey) {
+  RaceCheck(builder, slices, survey).run();
+}
 
 }  // namespace weft::detail

@@ -33,7 +33,7 @@ Body lower(std::span<const Assignment> assignments, const CreateKernelConfig& co
   memory.add_checks();
 
   // Races are judged on what is left once `in_order` has handed values on in registers.
-  if (!config.assume_independent) check_races(builder, slices);
+  if (!config.assume_independent) check_races(builder, slices, found);
 
   std::ranges::sort(body.offsets);
   body.offsets.erase(std::ranges::unique(body.offsets).begin(), body.offsets.end());
