@@ -26,9 +26,10 @@ void for_each_case(const Body& body, Evaluator& evaluator, std::span<const NodeI
   evaluator.for_each_cell(visit_cell, relevant, lowest_axis);
 }
 
-void check_requirement(const Body& body, const Invocation& invocation, const Requirement& requirement) {
+/// Returns whether it had to visit cells.
+bool check_requirement(const Body& body, const Invocation& invocation, const Requirement& requirement) {
   const std::array roots{requirement.holds};
-  if (!invocation.cells.empty() && Intervals(body, invocation, roots)[requirement.holds].lowest == 1) return;
+  if (!invocation.cells.empty() && Intervals(body, invocation, roots)[requirement.holds].lowest == 1) return false;
   const Varies axes = body.varies(requirement.holds) & with_any_axis;
   const int lowest_axis = requirement.even_if_empty ? std::min(std::countr_zero(axes), body.rank) : 0;
   Evaluator evaluator(body, invocation);
@@ -37,6 +38,7 @@ void check_requirement(const Body& body, const Invocation& invocation, const Req
     fail("expected that ", requirement.description, ", but that is not so",
          axes == 0 ? "" : " at " + describe_cell(body, evaluator.cell()));
   });
+  return true;
 }
 
 class BoundsCheck {
@@ -68,6 +70,8 @@ class BoundsCheck {
     });
   }
 
+  [[nodiscard]] bool visited_cells() const { return !visited_.empty(); }
+
  private:
   [[noreturn]] void refuse(const ElementAccess& access, int dimension, std::int64_t index,
                            const std::string& where) const {
@@ -94,7 +98,7 @@ void check_domain_requirements(const Body& body, const Invocation& on_host) {
   }
 }
 
-void check_bounds(const Body& body, const Invocation& on_host) {
+bool check_bounds(const Body& body, const Invocation& on_host) {
   const std::vector<ElementAccess> accesses = element_accesses(body);
   std::vector<NodeId> roots;
   for (const ElementAccess& access : accesses) for_each_input(*access.place, [&](NodeId id) { roots.push_back(id); });
@@ -107,9 +111,11 @@ void check_bounds(const Body& body, const Invocation& on_host) {
         bounds.check(access, dimension);
     }
   }
+  bool visited = bounds.visited_cells();
   for (const Requirement& requirement : body.requirements) {
-    if (!requirement.even_if_empty) check_requirement(body, on_host, requirement);
+    if (!requirement.even_if_empty) visited |= check_requirement(body, on_host, requirement);
   }
+  return visited;
 }
 
 }  // namespace weft::detail

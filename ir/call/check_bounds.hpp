@@ -9,6 +9,7 @@ namespace weft::detail {
 void check_domain_requirements(const Body& body, const Invocation& on_host);
 
 /// Checks the other requirements, and that every index which does not depend on data lies in its array.
-void check_bounds(const Body& body, const Invocation& on_host);
+/// Returns whether it had to visit cells.
+bool check_bounds(const Body& body, const Invocation& on_host);
 
 }  // namespace weft::detail

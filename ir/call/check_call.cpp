@@ -90,11 +90,12 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments, 
   }
   const Invocation& readable = on_host ? *on_host : invocation;
   const auto check_elements = [&] {
-    if (body.index_list && list_scan_passes(body, readable)) return;
-    check_bounds(body, readable);
+    if (body.index_list && list_scan_passes(body, readable)) return true;
+    const bool visited_cells = check_bounds(body, readable);
     check_collisions(body, readable);
+    return visited_cells;
   };
-  passed != nullptr ? passed->run_unless_passed(body, readable, check_elements) : check_elements();
+  passed != nullptr ? passed->run_unless_passed(body, readable, check_elements) : static_cast<void>(check_elements());
   return {std::move(invocation), false};
 }
 

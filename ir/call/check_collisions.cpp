@@ -1,6 +1,8 @@
 #include "weft/ir/call/check_collisions.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <unordered_map>
 
 #include "weft/ir/call/element_access.hpp"
@@ -45,7 +47,7 @@ class CollisionCheck {
   }
 
   void run() {
-    if (!apart_as_lattices()) visit_every_cell();
+    if (!apart_as_lattices() && !apart_axis_by_axis()) visit_every_cell();
   }
 
  private:
@@ -116,6 +118,17 @@ class CollisionCheck {
     return may_sum_to(std::move(terms), b.start - a.start, b.start - a.start);
   }
 
+  /// Whether `apart` holds for the positions of each store and each access that must not meet it, itself included.
+  template <class Apart>
+  [[nodiscard]] bool all_pairs(const Apart& apart) const {
+    for (std::size_t i = 0; i < accesses_.size() && accesses_[i].store != nullptr; ++i) {
+      for (std::size_t other = i; other < accesses_.size(); ++other) {
+        if (!(adds(accesses_[i]) && adds(accesses_[other])) && !apart(i, other)) return false;
+      }
+    }
+    return true;
+  }
+
   /// The quick proof, for indices that are linear in the coordinates.
   bool apart_as_lattices() {
     std::vector<Lattice> lattices;
@@ -124,17 +137,59 @@ class CollisionCheck {
       if (!lattice) return false;
       lattices.push_back(std::move(*lattice));
     }
-    for (std::size_t i = 0; i < accesses_.size() && accesses_[i].store != nullptr; ++i) {
-      for (std::size_t other = i; other < accesses_.size(); ++other) {
-        if (adds(accesses_[i]) && adds(accesses_[other])) continue;
-        const bool same_place = accesses_[i].place == accesses_[other].place;
-        if (same_place ? may_repeat(lattices[i].parallel, lattices[i].ordered)
-                       : may_meet(lattices[i], lattices[other])) {
-          return false;
-        }
-      }
+    return all_pairs([&](std::size_t a, std::size_t b) {
+      return accesses_[a].place == accesses_[b].place ? !may_repeat(lattices[a].parallel, lattices[a].ordered)
+                                                      : !may_meet(lattices[a], lattices[b]);
+    });
+  }
+
+  /// The values of an index that follows one axis at most, sorted, with repeats. Null for other indices.
+  const std::vector<std::int64_t>* values_along_axis(const Subscript& subscript) {
+    const Varies axes = body_.varies(subscript);
+    if ((axes & ~with_any_axis) != 0 || std::popcount(axes) > 1) return nullptr;
+    const auto [entry, is_new] = axis_values_.try_emplace(subscript);
+    std::vector<std::int64_t>& values = entry->second;
+    if (!is_new) return &values;
+    const std::vector<NodeId> order = evaluation_order(body_, std::array{subscript.dynamic});
+    const auto note_value = [&] {
+      evaluator_.run(order);
+      values.push_back(evaluator_.index(subscript));
+      return true;
+    };
+    evaluator_.for_each_cell(note_value, axes);
+    std::ranges::sort(values);
+    return &values;
+  }
+
+  bool differs_between_threads(const Place& place) {
+    Varies told_apart = body_.ordered_axes;
+    for (const Subscript& subscript : place.subscripts) {
+      const auto* values = values_along_axis(subscript);
+      if (values != nullptr && std::ranges::adjacent_find(*values) == values->end())
+        told_apart |= body_.varies(subscript);
     }
-    return true;
+    return told_apart == with_axis(body_.rank) - 1;
+  }
+
+  bool share_no_value(const Subscript& a, const Subscript& b) {
+    const auto* left = values_along_axis(a);
+    const auto* right = values_along_axis(b);
+    return left != nullptr && right != nullptr &&
+           std::ranges::none_of(*left, [&](std::int64_t value) { return std::ranges::binary_search(*right, value); });
+  }
+
+  /// The proof for indices that each follow one axis, as periodic ones do. It visits the box's edges, not its volume.
+  bool apart_axis_by_axis() {
+    if (body_.index_list || body_.has_dependent_range()) return false;
+    return all_pairs([&](std::size_t a, std::size_t b) {
+      const Place& left = *accesses_[a].place;
+      const Place& right = *accesses_[b].place;
+      if (&left == &right) return differs_between_threads(left);
+      for (std::size_t dimension = left.subscripts.size(); dimension-- > 0;) {
+        if (share_no_value(left.subscripts[dimension], right.subscripts[dimension])) return true;
+      }
+      return false;
+    });
   }
 
   /// The current cell's number, among all cells or among those that may run at the same time.
@@ -208,6 +263,7 @@ class CollisionCheck {
   std::vector<ElementAccess> accesses_;
   Index weights_;
   bool exact_ = true;
+  std::map<Subscript, std::vector<std::int64_t>> axis_values_;
   std::unordered_map<std::int64_t, Writer> writers_;
 };
 

@@ -74,15 +74,14 @@ std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_
 
 }  // namespace
 
-void PassedChecks::run_unless_passed(const Body& body, const Invocation& on_host, const std::function<void()>& check) {
+void PassedChecks::run_unless_passed(const Body& body, const Invocation& on_host, const std::function<bool()>& check) {
   // Other kernels are checked in less time than it takes to look them up.
-  if (!body.index_list && body.unproved_races.empty() && !body.has_dependent_range()) {
-    check();
-    return;
-  }
+  const bool is_slow = visits_cells_ || body.index_list || !body.unproved_races.empty() || body.has_dependent_range();
+  if (!is_slow && !check()) return;
+  visits_cells_ = true;
   std::vector<std::uint64_t> facts = checked_facts(body, on_host);
   if (const std::scoped_lock lock(mutex_); std::ranges::find(passed_, facts) != passed_.end()) return;
-  check();
+  if (is_slow) check();
   const std::scoped_lock lock(mutex_);
   passed_.push_front(std::move(facts));
   if (passed_.size() > remembered_calls) passed_.pop_back();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -16,9 +17,11 @@ namespace weft::detail {
 class PassedChecks {
  public:
   /// Runs `check`, unless it has passed for the same cells, extents, structural symbols and list contents.
-  void run_unless_passed(const Body& body, const Invocation& on_host, const std::function<void()>& check);
+  /// `check` returns whether it visited cells.
+  void run_unless_passed(const Body& body, const Invocation& on_host, const std::function<bool()>& check);
 
  private:
+  std::atomic<bool> visits_cells_ = false;
   std::mutex mutex_;
   std::deque<std::vector<std::uint64_t>> passed_;
 };

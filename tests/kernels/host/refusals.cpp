@@ -62,6 +62,41 @@ BOOST_FIXTURE_TEST_CASE(races, Names) {
   create_kernel(f() = f(1, 0), {.assume_independent = true});
 }
 
+BOOST_FIXTURE_TEST_CASE(a_reduction_into_a_field_is_no_sweep, Names) {
+  const Field top("top", 1, {.axes = {0}}), side("side", 1, {.axes = {1}});
+  const Assignment columns = set_sum(top(), g());
+  WEFT_CHECK_REFUSED("'f'", create_kernel({columns, f() = f(0, 1) + f(0, -1)}));
+  WEFT_CHECK_REFUSED("'line'", create_kernel({columns, line.at(coord(0)) = g()}));
+  WEFT_CHECK_REFUSED("'line'", create_kernel({columns, set_sum(line.at(coord(1) / 2), g())}));
+  WEFT_CHECK_REFUSED("'line'", create_kernel({set_sum(line.at(0), g()), set_max(line.at(k), g())}));
+  create_kernel({columns, set_max(side(), g()), f() += g()});
+  create_kernel({set_sum(line.at(0), g()), set_max(line.at(1), g())});
+}
+
+BOOST_FIXTURE_TEST_CASE(periodic_stores_are_judged_without_visiting_each_cell, Names) {
+  const Symbol rows("rows", i64);
+  const auto push = [&](int dy) { return v.at(floor_mod(coord(0) + 1, k), floor_mod(coord(1) + dy, rows)); };
+  const Kernel stream = build({push(1)[0] = 1, push(-1)[1] = 2});
+  const auto bind = [&](const Kernel& kernel, std::int64_t size, std::int64_t width, std::int64_t height) {
+    return kernel.bind({{v, Array({size, size}, {.components = {3}})}, {k, width}, {rows, height}},
+                       {.box = Box{{0, 0}, {size, size}}});
+  };
+  bind(stream, 2000, 2000, 2000);
+  WEFT_CHECK_REFUSED("'v'", bind(stream, 6, 5, 6));
+  WEFT_CHECK_REFUSED("'v'", bind(stream, 6, 6, 5));
+  WEFT_CHECK_REFUSED("'v'", bind(build({push(1)[0] = 1, push(-1)[0] = 2}), 6, 6, 6));
+}
+
+BOOST_FIXTURE_TEST_CASE(bounds_that_passed_cell_by_cell_are_checked_again_for_other_arguments, Names) {
+  const Kernel rotate = build({f() = line.at(where(coord(0) == 0, k, coord(0) - 1))});
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    rotate({{f, Array({4, 1})}, {line, Array({4})}, {k, 3}});
+    WEFT_CHECK_REFUSED("'line'", rotate({{f, Array({4, 1})}, {line, Array({4})}, {k, 4}}));
+    WEFT_CHECK_REFUSED("'line'", rotate({{f, Array({4, 1})}, {line, Array({3})}, {k, 3}}));
+    WEFT_CHECK_REFUSED("'line'", rotate({{f, Array({6, 1})}, {line, Array({4})}, {k, 3}}));
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(races_that_depend_on_the_call_are_judged_at_each, Names) {
   const Kernel relax =
       build({f() = f(0, 1)}, {.iteration_slice = {{.start = where(coord(1) % k == 0, 0, 1), .step = 2}}});
