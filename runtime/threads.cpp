@@ -41,7 +41,9 @@ CacheSizes find_cache_sizes() {
   constexpr std::int64_t kibibyte = 1024;
   const std::int64_t l1 = cache_size(1, _SC_LEVEL1_DCACHE_SIZE, 32 * kibibyte);
   const std::int64_t l2 = std::max(l1, cache_size(2, _SC_LEVEL2_CACHE_SIZE, 512 * kibibyte));
-  return {l1, l2, std::max(l2, cache_size(3, _SC_LEVEL3_CACHE_SIZE, l2))};
+  const std::int64_t l3 = std::max(l2, cache_size(3, _SC_LEVEL3_CACHE_SIZE, l2));
+  constexpr std::int64_t most_for_each_core = 16 * kibibyte * kibibyte;
+  return {l1, l2, l3, std::min(l3, most_for_each_core * core_count())};
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ struct CacheSizes {
   std::int64_t l1 = 0;
   std::int64_t l2 = 0;
   std::int64_t l3 = 0;
+  std::int64_t usable_l3 = 0;  ///< less on a virtual machine, which has a few of the cores that share it
 };
 
 /// The data caches of this machine. None is 0, and none is smaller than the level before.

@@ -56,8 +56,7 @@ class CpuExecutable final : public Executable {
 
  private:
   [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use) const {
-    const CpuMachine machine{instruction_set_, cache_sizes().l2, cache_sizes().l3, omp_get_max_threads()};
-    return schedule_on_cpu(function_, profile_, invocation, machine, use);
+    return schedule_on_cpu(function_, profile_, invocation, host_machine(instruction_set_), use);
   }
 
   CpuEntry entry_of(const Variant& variant) const {  // NOLINT(modernize-use-nodiscard): it also fills the cache
@@ -97,6 +96,13 @@ InstructionSet host_instruction_set() {
   __builtin_cpu_init();
   if (__builtin_cpu_supports("x86-64-v4")) return InstructionSet::Avx512;
   return __builtin_cpu_supports("x86-64-v3") ? InstructionSet::Avx2 : InstructionSet::Sse2;
+}
+
+CpuMachine host_machine(InstructionSet level) {
+  // Of the cores with AVX-512, those of AMD gather in microcode, and so do Intel's before Sapphire Rapids once patched.
+  const bool quick_gathers =
+      level == InstructionSet::Avx512 && __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512fp16");
+  return {level, cache_sizes().l2, cache_sizes().usable_l3, omp_get_max_threads(), quick_gathers};
 }
 
 InstructionSet chosen_instruction_set(const KernelFunction& function) {

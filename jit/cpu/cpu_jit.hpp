@@ -4,6 +4,7 @@
 
 #include "weft/ir/kernel/cpu_optim_config.hpp"
 #include "weft/ir/kernel/jit.hpp"
+#include "weft/targets/cpu/schedule.hpp"
 
 namespace weft::detail {
 
@@ -14,6 +15,9 @@ std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function)
 
 /// The widest instruction set that this machine has.
 InstructionSet host_instruction_set();
+
+/// The host as the scheduler sees it, at that level.
+CpuMachine host_machine(InstructionSet level);
 
 /// What the kernel's options or $WEFT_CPU ask for, or else the host's. Throws if the host lacks it.
 InstructionSet chosen_instruction_set(const KernelFunction& function);

@@ -155,8 +155,8 @@ class Scheduler {
       if (!stride || std::abs(*stride) > widest_shuffled_stride) gathers += std::ssize(stream.places);
     }
     // A gather is slower than its scalar loads, so it must be paid for by arithmetic, or by hiding a sweep's latency.
-    // Many of an index list's operations only form addresses, which is no quicker in vectors.
-    const std::int64_t price = body_.index_list ? 16 : 8;
+    // Many of an index list's operations only form addresses, which in vectors is quicker only with quick gathers.
+    const std::int64_t price = !body_.index_list ? 8 : machine_.quick_gathers ? 4 : 16;
     const bool pays = variant_.march_axis != no_axis || price * gathers <= profile_.operations + profile_.accesses;
     const auto widest = static_cast<int>(std::min<std::size_t>(
         vector_bytes(machine_.instruction_set), std::bit_floor(most_spilled_bytes / body_.nodes.size())));

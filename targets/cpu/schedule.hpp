@@ -13,8 +13,9 @@ namespace weft::detail {
 struct CpuMachine {
   InstructionSet instruction_set;
   std::int64_t core_cache;    ///< bytes in the largest cache that a core has to itself
-  std::int64_t shared_cache;  ///< bytes in the last level
+  std::int64_t shared_cache;  ///< bytes that stay in the last level
   int threads;
+  bool quick_gathers = false;
 };
 
 enum class CpuUse : std::uint8_t {

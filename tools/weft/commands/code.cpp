@@ -1,5 +1,3 @@
-#include <omp.h>
-
 #include <algorithm>
 
 #include "tools/weft/commands/forms.hpp"
@@ -8,7 +6,6 @@
 #include "weft/jit/gpu/variants.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
 #include "weft/runtime/files/process.hpp"
-#include "weft/runtime/threads.hpp"
 #include "weft/targets/cpu/codegen.hpp"
 #include "weft/targets/cpu/schedule.hpp"
 
@@ -37,8 +34,7 @@ Invocation shown_invocation(const Part& part) {
 detail::CpuSchedule shown_schedule(const Part& part, std::optional<InstructionSet> level = {}) {
   const KernelFunction& function = part.function;
   if (!level && function.config().cpu_optim) level = function.config().cpu_optim->instruction_set;
-  const detail::CpuMachine machine{level ? *level : detail::chosen_instruction_set(function), detail::cache_sizes().l2,
-                                   detail::cache_sizes().l3, omp_get_max_threads()};
+  const detail::CpuMachine machine = detail::host_machine(level ? *level : detail::chosen_instruction_set(function));
   return detail::schedule_on_cpu(function, detail::profile_of(function.body()), shown_invocation(part), machine,
                                  detail::CpuUse::whole_calls);
 }
