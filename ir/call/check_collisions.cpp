@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "weft/ir/call/element_access.hpp"
@@ -34,20 +35,19 @@ class CollisionCheck {
         evaluator_(body, invocation),
         accesses_(element_accesses(body)) {
     std::erase_if(accesses_, [&](const ElementAccess& access) { return access.place->field != field; });
-    std::int64_t count = 1;
     for (int dimension = 0; dimension < box().rank(); ++dimension) {
       // A component that depends on data may be any, so all count as one.
       const bool unknown = std::ranges::any_of(accesses_, [&](const ElementAccess& access) {
         return (body.varies(access.place->subscripts[dimension]) & with_data) != 0;
       });
       exact_ &= !unknown;
-      weights_.push_back(unknown ? 0 : count);
-      count *= box().extent(dimension);
+      weights_.push_back(unknown ? 0 : element_count_);
+      element_count_ *= box().extent(dimension);
     }
   }
 
   void run() {
-    if (!apart_as_lattices() && !apart_axis_by_axis()) visit_every_cell();
+    if (!apart_as_lattices() && !apart_axis_by_axis() && !touches_each_element_once()) find_collision();
   }
 
  private:
@@ -210,12 +210,17 @@ class CollisionCheck {
   };
   static constexpr std::int64_t several = -1;
 
-  void visit(const ElementAccess& access) {
+  [[nodiscard]] std::int64_t element_number(const ElementAccess& access) const {
     std::int64_t element = 0;
     for (int dimension = 0; dimension < box().rank(); ++dimension) {
       if (weights_[dimension] == 0) continue;
       element += weights_[dimension] * (evaluator_.index(access.place->subscripts[dimension]) - box().lower[dimension]);
     }
+    return element;
+  }
+
+  void visit(const ElementAccess& access) {
+    const std::int64_t element = element_number(access);
     const Writer current{cell_number(false), cell_number(true), adds(access)};
     const auto found = writers_.find(element);
     if (found == writers_.end()) {
@@ -240,18 +245,41 @@ class CollisionCheck {
          body_.index_list ? "list each cell once" : "give each cell elements of its own", ", or use add_into");
   }
 
-  void visit_every_cell() {
-    // The stores come first, so each load meets all writers.
+  /// Visits each cell and binding that makes the access, and returns whether it got to the end.
+  bool for_each_use(const ElementAccess& access, const Evaluator::Visit& visit) {
+    const std::vector<NodeId> roots = access.roots(body_);
+    const std::vector<NodeId> order = evaluation_order(body_, roots);
+    const bool in_loop = !free_indices(body_, roots).empty();
+    const Evaluator::Visit visit_if_made = [&] { return !evaluator_.holds(access.condition) || visit(); };
+    return evaluator_.for_each_cell([&] {
+      evaluator_.run(order);
+      return in_loop ? evaluator_.for_each_binding(roots, visit_if_made) : visit_if_made();
+    });
+  }
+
+  /// The proof for any indices, with a bit for each element. The stores come first, so each load meets all writers.
+  bool touches_each_element_once() {
+    std::vector<bool> written(element_count_);
+    std::set<const Place*> always_written;
+    return std::ranges::all_of(accesses_, [&](const ElementAccess& access) {
+      const bool stores = access.store != nullptr;
+      if (!stores && always_written.contains(access.place)) return true;
+      if (stores && access.condition == no_node && !adds(access)) always_written.insert(access.place);
+      return for_each_use(access, [&] {
+        auto bit = written[element_number(access)];
+        const bool is_first = !bit;
+        if (stores) bit = true;
+        return is_first;
+      });
+    });
+  }
+
+  /// Notes who writes each element, since one thread may touch it again, and a refusal names both cells.
+  void find_collision() {
     for (const ElementAccess& access : accesses_) {
-      const std::vector<NodeId> roots = access.roots(body_);
-      const std::vector<NodeId> order = evaluation_order(body_, roots);
-      const Evaluator::Visit visit_if_made = [&] {
-        if (evaluator_.holds(access.condition)) visit(access);
+      for_each_use(access, [&] {
+        visit(access);
         return true;
-      };
-      evaluator_.for_each_cell([&] {
-        evaluator_.run(order);
-        return evaluator_.for_each_binding(roots, visit_if_made);
       });
     }
   }
@@ -262,6 +290,7 @@ class CollisionCheck {
   Evaluator evaluator_;
   std::vector<ElementAccess> accesses_;
   Index weights_;
+  std::int64_t element_count_ = 1;
   bool exact_ = true;
   std::map<Subscript, std::vector<std::int64_t>> axis_values_;
   std::unordered_map<std::int64_t, Writer> writers_;

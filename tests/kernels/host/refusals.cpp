@@ -87,6 +87,17 @@ BOOST_FIXTURE_TEST_CASE(periodic_stores_are_judged_without_visiting_each_cell, N
   WEFT_CHECK_REFUSED("'v'", bind(build({push(1)[0] = 1, push(-1)[0] = 2}), 6, 6, 6));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_triangle_may_be_mirrored_in_place_unless_it_overlaps_its_image, Names) {
+  const Kernel mirror = build({f() = f.at(coord(1), coord(0))}, {.iteration_slice = {{.stop = coord(1) + k}}});
+  for (const int diagonals : {0, 1}) {
+    const Array square = filled({5, 5});
+    mirror({{f, square}, {k, diagonals}});
+    WEFT_CHECK(
+        holds(square, [](const Index& at) { return scattered_at(std::max(at[0], at[1]), std::min(at[0], at[1])); }));
+  }
+  WEFT_CHECK_REFUSED("'f'", mirror({{f, Array({5, 5})}, {k, 2}}));
+}
+
 BOOST_FIXTURE_TEST_CASE(bounds_that_passed_cell_by_cell_are_checked_again_for_other_arguments, Names) {
   const Kernel rotate = build({f() = line.at(where(coord(0) == 0, k, coord(0) - 1))});
   for (int repeat = 0; repeat < 2; ++repeat) {
