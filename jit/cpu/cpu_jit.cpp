@@ -35,8 +35,8 @@ class CpuExecutable final : public Executable {
     return generate_cpu_code(function_, usual_, form == Code::Source ? CpuOutput::llvm_ir : CpuOutput::assembly);
   }
 
-  [[nodiscard]] std::unique_ptr<CpuLaunch> launch(const Invocation& invocation, CpuUse use) const {
-    CpuSchedule planned = schedule(invocation, use);
+  [[nodiscard]] std::unique_ptr<CpuLaunch> launch(const Invocation& invocation, CpuUse use, double share = 1) const {
+    CpuSchedule planned = schedule(invocation, use, share);
     const CpuEntry entry = entry_of(planned.variant);
     CpuEntry row_entry = nullptr;
     if (const int axis = planned.variant.row_axis; axis != no_axis) {
@@ -55,8 +55,10 @@ class CpuExecutable final : public Executable {
   }
 
  private:
-  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use) const {
-    return schedule_on_cpu(function_, profile_, invocation, host_machine(instruction_set_), use);
+  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, double share = 1) const {
+    CpuMachine machine = host_machine(instruction_set_);
+    machine.shared_cache = static_cast<std::int64_t>(share * static_cast<double>(machine.shared_cache));
+    return schedule_on_cpu(function_, profile_, invocation, machine, use);
   }
 
   CpuEntry entry_of(const Variant& variant) const {  // NOLINT(modernize-use-nodiscard): it also fills the cache
@@ -131,6 +133,12 @@ std::shared_ptr<const Jit> cpu_jit() {
 
 std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function) {
   return std::make_shared<CpuExecutable>(function);
+}
+
+std::unique_ptr<Launch> prepare_piece(const Executable& executable, const Invocation& invocation, double share) {
+  const auto* own = dynamic_cast<const CpuExecutable*>(&executable);
+  if (own == nullptr) return executable.prepare(invocation);
+  return own->launch(invocation, CpuUse::whole_calls, share);
 }
 
 std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use) {

@@ -45,6 +45,9 @@ class CpuLaunch final : public Launch {
   std::vector<std::uint64_t> scalars_;
 };
 
+/// As `prepare`, for cells that are only that share of a sweep, and so have only that share of the last cache.
+std::unique_ptr<Launch> prepare_piece(const Executable& executable, const Invocation& invocation, double share);
+
 /// A launch for parts that stay in cache, specialized on the invocation's strides. Null unless the CPU's own jit made
 /// the executable.
 std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use);

@@ -1,8 +1,19 @@
 #include "weft/jit/steps/kernel_step.hpp"
 
 #include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/jit/cpu/cpu_launch.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// A rank sweeps its cells in a few pieces, with calls to MPI in between. Rims and faces are too thin to matter.
+double share_of_sweep(const Plan& plan, const KernelTask& task) {
+  if (plan.grid.sharing() == nullptr || task.function.body().index_list) return 1;
+  const double share = static_cast<double>(task.box.cells()) / static_cast<double>(plan.grid.part().cells());
+  return share > 0.125 && share < 1 ? share : 1;
+}
+
+}  // namespace
 
 KernelStep::KernelStep(const KernelTask& task, Workspace& workspace)
     : Step(workspace),
@@ -16,7 +27,8 @@ KernelStep::Prepared& KernelStep::prepare() {
     const KernelTask& task = arguments_.task();
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
     CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
-    std::unique_ptr<Launch> launch = call.empty ? nullptr : executable_.prepare(call.invocation);
+    std::unique_ptr<Launch> launch =
+        call.empty ? nullptr : prepare_piece(executable_, call.invocation, share_of_sweep(workspace().plan, task));
     return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};
   });
   for (int i = 0; prepared.launch && i < std::ssize(symbols); ++i) {
