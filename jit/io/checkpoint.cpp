@@ -171,23 +171,24 @@ void load_together(Peers& peers, const std::string& path, Simulation& simulation
 namespace weft {
 
 void io::save_checkpoint(const std::string& path, Simulation& simulation) {
-  detail::on_all_ranks(simulation, "save_checkpoint", [&](detail::Peers& peers) {
-    const detail::CheckpointContents contents = detail::contents_of(simulation);
-    const std::vector<Field> fields = simulation.fields();
-    std::optional<detail::CheckpointWriter> writer;
-    if (peers.is_first()) writer.emplace(path, contents);
-    for (int k = 0; k < std::ssize(fields); ++k) {
-      stream_out(peers, detail::shared_array(simulation, fields[k]), contents.fields[k].elements(),
-                 detail::StreamOrder::planar,
-                 [&](const Box& block, std::span<char> bytes) { writer->write(k, block, bytes); });
-    }
-    if (writer) writer->commit();
-  });
+  detail::on_all_ranks(simulation, "save_checkpoint", detail::outline_of(simulation, simulation.fields()),
+                       [&](detail::Peers& peers) {
+                         const detail::CheckpointContents contents = detail::contents_of(simulation);
+                         const std::vector<Field> fields = simulation.fields();
+                         std::optional<detail::CheckpointWriter> writer;
+                         if (peers.is_first()) writer.emplace(path, contents);
+                         for (int k = 0; k < std::ssize(fields); ++k) {
+                           stream_out(peers, detail::shared_array(simulation, fields[k]), contents.fields[k].elements(),
+                                      detail::StreamOrder::planar,
+                                      [&](const Box& block, std::span<char> bytes) { writer->write(k, block, bytes); });
+                         }
+                         if (writer) writer->commit();
+                       });
 }
 
 void io::load_checkpoint(const std::string& path, Simulation& simulation) {
   try {
-    detail::on_all_ranks(simulation, "load_checkpoint",
+    detail::on_all_ranks(simulation, "load_checkpoint", detail::outline_of(simulation, simulation.fields()),
                          [&](detail::Peers& peers) { detail::load_together(peers, path, simulation); });
   } catch (const Error& error) {
     detail::fail("cannot load the checkpoint ", detail::quote(path), ": ", error.what());

@@ -10,6 +10,7 @@
 namespace weft::io {
 
 using detail::fail;
+using detail::outline_of;
 using detail::Peers;
 using detail::peers_of;
 using detail::quote;
@@ -17,7 +18,7 @@ using detail::SharedArray;
 using detail::StreamOrder;
 
 void save_npy(const std::string& path, Simulation& simulation, const Field& field) {
-  detail::on_all_ranks(simulation, "save_npy", [&](Peers& peers) {
+  detail::on_all_ranks(simulation, "save_npy", outline_of(simulation, {field}), [&](Peers& peers) {
     const SharedArray array = detail::shared_array(simulation, field);
     if (array.array.dtype() == bf16) fail("cannot write ", quote(path), ": NumPy has no 'bf16'; cast it to f32 first");
     const Box elements = array.elements(array.whole);
@@ -31,7 +32,7 @@ void save_npy(const std::string& path, Simulation& simulation, const Field& fiel
 }
 
 void load_npy(const std::string& path, Simulation& simulation, const Field& field) {
-  detail::on_all_ranks(simulation, "load_npy", [&](Peers& peers) {
+  detail::on_all_ranks(simulation, "load_npy", outline_of(simulation, {field}), [&](Peers& peers) {
     const SharedArray array = detail::shared_array(simulation, field);
     const Box elements = array.elements(array.whole);
     std::vector<detail::Ghosts> ghosts = detail::ghosts_of(simulation, field);
@@ -59,7 +60,7 @@ void load_npy(const std::string& path, Simulation& simulation, const Field& fiel
 
 void save_frame(const std::string& path, Simulation& simulation, const std::vector<Field>& fields,
                 const FrameOptions& options) {
-  detail::on_all_ranks(simulation, "save_frame", [&](Peers& peers) {
+  detail::on_all_ranks(simulation, "save_frame", outline_of(simulation, fields), [&](Peers& peers) {
     std::vector<SharedArray> arrays;
     for (const Field& field : fields.empty() ? simulation.fields() : fields) {
       SharedArray array = detail::shared_array(simulation, field);
@@ -81,7 +82,9 @@ void save_frame(const std::string& path, const std::vector<std::pair<std::string
 }
 
 void save_png(const std::string& path, Simulation& simulation, const Field& field, const PictureOptions& options) {
-  detail::on_all_ranks(simulation, "save_png", [&](Peers& peers) {
+  const std::string slice =
+      detail::concat(outline_of(simulation, {field}), options.across, ' ', options.up, options.at, options.component);
+  detail::on_all_ranks(simulation, "save_png", slice, [&](Peers& peers) {
     save_picture(peers, path, detail::shared_array(simulation, field), options);
   });
 }

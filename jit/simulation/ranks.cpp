@@ -13,6 +13,7 @@ namespace {
 /// Whatever processes are about to do, they first tell each other in this one form, so that a mix-up is found.
 struct Intention {
   std::array<char, 32> call{};  // a name, or empty for what runs a plan
+  std::uint64_t arguments = 0;  // a hash of those of a named call
   std::uint64_t plan = 0;
   std::uint64_t symbols = 0;  // a hash of their values
   std::int64_t steps = 0;
@@ -32,6 +33,10 @@ std::vector<Intention> compare_intentions(const Grid& grid, const Intention& own
           all[0].call[0] != 0 ? std::pair(std::size_t{0}, rank) : std::pair(rank, std::size_t{0});
       fail("rank ", named, " has reached ", all[named].call.data(), ", but rank ", other,
            " is in another call; all ranks must make the same calls");
+    }
+    if (all[rank].arguments != all[0].arguments) {
+      fail("ranks 0 and ", rank, " give different fields or options to ", all[0].call.data(),
+           "; all ranks must make the same calls");
     }
     if (all[rank].plan != all[0].plan) {
       fail("ranks 0 and ", rank,
@@ -66,9 +71,9 @@ std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_
   return std::ranges::min(all, {}, &Intention::stretch).stretch;
 }
 
-void check_ranks_are_at(const Grid& grid, std::string_view place) {
+void check_ranks_are_at(const Grid& grid, std::string_view place, std::string_view arguments) {
   if (grid.sharing() == nullptr) return;
-  Intention own;
+  Intention own{.arguments = std::hash<std::string_view>()(arguments)};
   place.copy(own.call.data(), own.call.size() - 1);
   compare_intentions(grid, own);
 }

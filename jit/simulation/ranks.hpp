@@ -25,8 +25,8 @@ Machine machine_of_first(const Grid& grid, Machine own);
 std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_t left);
 
 /// Throws unless all processes have come to this place, which a message names by these few words. It finds the call
-/// that only some of them make, which would otherwise wait for ever.
-void check_ranks_are_at(const Grid& grid, std::string_view place);
+/// that only some of them make, which would otherwise wait for ever. They must also give the same `arguments`.
+void check_ranks_are_at(const Grid& grid, std::string_view place, std::string_view arguments = {});
 
 /// Throws unless all processes are about to run the same plan from the same symbols.
 void check_ranks_agree(const Plan& plan, const SymbolValues& symbols, std::int64_t steps);

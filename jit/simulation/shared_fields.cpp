@@ -8,12 +8,19 @@
 
 namespace weft::detail {
 
-void on_all_ranks(Simulation& simulation, std::string_view function, const std::function<void(Peers&)>& work) {
+void on_all_ranks(Simulation& simulation, std::string_view function, std::string_view arguments,
+                  const std::function<void(Peers&)>& work) {
   Peers& peers = peers_of(simulation.grid());
   peers.together([&] {
-    check_ranks_are_at(simulation.grid(), quote(function));
+    check_ranks_are_at(simulation.grid(), quote(function), arguments);
     work(peers);
   });
+}
+
+std::string outline_of(Simulation& simulation, const std::vector<Field>& fields) {
+  std::string text = concat(simulation.grid().whole());
+  for (const Field& field : fields) text += concat(quote(field.name()), field.rank(), field.options().components);
+  return text;
 }
 
 SharedArray shared_array(Simulation& simulation, const Field& field) {

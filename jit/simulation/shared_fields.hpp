@@ -8,7 +8,12 @@
 namespace weft::detail {
 
 /// Runs the work of a public function, which all processes must have called. If it throws on one, it throws on all.
-void on_all_ranks(Simulation& simulation, std::string_view function, const std::function<void(Peers&)>& work);
+/// `arguments` spells out whatever decides which elements travel, and must be the same on each.
+void on_all_ranks(Simulation& simulation, std::string_view function, std::string_view arguments,
+                  const std::function<void(Peers&)>& work);
+
+/// The grid and the fields in words, for `on_all_ranks`.
+std::string outline_of(Simulation& simulation, const std::vector<Field>& fields);
 
 SharedArray shared_array(Simulation& simulation, const Field& field);
 

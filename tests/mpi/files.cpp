@@ -59,6 +59,18 @@ BOOST_AUTO_TEST_CASE(all_ranks_learn_why_a_file_is_refused) {
   BOOST_TEST(sim.min(u()) == 1);
 }
 
+BOOST_AUTO_TEST_CASE(ranks_that_save_different_things_are_refused) {
+  const Field u("u", 2), v("v", 2);
+  const Grid grid = mpi::distribute(Grid({8, 8}), MPI_COMM_WORLD);
+  Simulation sim({u() = v()}, grid), other({u() = 1}, grid);
+  const bool is_odd = rank_in() == 3;
+  const std::string cause = "ranks 0 and 3 give different fields or options";
+  CHECK_REFUSED(cause, io::save_npy(path("u.npy"), sim, is_odd ? v : u));
+  CHECK_REFUSED(cause, io::save_frame(path("u.pvd"), sim, is_odd ? std::vector{u} : std::vector{u, v}));
+  CHECK_REFUSED(cause, io::save_png(path("u.png"), sim, u, {.across = is_odd ? 1 : 0, .up = is_odd ? 0 : 1}));
+  CHECK_REFUSED(cause, io::save_checkpoint(path("u.h5"), is_odd ? other : sim));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test
