@@ -106,6 +106,10 @@ FormulaType Typing::infer(const ExprNode& node) const {
 
 FormulaType Typing::infer_operation(const ExprNode& node) const {
   const OpInfo& about = info(node.op);
+  if (node.op == Op::bit_xor && is_float((*this)[node.operands[0].node()].dtype)) {
+    fail("an operand of '^' must be an integer or a boolean, but is a float", origin_of(node.operands[0]),
+         "; for a power, write pow(a, b)");
+  }
   if (about.kind == OpKind::logical || about.kind == OpKind::integer || about.kind == OpKind::bitwise) {
     for (const Expr& operand : node.operands) check_not_float(operand, "an operand of " + quote(about.spelling));
   }

@@ -82,6 +82,31 @@ BOOST_AUTO_TEST_CASE(run_takes_programs_components_and_lists) {
                             "symbol s; option index_field = cells; set_sum(s, f()[2])") == "s = 44.0\n");
 }
 
+BOOST_AUTO_TEST_CASE(what_a_kernel_reads_by_coordinates_has_a_size_of_its_own) {
+  const Workshop shop;
+  shop.write("u.npy", npy_bytes(1, false, false));
+  shop.write("pick.weft", "field fine, coarse: f64[2D]\ncoarse() = fine.at(2 * coord(0) + 1, 2)");
+  BOOST_TEST(shop.output_of("weft run pick.weft fine=u.npy --size 2,1") == "coarse: f64 (2, 1), from 12.0 to 32.0\n");
+}
+
+BOOST_AUTO_TEST_CASE(fixed_ghosts_are_given_to_both_fields_of_a_swap) {
+  const Workshop shop;
+  shop.write("sum.weft", "field u, next: f64[1D]\nnext() = u(1) + 1\nswap_buffers(u, next)");
+  WEFT_CHECK(shop.refuses("weft run sum.weft u=100 --size 20 --steps 2", "which are undefined"));
+  WEFT_CHECK(has_part(shop.output_of("weft run sum.weft u=100 next=100 --size 20 --steps 010"),
+                      "u: f64 (20), from 101.0 to 110.0"));
+}
+
+BOOST_AUTO_TEST_CASE(export_replaces_only_a_header_that_it_wrote) {
+  const Workshop shop;
+  shop.write("solver.h", "int solve(void);");
+  WEFT_CHECK(shop.refuses("weft export heat.weft -o solver.c", "'solver.h', which Weft did not write"));
+  BOOST_TEST(shop.read("solver.h") == "int solve(void);");
+  WEFT_CHECK(has_part(shop.output_of("weft export heat.weft -o heat.c && weft export heat.weft -o heat.c --name again"),
+                      "wrote"));
+  WEFT_CHECK(has_part(shop.read("heat.h"), "int again("));
+}
+
 BOOST_AUTO_TEST_CASE(failures_go_to_standard_error_and_lose_nothing) {
   const Workshop shop;
   shop.write("u.npy", npy_bytes(1, false, false));
@@ -113,6 +138,9 @@ BOOST_AUTO_TEST_CASE(failures_go_to_standard_error_and_lose_nothing) {
            {"run heat.weft u=u.npy --save next=kept.npy --save u=absent/u.npy", "absent/u.npy"},
            {"run heat.weft u=1 --size 100000000", "weft: "},
            {"run heat.weft u=u.npy --steps 2", "--steps is for a Program"},
+           {"run heat.weft u=u.npy --save next=next.png", "must end in .npy"},
+           {"run heat.weft 'u=(coord(0) + 0.5) ^ 2' --size 4", "for a power, write pow(a, b)"},
+           {"bench racy.weft --steps 0", "--steps"},
            {"bench heat.weft --size 0", "nothing to time"},
            {"export heat.weft -o heat.txt", "must end in .c"},
            {"export heat.weft -o heat.c --name 'a b'", "cannot be called 'a b'"}}) {
@@ -192,6 +220,15 @@ BOOST_AUTO_TEST_CASE(the_repl_saves_a_file_that_states_its_format) {
   BOOST_TEST(shop.read("a.weft").starts_with("weft 1\n"));
   WEFT_CHECK(has_part(shop.read("a.weft"), "symbol alpha = 0.25\n"));
   BOOST_TEST(shop.read("b.weft") == shop.read("a.weft"));
+}
+
+BOOST_AUTO_TEST_CASE(the_repl_knows_the_home_folder_and_saves_no_text_over_data) {
+  const Workshop shop;
+  shop.write("u.npy", npy_bytes(1, false, false));
+  const detail::Outcome session =
+      shop.shell("export HOME=$PWD; weft", ":load ~/heat.weft\n:save u.npy\n:run u=~/u.npy");
+  WEFT_CHECK(has_part(session.errors, "--save NAME=u.npy"));
+  WEFT_CHECK(has_part(session.output, "next: f64 (4, 3)"));
 }
 
 BOOST_AUTO_TEST_CASE(the_repl_puts_a_line_where_it_belongs) {

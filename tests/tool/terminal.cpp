@@ -83,8 +83,8 @@ BOOST_AUTO_TEST_CASE(lines_are_edited_completed_and_remembered) {
     Terminal terminal(shop);
     terminal.enter("ρ, next: f64[2]" + left_key + "D" + control_a + "field ");
     terminal.enter("nex\t() = lapl\t(ρ(),", "... ");
-    terminal.enter("2)");
-    WEFT_CHECK(has_part(terminal.enter(":list"), "field ρ, next: f64[2D]\r\nnext() = laplacian(ρ(),\r\n2)"));
+    terminal.enter("\t2)");
+    WEFT_CHECK(has_part(terminal.enter(":list"), "field ρ, next: f64[2D]\r\nnext() = laplacian(ρ(),\r\n 2)"));
     WEFT_CHECK(has_part(terminal.enter(":sh\t foot\t"), "ρ: 5 read"));
     WEFT_CHECK(has_part(terminal.enter(up_key), "ρ: 5 read"));
     terminal.type(":l\t");

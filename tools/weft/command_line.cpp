@@ -34,6 +34,16 @@ class CommandLine {
     command.add_option(flag, list, help)->type_name(form)->allow_extra_args(false);
   }
 
+  /// CLI11 alone would read the 0100 of a script's padded counter as octal.
+  template <class Count>
+  static void add_count(CLI::App& command, const char* flag, Count& count, int least, int most, const char* help) {
+    const auto in_decimal = [](std::string text) {
+      while (text.size() > 1 && text.front() == '0') text.erase(0, 1);
+      return text;
+    };
+    command.add_option(flag, count, help)->transform(in_decimal)->check(CLI::Range(least, most));
+  }
+
   CLI::App& add_command(const char* name, const char* help) {
     CLI::App& command = *app.add_subcommand(name, help);
     if (caller_ == Caller::shell) {
@@ -54,17 +64,17 @@ class CommandLine {
                        "A GPU such as gfx90a or sm_90, or a CPU level such as x86-64-v3");
   }
 
-  void add_data(CLI::App& command) {
+  void add_data(CLI::App& command, int fewest_steps) {
     command.add_option("INPUT", request.inputs, "NAME=FILE.npy, NAME=NUMBER or NAME=FORMULA");
     add_size(command);
-    command.add_option("--steps", request.steps, "How many steps a Program takes")->check(CLI::Range(0, 1 << 30));
+    add_count(command, "--steps", request.steps, fewest_steps, 1 << 30, "How many steps a Program takes");
     command.add_option("--device", request.device, "cpu, hip, cuda, hip:1 and so on");
     add_json(command);
   }
 
   void add_timing(CLI::App& command) {
-    add_data(command);
-    command.add_option("--rounds", request.rounds, "The time is the median of this many")->check(CLI::Range(1, 1000));
+    add_data(command, 1);
+    add_count(command, "--rounds", request.rounds, 1, 1000, "The time is the median of this many");
   }
 
   void add_show() {
@@ -82,10 +92,10 @@ class CommandLine {
 
   void add_run() {
     CLI::App& run = add_command("run", "Run on data");
-    add_data(run);
+    add_data(run, 0);
     add_list(run, "--save", request.saves, "NAME=FILE.npy", "Save a field afterwards");
     add_list(run, "--plot", request.plots, "NAME[SLICE]", "Show a slice as a colour map: u, or 'f[:, :, 8, 0]'");
-    run.add_option("--ghost", request.ghost, "Ghost layers around a kernel's arrays")->check(CLI::Range(0, 1 << 20));
+    add_count(run, "--ghost", request.ghost, 0, 1 << 20, "Ghost layers around a kernel's arrays");
   }
 
   void add_bench() {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <iostream>
@@ -39,6 +40,13 @@ constexpr std::string_view overview = R"(Type the lines of a .weft file. Typing 
   :quit                   or Ctrl-D. Ctrl-C stops the running command.
 )";
 
+/// Writes out a `~/` that starts the word or its value.
+std::string with_home_folder(std::string word) {
+  const char* home = std::getenv("HOME");
+  const std::size_t at = word.starts_with("~/") ? 0 : word.find('=') + 1;
+  return home != nullptr && word.compare(at, 2, "~/") == 0 ? word.replace(at, 1, home) : word;
+}
+
 /// Splits at blanks. Quotes keep words together, as in a shell.
 std::vector<std::string> words_in(std::string_view line) {
   std::vector<std::string> words;
@@ -57,6 +65,7 @@ std::vector<std::string> words_in(std::string_view line) {
     }
   }
   if (quote != 0) detail::fail("the command has a ", quote, " that is not closed");
+  std::ranges::transform(words, words.begin(), with_home_folder);
   return words;
 }
 
@@ -85,7 +94,8 @@ std::vector<std::string> files_like(const std::string& start) {
   const std::string folder = start.substr(0, start.rfind('/') + 1);
   std::vector<std::string> names;
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder.empty() ? "." : folder, ignored)) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(folder.empty() ? "." : with_home_folder(folder), ignored)) {
     names.push_back(folder + entry.path().filename().string() + (entry.is_directory(ignored) ? "/" : ""));
   }
   return names;
@@ -117,6 +127,8 @@ class Repl {
       for (const std::string& name : commands()) found.candidates.push_back(":" + name);
     } else if (before.ends_with("option ") || before.ends_with("--with ")) {
       found.candidates = detail::text::option_names();
+    } else if (!in_command && found.word.empty()) {
+      found.candidates = {" "};  // pasted lines are laid out with tabs
     } else if (!in_command) {
       found.candidates = draft_.names();
       append(found.candidates, detail::text::keywords());
@@ -185,6 +197,9 @@ class Repl {
     const bool takes_file = command == "load" || command == "save";
     if (words.size() != (takes_file ? 2 : 1))
       detail::fail("':", command, takes_file ? "' takes one FILE" : "' takes nothing");
+    if (command == "save" && words[1].ends_with(".npy")) {
+      detail::fail("':save' writes the text; for a field's values, use ':run ... --save NAME=", words[1], "'");
+    }
     if (command == "load") draft_.replace_all(detail::text::read_source(words[1]));
     if (command == "save") detail::write_file(words[1], draft_.file_content());
     if (command == "list") std::cout << draft_.text();

@@ -85,9 +85,21 @@ std::optional<Scalar> Inputs::value(const Symbol& symbol) const {
 }
 
 std::optional<Index> Inputs::size(const Subject& subject) const {
+  // What a kernel uses only by `at` may have any shape, so it has a say only where nothing else does.
+  std::vector<File> by_offset = files_;
+  if (const std::optional<KernelFunction>& kernel = subject.script().kernel) {
+    for (const detail::FieldUse& use : kernel->body().fields) {
+      if (!use.by_offset) std::erase_if(by_offset, [&](const File& file) { return file.field == use.field; });
+    }
+  }
+  const std::optional<Index> size = size_among(subject, by_offset);
+  return size ? size : size_among(subject, files_);
+}
+
+std::optional<Index> Inputs::size_among(const Subject& subject, const std::vector<File>& files) {
   Index size = subject.given_size().value_or(Index::filled(subject.rank(), -1));
   std::vector<std::string> origins(size.size(), "--size");
-  for (const auto& [field, path, array] : files_) {
+  for (const auto& [field, path, array] : files) {
     if (field.kind() != FieldKind::plain || !field.options().shape.empty()) continue;
     for (int dimension = 0; dimension < field.rank(); ++dimension) {
       const int axis = detail::kernel_axis(field, dimension);

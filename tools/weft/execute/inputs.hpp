@@ -35,6 +35,8 @@ class Inputs {
     Array array;
   };
 
+  static std::optional<Index> size_among(const Subject& subject, const std::vector<File>& files);
+
   std::vector<std::string> names_;
   std::vector<File> files_;
   std::vector<std::pair<Field, Expr>> formulas_;

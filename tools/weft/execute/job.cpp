@@ -248,8 +248,10 @@ class ProgramJob final : public Job {
       return;
     }
     const std::optional<Expr> formula = inputs.formula(field);
-    // Zeros first tell the Simulation that the ghosts have values. Those of a file have none.
-    if (!loaded || purpose == Purpose::timing) simulation_->fill(field, cast(type, 0), Region::All);
+    // Zeros first tell the Simulation that the ghosts have values. Those of a file have none. Nor have those of a swap
+    // partner that is not given, whose zeros would replace the other's fixed values in every second step.
+    const bool has_ghosts = formula || (!loaded && !plan_of(field).rotated);
+    if (has_ghosts || purpose == Purpose::timing) simulation_->fill(field, cast(type, 0), Region::All);
     if (loaded) return array(field).copy_from(*loaded);
     if (formula) return fill_array(array(field), *formula, inputs.values());
     if (purpose == Purpose::timing)

@@ -62,6 +62,9 @@ std::string run(const Request& request, const Source& source) {
   std::vector<std::pair<Field, std::string>> saves;
   for (const std::string& setting : request.saves) {
     const auto [name, path] = split_setting(setting, "NAME=FILE.npy after --save");
+    if (const std::string ending = std::filesystem::path(path).extension(); !ending.empty() && ending != ".npy") {
+      fail("--save writes NumPy's format, so the name must end in .npy, but is ", quote(path));
+    }
     if (std::ranges::count(saves, path, &std::pair<Field, std::string>::second) > 0)
       fail(quote(path), " is saved to twice");
     saves.emplace_back(field_of_job(*job, name), path);
