@@ -25,6 +25,13 @@ std::int64_t work_of(const Body& body) {
   return work;
 }
 
+double constant_passes(const Body& body, const Node& index) {
+  const Node& begin = body[index.operands[0]];
+  const Node& end = body[index.operands[1]];
+  if (begin.op != Op::constant || end.op != Op::constant) return 1;
+  return end.constant().as<double>() - begin.constant().as<double>();
+}
+
 Index span_of(const Body& body, const std::vector<int>& places) {
   Index span = Index::filled(body.rank, 1);
   const Place& first = body.places[places.front()];
@@ -74,7 +81,10 @@ Profile profile_of(const Body& body) {
   for (const NodeId id : live) {
     const Node& node = body[id];
     if (node.op != Op::load) profile.operations += cost_of(node);
-    if (node.op == Op::bound_index) profile.loop_bounds |= node.varies;
+    if (node.op == Op::bound_index) {
+      profile.loop_bounds |= node.varies;
+      profile.longest_loop = std::max(profile.longest_loop, constant_passes(body, node));
+    }
     if ((node.varies & (with_data | with_list)) != 0)
       profile.widest_type = std::max(profile.widest_type, size_of(node.type));
   }

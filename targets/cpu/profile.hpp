@@ -22,6 +22,7 @@ struct Profile {
   std::int64_t bytes = 0;             ///< that one cell moves through memory, if neighbours come from cache
   int widest_type = 1;                ///< bytes, among the values that come from memory or go there
   Varies loop_bounds = 0;             ///< what the bounds of `reduce` loops vary with
+  double longest_loop = 1;            ///< passes, among those with constant bounds
   std::vector<double> shared_work{};  ///< per axis, the part of a cell's work that its neighbour also does
 };
 

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace weft::detail {
 namespace {
 
 std::int64_t tiles_of(std::int64_t whole, std::int64_t size) { return (whole + size - 1) / size; }
+
+/// Up to this many passes over the same elements stay with one thread, which then reads them from memory once.
+constexpr std::int64_t most_passes_kept_together = 64;
 
 }  // namespace
 
@@ -33,20 +37,32 @@ Tiling::Tiling(const Body& body, const Profile& profile, const Variant& variant,
   for (const Cut& cut : cuts_) count_ *= cut.tiles;
 }
 
-/// A layer that a stencil reads again is still in cache if the axes inside that loop are short enough.
+/// A layer that a stencil or a broadcast reads again is still in cache if the axes inside that loop are short enough.
 void Tiling::fit_cache(const Body& body, const Profile& profile, std::int64_t cache_bytes) {
   const auto widest_span = [&](int axis) {
     std::int64_t span = 1;
     for (const Stream& stream : profile.streams) span = std::max(span, stream.span[axis]);
     return span;
   };
-  const auto reused =
-      std::ranges::find_if(cuts_, [&](const Cut& cut) { return cut.grains > 1 && widest_span(cut.axis) > 1; });
+  const auto varies_of = [&](const Stream& stream) { return body.varies(body.places[stream.places.front()]); };
+  const auto repeats_a_layer = [&](const Cut& outer) {
+    return std::ranges::any_of(profile.streams, [&](const Stream& stream) {
+      const auto moves = [&](const Cut& cut) {
+        return cut.grains == 1 || (varies_of(stream) & with_axis(cut.axis)) != 0;
+      };
+      return !moves(outer) && std::all_of(&outer + 1, &std::as_const(cuts_).back() + 1, moves);
+    });
+  };
+  const auto reused = std::ranges::find_if(
+      cuts_, [&](const Cut& cut) { return cut.grains > 1 && (widest_span(cut.axis) > 1 || repeats_a_layer(cut)); });
   if (reused == cuts_.end()) return;
   double bytes = 0;
   for (const Stream& stream : profile.streams) {
     const std::int64_t layers = stream.span[reused->axis] + reused->grain / body.ranges[reused->axis].step - 1;
-    bytes += static_cast<double>(layers) * size_of(body.fields[stream.field].dtype);
+    const bool has_row_per_pass =
+        (varies_of(stream) & with_any_bound_index) != 0 && (varies_of(stream) & with_axis(cuts_.back().axis)) != 0;
+    bytes += static_cast<double>(layers) * (has_row_per_pass ? profile.longest_loop : 1) *
+             size_of(body.fields[stream.field].dtype);
   }
   for (auto cut = reused + 1; cut != cuts_.end(); ++cut) bytes *= static_cast<double>(cells_.extent(cut->axis));
   for (auto cut = reused + 1; cut != cuts_.end() && bytes > static_cast<double>(cache_bytes); ++cut) {
@@ -56,6 +72,7 @@ void Tiling::fit_cache(const Body& body, const Profile& profile, std::int64_t ca
     cut->tiles = static_cast<std::int64_t>(
         std::min(std::ceil(bytes / static_cast<double>(cache_bytes)), static_cast<double>(most)));
     bytes /= static_cast<double>(cut->tiles);
+    if (cut->tiles > 1 && reused->grains <= most_passes_kept_together && repeats_a_layer(*reused)) reused->most = 1;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tests/support/kernels.hpp"
+#include "weft/targets/cpu/tiling.hpp"
 
 namespace weft::test {
 namespace {
@@ -129,6 +130,17 @@ BOOST_AUTO_TEST_CASE(a_reduction_beyond_the_caches_meets_each_cell_once) {
       compile(create_kernel({set_sum(total, x()), set_any(misplaced, x() != coord(0))}))({{x, numbers}});
   WEFT_CHECK(results.get<std::int64_t>(total) == cells * (cells - 1) / 2);
   WEFT_CHECK(!results.get<bool>(misplaced));
+}
+
+BOOST_AUTO_TEST_CASE(what_is_read_again_for_each_row_is_cut_to_fit_the_cache) {
+  const Field in("in", 2), out("out", 2);
+  const auto first_tile = [&](const Expr& value) {
+    const KernelFunction function = create_kernel(out() = value);
+    return detail::Tiling(function.body(), detail::profile_of(function.body()), {.outer_axes = {1}, .lane_axis = 0},
+                          {{0, 0}, {1 << 20, 10}}, {.block = {}, .cache_bytes = 3 << 17, .pieces = 2})[0];
+  };
+  WEFT_CHECK(first_tile(in.at(coord(0), 0) * in.at(coord(0), 1)).shape() == Index{1 << 14, 10});
+  WEFT_CHECK(first_tile(in() * in()).shape() == Index{1 << 20, 5});
 }
 
 BOOST_AUTO_TEST_CASE(many_streamed_components_are_right_in_rows_of_any_length) {
