@@ -13,12 +13,23 @@ constexpr double share_of_kernel = 0.85;
 /// The interior, moved by -1, 0 or 1.
 Slice moved_by(int step) { return {1 + step, step == 1 ? std::nullopt : std::optional<Expr>(step - 1)}; }
 
-/// A whole step, which keeps the outermost cells, so that its result can be the next one's argument.
+/// One way to write a stencil.
+struct SliceCode {
+  std::string variant;
+  Tensor (*step)(const std::vector<Tensor>& inputs);
+};
+
+/// Returns the interior alone, which is what the kernel writes.
 Tensor jacobi7_by_slices(const std::vector<Tensor>& inputs) {
   const Tensor& u = inputs[0];
   const auto at = [&](int x, int y, int z) { return u[{moved_by(x), moved_by(y), moved_by(z)}]; };
   const Tensor sum = at(0, 0, 0) + at(-1, 0, 0) + at(1, 0, 0) + at(0, -1, 0) + at(0, 1, 0) + at(0, 0, -1) + at(0, 0, 1);
-  return u.with({moved_by(0), moved_by(0), moved_by(0)}, sum * (1.0 / 7));
+  return sum * (1.0 / 7);
+}
+
+/// Also copies the outermost cells, so that the result can be the next step's argument.
+Tensor jacobi7_with_rims(const std::vector<Tensor>& inputs) {
+  return inputs[0].with({moved_by(0), moved_by(0), moved_by(0)}, jacobi7_by_slices(inputs));
 }
 
 /// Returns the interior alone.
@@ -41,8 +52,7 @@ View with_ghosts_as_cells(auto& array) {
   return View(array.data(), view_of(array).box().shape(), {.order = Order::Fortran});
 }
 
-Report time_slices(const Stencil<double>& stencil, Tensor (*step)(const std::vector<Tensor>&),
-                   const Settings& settings) {
+Report time_slices(const Stencil<double>& stencil, const std::vector<SliceCode>& codes, const Settings& settings) {
   refuse_variants(settings);
   const DenseLayout layout{settings.shape(stencil.layout.shape), stencil.layout.ghost};
   const Formula formula = stencil.formula(f64);
@@ -63,18 +73,20 @@ Report time_slices(const Stencil<double>& stencil, Tensor (*step)(const std::vec
                            .updates = static_cast<double>(layout.cells()),
                            .bytes_per_update = stencil.bytes_per_cell,
                            .goals = {required(share_of_kernel, "kernel")}});
-  const auto compiled = context.compile(step);
-  Contender slices = output.rival("weft", "", [&](Dense<double>& array) {
-    const Tensor result = compiled(tensors);
-    std::vector<Slice> interior;
-    for (int axis = 0; axis < result.rank(); ++axis) {
-      const std::int64_t rim = (result.shape()[axis] - layout.shape[axis]) / 2;
-      interior.push_back({rim, rim + layout.shape[axis]});
-    }
-    context.freeze(result[interior]).copy_to(view_of(array));
-  });
-  slices.run = [&] { static_cast<void>(compiled(tensors)); };
-  lineup.add(finishing_on(settings.device, slices));
+  for (const SliceCode& code : codes) {
+    const auto compiled = context.compile(code.step);
+    Contender slices = output.rival("weft", code.variant, [&, compiled](Dense<double>& array) {
+      const Tensor result = compiled(tensors);
+      std::vector<Slice> interior;
+      for (int axis = 0; axis < result.rank(); ++axis) {
+        const std::int64_t rim = (result.shape()[axis] - layout.shape[axis]) / 2;
+        interior.push_back({rim, rim + layout.shape[axis]});
+      }
+      context.freeze(result[interior]).copy_to(view_of(array));
+    });
+    slices.run = [&, compiled] { static_cast<void>(compiled(tensors)); };
+    lineup.add(finishing_on(settings.device, slices));
+  }
   Contender kernel = output.weft(compile(create_kernel(formula.assignments, {.target = settings.device.target()}))
                                      .bind(arguments, {.device = settings.device}));
   kernel.name = "kernel";
@@ -91,7 +103,7 @@ Report jacobi7_tensors(const Settings& settings) {
                       .bytes_per_cell = 16,
                       .formula = bench::jacobi7,
                       .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); }},
-                     jacobi7_by_slices, settings);
+                     {{"", jacobi7_by_slices}, {"with the rims", jacobi7_with_rims}}, settings);
 }
 
 Report hdiff_tensors(const Settings& settings) {
@@ -101,7 +113,7 @@ Report hdiff_tensors(const Settings& settings) {
                       .bytes_per_cell = 24,
                       .formula = bench::hdiff,
                       .plain = [](auto& output, const auto& inputs) { plain::hdiff(output, inputs[0], inputs[1]); }},
-                     hdiff_by_slices, settings);
+                     {{"", hdiff_by_slices}}, settings);
 }
 
 }  // namespace weft::bench::workloads
