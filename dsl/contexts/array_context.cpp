@@ -92,7 +92,8 @@ Tensor ArrayContext::arange(Scalar start, Scalar stop, Scalar step) const {
   if (is_whole && step.bits() != 0) {
     const detail::WideInt span = detail::WideInt{stop.as<std::int64_t>()} - start.as<std::int64_t>();
     const auto stride = step.as<std::int64_t>();
-    count = static_cast<double>((span + stride - (stride > 0 ? 1 : -1)) / stride);
+    const detail::WideInt steps = (span + stride - (stride > 0 ? 1 : -1)) / stride;
+    count = static_cast<double>(steps);
   }
   if (step.as<double>() == 0 || !(count <= static_cast<double>(limits::coordinate))) {
     fail("'arange' cannot count from ", start, " to ", stop, " with the step ", step);

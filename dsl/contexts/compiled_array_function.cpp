@@ -120,7 +120,8 @@ Traces::Traces(std::shared_ptr<ContextState> context) : data_(std::make_shared<D
 
 int Traces::count() const { return data_->count; }
 
-Traces::Outcome Traces::call(std::string outline, std::vector<Tensor> arguments, const Function& function) const {
+Traces::Outcome Traces::call(const std::string& outline, std::vector<Tensor> arguments,
+                             const Function& function) const {
   ContextState& context = *data_->context;
   for (const Tensor& argument : arguments) check_usable(argument.node(), data_->context);
   // Within another trace, the function becomes a part of that.
@@ -130,7 +131,7 @@ Traces::Outcome Traces::call(std::string outline, std::vector<Tensor> arguments,
     return outcome;
   }
   prepare_arguments(context, arguments);
-  Data::Signature signature{std::move(outline), {}};
+  Data::Signature signature{outline, {}};
   for (const Tensor& argument : arguments)
     signature.second.emplace_back(argument.shape(), argument.dtype(), argument.node().weak);
   const TracedFunction& traced = data_->traced.get(signature, [&] {

@@ -29,7 +29,7 @@ class Traces {
   explicit Traces(std::shared_ptr<ContextState> context);
 
   /// `outline` is all that the arguments hold besides these tensors.
-  Outcome call(std::string outline, std::vector<Tensor> arguments, const Function& function) const;
+  Outcome call(const std::string& outline, std::vector<Tensor> arguments, const Function& function) const;
   [[nodiscard]] int count() const;
 
  private:
@@ -67,16 +67,16 @@ class CompiledArrayFunction {
 
     std::string outline = typeid(Pack).name();
     std::vector<Tensor> tensors = detail::leaves_of<Tensor>(pack, outline);
-    const auto [model, results] =
-        traces_.call(std::move(outline), std::move(tensors), [&](const std::vector<Tensor>& given) {
-          const Result result = result_for(given);
-          std::vector<Tensor> leaves = detail::leaves_of<Tensor>(result);
-          // A hash map's copy may list its members in another order, so the model numbers its tensors.
-          std::vector<Tensor> numbers;
-          for (std::size_t position = 0; position < leaves.size(); ++position) numbers.emplace_back(position);
-          return detail::Traces::Outcome{std::make_shared<Result>(detail::with_leaves<Tensor>(result, numbers)),
-                                         std::move(leaves)};
-        });
+    const auto [model, results] = traces_.call(outline, std::move(tensors), [&](const std::vector<Tensor>& given) {
+      const Result result = result_for(given);
+      std::vector<Tensor> leaves = detail::leaves_of<Tensor>(result);
+      // A hash map's copy may list its members in another order, so the model numbers its tensors.
+      std::vector<Tensor> numbers;
+      numbers.reserve(leaves.size());
+      for (std::size_t position = 0; position < leaves.size(); ++position) numbers.emplace_back(position);
+      return detail::Traces::Outcome{std::make_shared<Result>(detail::with_leaves<Tensor>(result, numbers)),
+                                     std::move(leaves)};
+    });
     const Result& numbered = *static_cast<const Result*>(model.get());
     return detail::with_leaves<Tensor>(numbered, detail::picked_by(detail::leaves_of<Tensor>(numbered), results));
   }

@@ -1,6 +1,7 @@
 #include "weft/dsl/graph/formula_writer.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
@@ -162,9 +163,9 @@ class FormulaWriter {
       for (std::size_t k = 1; k < node.operands.size(); ++k) term = make_expr(multiply, {term, *factor++});
       joined = joined ? make_expr(op_of(contract.combine), {*joined, term}) : term;
     }
-    for (auto loop = visit.reads.loops.rbegin(); loop != visit.reads.loops.rend(); ++loop) {
-      if (loop->terms.empty()) continue;  // it has one pass
-      const int id = loop->terms[0].first;
+    for (const Linear& loop : std::views::reverse(visit.reads.loops)) {
+      if (loop.terms.empty()) continue;  // it has one pass
+      const int id = loop.terms[0].first;
       joined = make_expr(Op::reduce, {0, subscripts_.atom(id).b + 1, *joined},
                          ReduceOver{contract.combine, index_of_loop(id)});
     }
@@ -227,8 +228,14 @@ Formulas write_formulas(const Graph& graph, Handles& handles, const Job& job, co
 }
 
 Expr with_tags_of(const Vertex& node, Expr value) {
+  // A view has its operand's formula. A tag ends at the next one of its kind, so it must not join that of the operand.
+  std::set<std::string> left_out{tags::stored.kind};
+  for (const ExprNode* inner = &value.node(); !node.tags.empty() && inner->op == Op::tagged;
+       inner = &inner->operands[0].node()) {
+    left_out.insert(inner->as<Tag>().kind);
+  }
   for (const Tag& tag : node.tags) {
-    if (tag.kind != tags::stored.kind) value = value.tagged(tag);
+    if (!left_out.contains(tag.kind)) value = value.tagged(tag);
   }
   return value;
 }

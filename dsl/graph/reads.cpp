@@ -124,13 +124,17 @@ struct ReadFinder {
   }
 
   void operator()(const Contract& contract) {
-    if (std::ssize(site) > node.rank()) return add_term(contract, site);
+    if (std::ssize(site) > node.rank()) {
+      add_term(contract, site);
+      return;
+    }
     const std::int64_t terms = contract.lengths.product();
     if (terms > most_written_terms) {
       Site joint = site;
       for (const std::int64_t length : contract.lengths) joint.push_back(subscripts.loop(length));
       found.loops.assign(joint.rbegin(), joint.rbegin() + contract.lengths.size());
-      return add_term(contract, joint);
+      add_term(contract, joint);
+      return;
     }
     for (std::int64_t term = 0; term < terms; ++term) {
       Site joint = site;

@@ -135,7 +135,10 @@ class ProgramWriter {
   }
 
   void check(int id) {
-    if (is_checked_ahead(graph_, id)) return checked_ahead_.push_back(id);
+    if (is_checked_ahead(graph_, id)) {
+      checked_ahead_.push_back(id);
+      return;
+    }
     const Vertex& node = graph_[id];
     const DType type = graph_[node.operands[0]].dtype;
     Job job = checking_job(graph_, id);

@@ -183,6 +183,13 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     detail::fail("'matmul' needs as many columns on the left as rows on the right, but was given the shapes ",
                  a.shape(), " and ", b.shape());
   }
+  for (int back = 3; back <= std::min(a.rank(), b.rank()); ++back) {
+    const std::int64_t left = a.shape()[a.rank() - back];
+    const std::int64_t right = b.shape()[b.rank() - back];
+    if (left == right || left == 1 || right == 1) continue;
+    detail::fail("'matmul' cannot broadcast the stacks of matrices ", a.shape(), " and ", b.shape(),
+                 "; before the last two axes, their sizes must be equal or 1");
+  }
   const std::string row = a.rank() > 1 ? "i" : "";
   const std::string column = b.rank() > 1 ? "j" : "";
   return einsum("..." + row + "k,...k" + column + "->..." + row + column, a, b);

@@ -26,6 +26,7 @@ Tensor cast_elements(DType type, const Tensor& value);
   Tensor name(const Tensor& a, const Tensor& b) {     \
     return detail::elementwise(detail::Op::op, a, b); \
   }
+// NOLINTBEGIN(bugprone-macro-parentheses): `sign` is an operator
 #define WEFT_TENSOR_OPERATOR(sign, op)  \
   WEFT_BINARY_TENSOR(operator sign, op) \
   inline Tensor& operator sign##=(Tensor & a, const Tensor & b) { return a = a sign b; }
@@ -36,6 +37,7 @@ Tensor cast_elements(DType type, const Tensor& value);
   Tensor operator sign(const Tensor&& a, const Tensor& b) {    \
     return detail::unchained_comparison(detail::Op::op, a, b); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define WEFT_UNARY_TENSOR_ROW(name, accuracy) WEFT_UNARY_TENSOR(name, name)
 #define WEFT_BINARY_TENSOR_ROW(name, accuracy) WEFT_BINARY_TENSOR(name, name)
 

@@ -91,7 +91,10 @@ class SelectionReader {
   }
 
   void take(const Slice& slice) {
-    if (slice.single) return take(Scalar(plain_integer(slice.start.value_or(0))));
+    if (slice.single) {
+      take(Scalar(plain_integer(slice.start.value_or(0))));
+      return;
+    }
     if (slice.step == 0) fail("the 'step' of a Slice cannot be 0");
     const std::int64_t step = std::clamp(slice.step, -limits::coordinate, limits::coordinate);
     const std::int64_t lowest = step > 0 ? 0 : -1;

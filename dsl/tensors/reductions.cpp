@@ -32,11 +32,16 @@ DType reduced_type(Reducer reducer, DType type) {
   return is_unsigned_integer(type) ? u64 : i64;
 }
 
+[[noreturn]] void refuse_empty_axis(std::string_view name, const Tensor& a) {
+  fail(quote(name), " needs at least one element, but a reduced axis of the shape ", a.shape(), " is empty");
+}
+
 Tensor position_of_extreme(Reducer reducer, const Tensor& a, std::optional<int> axis) {
-  const Axes along = axis ? Axes(axis_number(reducer == Reducer::min ? "argmin" : "argmax", *axis, a.rank()))
-                          : Axes(whole_window(a.rank()).axes);
-  const Tensor is_extreme = a == reduce_axes(reducer, a, &along, true) || isnan(a);
+  const std::string_view name = reducer == Reducer::min ? "argmin" : "argmax";
+  const Axes along = axis ? Axes(axis_number(name, *axis, a.rank())) : Axes(whole_window(a.rank()).axes);
   const std::int64_t extent = axis ? a.shape()[static_cast<int>(along.list()[0])] : a.size();
+  if (extent == 0) refuse_empty_axis(name, a);
+  const Tensor is_extreme = a == reduce_axes(reducer, a, &along, true) || isnan(a);
   const Tensor ramp = make_tensor(graph::Ramp{}, {extent}, i64, {});
   // The positions take the tensor's shape. Flattening the tensor instead would read it against its order in memory.
   const Tensor positions = axis ? window_of(ramp, a.shape(), {along.list(), {0}, {1}}) : reshape(ramp, a.shape());
@@ -75,9 +80,7 @@ Tensor reduce_axes(Reducer reducer, const Tensor& a, const Axes* axes, bool keep
     if (reduced[axis] && keep_axes) shape.push_back(1);
   }
   const std::int64_t count = contract.lengths.product();
-  if (count == 0 && (reducer == Reducer::min || reducer == Reducer::max)) {
-    fail(quote(name), " needs at least one element, but a reduced axis of the shape ", a.shape(), " is empty");
-  }
+  if (count == 0 && (reducer == Reducer::min || reducer == Reducer::max)) refuse_empty_axis(name, a);
   // NumPy keeps long sums accurate by adding in pairs. Adding in order needs the wider type for that.
   constexpr std::int64_t longest_narrow_sum = 16;
   const DType type = reduced_type(reducer, a.dtype());

@@ -117,14 +117,15 @@ class Attribution {
 
   void cover(const Store& store, const Coverage& results) {
     const Place& place = body_.places[store.place];
-    const TagSet inherited = covering(results, body_.fields[place.field].field.identity());
+    const Field& field = body_.fields[place.field].field;
+    const TagSet inherited = covering(results, field.identity());
     const TagSet owners = nearest(store.tags, inherited);
     hand_down(store.value, owners);
     hand_down(store.condition, owners);
     for_each_input(place, [&](NodeId id) { hand_down(id, owners); });
 
-    // A store without tags of its own is a part of making the value.
-    const TagSet storers = nearest(store.tags, nearest(store.value, inherited));
+    // A store is a part of making the value, unless it or its field has tags.
+    const TagSet storers = nearest(store.tags, nearest(field.options().tags, nearest(store.value, inherited)));
     note_access(place, true, 1, storers);
     if (!store.atomic_add) return;
     note_access(place, false, 1, storers);

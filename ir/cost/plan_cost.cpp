@@ -38,7 +38,10 @@ void add_seconds(CostReport& report, double seconds) {
     return static_cast<double>(cost.bytes) + static_cast<double>(cost.flops) / flops_per_byte;
   };
   const double total = weight(report.total());
-  if (total == 0) return report.add({}, {.seconds = seconds});
+  if (total == 0) {
+    report.add({}, {.seconds = seconds});
+    return;
+  }
   const auto parts = report.parts();
   for (const auto& [owners, cost] : parts) {
     if (weight(cost) > 0)

@@ -180,6 +180,8 @@ BOOST_AUTO_TEST_CASE(bad_shapes_and_types_are_refused) {
   WEFT_CHECK_REFUSED("at least one element", max(x[Slice{0, 0}]));
   WEFT_CHECK_REFUSED("'concatenate'", concatenate({matrix, x}));
   WEFT_CHECK_REFUSED("'matmul'", matmul(matrix, x));
+  WEFT_CHECK_REFUSED("'matmul' cannot broadcast", matmul(lazy.zeros({2, 3, 4}), lazy.zeros({3, 4, 2})));
+  WEFT_CHECK_REFUSED("'argmax' needs at least one", argmax(x[Slice{0, 0}]));
   WEFT_CHECK_REFUSED("for 'j'", einsum("ij,j", matrix, x));
   WEFT_CHECK_REFUSED("in no operand", einsum("i->k", x));
   WEFT_CHECK_REFUSED("only letters", einsum("i-", x));
@@ -188,8 +190,10 @@ BOOST_AUTO_TEST_CASE(bad_shapes_and_types_are_refused) {
   WEFT_CHECK_REFUSED("at most 6 axes", lazy.zeros({1 << 30, 1 << 30, 1 << 30}));
   WEFT_CHECK_REFUSED("'arange'", lazy.arange(0, 1, 0));
   WEFT_CHECK_REFUSED("'&'", x & x);
+  // NOLINTBEGIN(bugprone-chained-comparison): this is the slip
   WEFT_CHECK_REFUSED("a < b && b < c", 0 < x < 1);
   WEFT_CHECK_REFUSED("a < b && b < c", 1 >= eager.ones({2}) >= 0);
+  // NOLINTEND(bugprone-chained-comparison)
   WEFT_CHECK_REFUSED("300 does not fit 'u8'", cast(u8, x) + 300);
   const auto add = lazy.compile([](const Tensor& u, const Tensor& n) { return std::pair{u + n, u + 2 * n}; });
   WEFT_CHECK_REFUSED("-1 does not fit 'u8'", add(cast(u8, x), -1));

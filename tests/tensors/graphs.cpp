@@ -103,6 +103,17 @@ BOOST_AUTO_TEST_CASE(a_tag_covers_stored_nodes_up_to_the_next_tag) {
   WEFT_CHECK(cost.untagged() == Cost{n, 8 * n} && cost.total() == Cost{5 * n, 56 * n});
 }
 
+BOOST_AUTO_TEST_CASE(a_tag_on_a_view_or_a_sum_ends_at_the_tag_of_its_operand) {
+  const Tensor inner = sin(u * u).tagged(flux);
+  for (const Tensor& outer : {roll(inner, 1, 0), inner[Slice{.step = -1}], reshape(inner, {n, 1})}) {
+    const CostReport cost = attribute_cost(program_of(outer.tagged(volume)), "operation");
+    WEFT_CHECK(cost.exclusive(flux) == Cost{2 * n, 8 * n} && cost.exclusive(volume) == Cost{0, 8 * n});
+  }
+  const Tensor spread = sin(lazy.thaw(filled({2 * n}))).tagged(flux);
+  const CostReport cost = attribute_cost(program_of(sum(spread).tagged(volume)), "operation");
+  WEFT_CHECK(cost.exclusive(flux) == Cost{2 * n, 16 * n} && cost.exclusive(volume) == Cost{2 * n, 8});
+}
+
 BOOST_AUTO_TEST_CASE(a_written_program_is_attributed_through_loops_swaps_and_symbols) {
   const Field a("a", 1), b("b", 1), c("c", 1);
   const Symbol norm("norm");

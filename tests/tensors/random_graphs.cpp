@@ -10,13 +10,14 @@ namespace {
 /// One seed gives one graph in any context. Sums are of integers, so that their order does not matter.
 class RandomGraph {
  public:
-  RandomGraph(ArrayContext context, std::uint64_t seed) : context_(std::move(context)), engine_(seed) {}
+  RandomGraph(const ArrayContext& context, std::uint64_t seed) : context_(context), engine_(seed) {}
 
   std::vector<Tensor> inputs() {
     Index shape;
     const bool is_large = below(4) == 0;
-    for (std::int64_t rank = is_large ? 2 : 1 + below(3); rank > 0; --rank)
-      shape.push_back(is_large ? 66 + below(9) : 1 + below(6));
+    const std::int64_t rank = is_large ? 2 + below(2) : 1 + below(3);
+    const std::int64_t shortest = !is_large ? 1 : rank == 2 ? 66 : 17;
+    while (shape.size() < rank) shape.push_back(shortest + below(6));
     return {context_.thaw(filled(shape, {.dtype = below(2) == 0 ? f64 : f32})),
             context_.thaw(filled(shape, {.dtype = i32}))};
   }
@@ -26,8 +27,9 @@ class RandomGraph {
     while (pool_.size() < 14) {
       const Tensor next = next_tensor(pool_[pool_.size() - 1 - below(2)]);
       if (next.rank() == 0 || next.rank() > 4 || next.size() > 20'000 || (next.size() == 0 && below(8) > 0)) continue;
+      const std::array<Tag, 4> labels{tags::stored, tags::inlined, Tag{"part", "a"}, Tag{"part", "b"}};
       const std::int64_t choice = below(12);
-      pool_.push_back(choice > 1 ? next : next.tagged(choice == 0 ? tags::stored : tags::inlined));
+      pool_.push_back(choice < std::ssize(labels) ? next.tagged(labels[choice]) : next);
     }
     return {pool_.end() - 3, pool_.end()};
   }
