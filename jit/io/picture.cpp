@@ -107,8 +107,8 @@ void save_picture(Peers& peers, const std::string& path, const SharedArray& arra
     fail("the sides of a picture have from 1 to ", longest_side, " pixels, but ", quote(array.name), " has ", columns,
          " by ", rows, " cells and 'zoom' is ", zoom);
   }
-  if (options.range && !(std::isfinite(options.range->first) && std::isfinite(options.range->second) &&
-                         options.range->first < options.range->second)) {
+  if (options.range && (!std::isfinite(options.range->first) || !std::isfinite(options.range->second) ||
+                        options.range->first >= options.range->second)) {
     fail("'range' needs two finite numbers in rising order, but is ", options.range->first, " to ",
          options.range->second);
   }

@@ -59,6 +59,9 @@ Device device_among_ranks(const Grid& grid, Device wanted) {
 }
 
 Machine machine_of_first(const Grid& grid, Machine own) {
+  // The processes on a machine share its last cache. Large processors have several, and tell the size of one.
+  constexpr std::int64_t least_share = 3 << 19;
+  own.l3_bytes = std::max(own.l3_bytes / peers_of(grid).local_count(), std::min(own.l3_bytes, least_share));
   Machine first = own;
   peers_of(grid).broadcast(std::span(&first, 1));
   first.target = own.target;

@@ -78,6 +78,7 @@ Channel::Channel(MPI_Comm communicator) {
   MPI_Comm machine = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(votes_, MPI_COMM_TYPE_SHARED, number_, MPI_INFO_NULL, &machine));
   check_mpi(MPI_Comm_rank(machine, &local_number_));
+  check_mpi(MPI_Comm_size(machine, &local_count_));
   check_mpi(MPI_Comm_free(&machine));
   open_line();
 }

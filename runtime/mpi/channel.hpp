@@ -36,6 +36,7 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
 
   /// Among the ranks on this machine.
   [[nodiscard]] int local_number() const { return local_number_; }
+  [[nodiscard]] int local_count() const override { return local_count_; }
 
  private:
   /// The ranks' common knowledge of a failure. It holds until the call of `together` at that depth has ended.
@@ -56,6 +57,7 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
   int count_ = 0;
   int number_ = 0;
   int local_number_ = 0;
+  int local_count_ = 1;
   int depth_ = 0;                              // of the calls of `together`
   std::vector<MPI_Request> requests_;          // the first waits for a notice
   std::vector<std::shared_ptr<void>> in_use_;  // by the requests

@@ -31,6 +31,9 @@ class Peers {
   [[nodiscard]] virtual int count() const = 0;
   [[nodiscard]] virtual int number() const = 0;
 
+  /// How many of them run on this machine.
+  [[nodiscard]] virtual int local_count() const { return 1; }
+
   /// The one that reads and writes files.
   [[nodiscard]] bool is_first() const { return number() == 0; }
 

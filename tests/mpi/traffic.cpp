@@ -5,6 +5,7 @@
 #include "tools/bench/formulas.hpp"
 #include "weft/ir/plan/make_plan.hpp"
 #include "weft/ir/program/decomposition.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 
 namespace weft::test {
 namespace {
@@ -49,6 +50,11 @@ BOOST_AUTO_TEST_CASE(the_inner_cells_run_while_messages_are_under_way) {
   BOOST_TEST(send[1].as<detail::KernelTask>()->box == (Box{{0, 0, 1}, {10, 20, 9}}));
   BOOST_CHECK(send[2].as<detail::RankTask>()->kind == detail::RankTask::Kind::receive);
   BOOST_TEST(sent_in(plan, plan.step)[0] == 2);
+}
+
+BOOST_AUTO_TEST_CASE(the_ranks_of_a_machine_plan_for_their_share_of_its_cache) {
+  const Grid grid = mpi::distribute(Grid({64}), MPI_COMM_WORLD);
+  BOOST_TEST(detail::machine_of_first(grid, {.l3_bytes = 48 << 20}).l3_bytes == (48 << 20) / size_of_group());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
