@@ -53,6 +53,8 @@ int core_count() {
   return count;
 }
 
+bool is_l3_distant() { return __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f"); }
+
 const CacheSizes& cache_sizes() {
   static const CacheSizes sizes = find_cache_sizes();
   return sizes;

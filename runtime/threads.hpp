@@ -19,4 +19,8 @@ const CacheSizes& cache_sizes();
 /// Of the whole machine, whichever this process may use.
 int core_count();
 
+/// Whether the last cache lies across a mesh, as in Intel's servers. It is then little quicker than memory, and a core
+/// needs many requests under way to get much from either.
+bool is_l3_distant();
+
 }  // namespace weft::detail

@@ -27,6 +27,7 @@ struct Machine {
   int cores = 1;
   std::int64_t l2_bytes = 0;  ///< of one core
   std::int64_t l3_bytes = 0;
+  bool distant_l3 = false;  ///< whether that is little quicker than memory
 };
 
 struct Streaming {

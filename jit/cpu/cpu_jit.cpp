@@ -104,7 +104,7 @@ CpuMachine host_machine(InstructionSet level) {
   // Of the cores with AVX-512, those of AMD gather in microcode, and so do Intel's before Sapphire Rapids once patched.
   const bool quick_gathers =
       level == InstructionSet::Avx512 && __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512fp16");
-  return {level, cache_sizes().l2, cache_sizes().usable_l3, omp_get_max_threads(), quick_gathers};
+  return {level, cache_sizes().l2, cache_sizes().usable_l3, omp_get_max_threads(), quick_gathers, is_l3_distant()};
 }
 
 InstructionSet chosen_instruction_set(const KernelFunction& function) {

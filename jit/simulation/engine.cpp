@@ -79,7 +79,8 @@ PlanRequest Engine::request_for(const Program& program) const {
                                   .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
                                   .cores = core_count(),
                                   .l2_bytes = cache_sizes().l2,
-                                  .l3_bytes = cache_sizes().usable_l3},
+                                  .l3_bytes = cache_sizes().usable_l3,
+                                  .distant_l3 = is_l3_distant()},
                       .jit = placement_.jit};
   request.machine = shared_machine_.value_or(request.machine);
   return request;

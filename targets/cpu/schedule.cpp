@@ -25,6 +25,7 @@ constexpr int most_open_lines = 4;
 
 /// How many unbroken streams a core's own prefetcher follows well.
 constexpr int hardware_streams = 8;
+constexpr int distant_streams = 12;
 constexpr std::int64_t most_interleaved_operations = 32;
 
 /// Every node may be spilled to the stack, so huge kernels get narrower vectors.
@@ -171,17 +172,34 @@ class Scheduler {
       if (best == no_axis || profile_.shared_work[axis] > profile_.shared_work[best]) best = axis;
     }
     if (best == no_axis) return;
-    // More rows are more streams, which only slow a kernel that waits for memory anyway.
-    const bool waits =
-        beyond_cache_ && profile_.operations + profile_.accesses < profile_.bytes && std::ssize(profile_.streams) > 2;
+    // More rows are more streams. For a kernel that waits for memory, those help only where it is far away.
+    const bool is_light = profile_.operations + profile_.accesses < profile_.bytes;
+    const bool waits = beyond_cache_ && is_light && std::ssize(profile_.streams) > 2;
     const bool pays = !waits && variant_.march_axis == no_axis && profile_.shared_work[best] >= least_shared_work &&
                       profile_.operations <= most_operations_in_rows;
     const bool is_deep =
         use_ == CpuUse::whole_calls && std::ranges::any_of(profile_.streams, [&](const Stream& stream) {
           return stream.span[best] >= least_span_for_three_rows;
         });
-    variant_.rows = wishes_.rows.value_or(!pays ? 1 : is_deep ? 3 : 2);
+    const int sharing = !pays ? 1 : is_deep ? 3 : 2;
+    variant_.rows = wishes_.rows.value_or(std::max(sharing, is_light ? rows_to_fetch(best) : 1));
     if (variant_.rows > 1) variant_.row_axis = best;
+  }
+
+  /// How many rows keep enough requests under way. Streaming stores have few buffers, and are better off without.
+  [[nodiscard]] int rows_to_fetch(int axis) const {
+    const bool may_stream = use_ == CpuUse::whole_calls && !std::ranges::all_of(profile_.streams, &Stream::read);
+    if (!machine_.distant_l3 || !is_fetching() || may_stream || variant_.march_axis != no_axis || variant_.lanes == 1)
+      return 1;
+    const std::int64_t rows = distant_streams / std::max<std::int64_t>(std::ssize(profile_.streams), 1);
+    return static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(std::min(rows, count(axis)), 1, 4)));
+  }
+
+  /// Whether the data comes from memory, or from a cache that is hardly nearer.
+  [[nodiscard]] bool is_fetching() const {
+    const bool spills = machine_.distant_l3 &&
+                        2 * cells_ * static_cast<double>(profile_.bytes) > static_cast<double>(machine_.core_cache);
+    return beyond_cache_ || use_ == CpuUse::first_tiles || (use_ == CpuUse::tiles && spills);
   }
 
   [[nodiscard]] bool is_one_run() const { return body_.rank == 1 && !body_.index_list; }
@@ -197,9 +215,8 @@ class Scheduler {
 
   void choose_prefetch() {
     const bool hardware_copes = is_one_run() && std::ssize(profile_.streams) <= hardware_streams;
-    const bool from_memory = beyond_cache_ || use_ == CpuUse::first_tiles;
     variant_.prefetch =
-        variant_.lane_axis != no_axis && wishes_.prefetch.value_or(from_memory && !hardware_copes ? 1 : 0) > 0;
+        variant_.lane_axis != no_axis && wishes_.prefetch.value_or(is_fetching() && !hardware_copes ? 1 : 0) > 0;
   }
 
   [[nodiscard]] bool is_dense(const Place& place) const {

@@ -16,6 +16,7 @@ struct CpuMachine {
   std::int64_t shared_cache;  ///< bytes that stay in the last level
   int threads;
   bool quick_gathers = false;
+  bool distant_l3 = false;  ///< whether the last level is little quicker than memory
 };
 
 enum class CpuUse : std::uint8_t {

@@ -56,6 +56,16 @@ BOOST_AUTO_TEST_CASE(tiles_are_refused_where_they_cannot_pay) {
   WEFT_CHECK(!tiles_for({fill_ghosts(u, Neumann{}), call("look", [](Simulation&) {}), next() = u(1, 1)}, {4096, 4096}));
 }
 
+BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant) {
+  const detail::Machine machine{
+      .runs_tiles = true, .threads = 2, .cores = 2, .l2_bytes = 2 << 20, .l3_bytes = 32 << 20, .distant_l3 = true};
+  const detail::Plan plan = detail::make_plan(
+      {.program = bench::stepping(bench::jacobi7()), .grid = Grid({384, 384, 384}), .machine = machine});
+  const auto* tiled = plan.step.at(0).as<detail::TiledTask>();
+  BOOST_REQUIRE(tiled != nullptr);
+  BOOST_TEST(16 * 384 * tiled->shape[1] * tiled->shape[2] < machine.l2_bytes);
+}
+
 BOOST_AUTO_TEST_CASE(tiles_with_a_sum_do_not_follow_the_threads) {
   const bench::Formula jacobi = bench::jacobi7();
   const Program step{bench::stepping(jacobi), set_sum(Symbol("total"), jacobi.inputs[0]())};

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "weft/ir/plan/optimize/arithmetic_cost.hpp"
 
@@ -12,8 +11,10 @@ namespace weft::detail {
 namespace {
 
 constexpr double cached_byte_time = 0.6;
+constexpr double distant_byte_time = 0.8;
 constexpr double reread_byte_time = 0.3;
-constexpr double exposed_memory = 0.5;  // the share of memory's time that arithmetic does not hide
+constexpr double swept_reread_byte_time = 0.25;  // whole sweeps get some of their layers from a distant cache again
+constexpr double exposed_memory = 0.5;           // the share of memory's time that arithmetic does not hide
 constexpr double part_call_time = 3000;
 
 /// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers.
@@ -105,6 +106,7 @@ class TileSearch {
     const int march = chain_.axes.back();
     double cells = 1;
     double held = chain_.bytes_held;
+    double held_by_step = chain_.bytes_held;
     double columns = 1;
     double passes = 1.0 / steps_;  // over memory, for each step
     double cut_rows = 0;
@@ -115,21 +117,34 @@ class TileSearch {
       const double size = extent / count;
       cells *= size;
       held *= std::min(extent, axis == march ? size + (steps_ + 1) * lean : size + 2 * lean);
+      held_by_step *= std::min(extent, size + 2 * lean);
       if (axis == march || count == 1) continue;
       columns *= count;
       // What a column's lean takes from the one before it was there a whole column ago.
       passes += lean / size;
       if (axis == 0) cut_rows = cut_row_bytes / (8 * size);
     }
+    double cached_time = cached_time_ * (1 + cut_rows);
+    if (machine_.distant_l3) {
+      // A step finds in the core's own cache what the step before it left there, but not what the last tile did.
+      const double layers = real(chain_.skew_per_step[march]) / real(shape_[march]);
+      const double fetched = passes + spilled(held) * layers + spilled(held_by_step);
+      cached_time = overlapped(cached_time, distant_byte_time * chain_.bytes_tiled * fetched);
+    }
     // Beyond the budget, more and more steps find their data gone.
     passes += std::max(0.0, 1 - budget_ / held);
     const double length = real(chain_.extent[march] + steps_ * chain_.skew_per_step[march]) / real(shape_[march]);
     const double rounds = std::ceil(columns / threads_);
     const double busy = columns * length / (threads_ * (rounds * length + std::min<double>(columns, threads_) - 1));
-    const double work = cached_time_ * (1 + cut_rows) + reread_byte_time * chain_.bytes_reread / real(shape_[march]) +
+    const double work = cached_time + reread_byte_time * chain_.bytes_reread / real(shape_[march]) +
                         part_call_time * chain_.kernels / cells +
                         exposed_memory * byte_time_ * chain_.bytes_tiled * passes;
     return work * (1 + chain_.repeated * (steps_ - 1)) / busy;
+  }
+
+  /// The share of so many bytes that a core's own cache has lost when they are needed again.
+  [[nodiscard]] double spilled(double bytes) const {
+    return std::clamp(bytes / (0.7 * real(machine_.l2_bytes)) - 1, 0.0, 1.0);
   }
 
   [[nodiscard]] double with_memory(double bytes) const {
@@ -137,7 +152,10 @@ class TileSearch {
   }
 
   void consider(double time) {
-    const double speedup = with_memory(chain_.bytes_apart) / std::max(time, 1e-9);
+    const bool rereads = machine_.distant_l3 && !chain_.independent;
+    const double sweeps =
+        with_memory(chain_.bytes_apart) + (rereads ? swept_reread_byte_time * chain_.bytes_reread : 0);
+    const double speedup = sweeps / std::max(time, 1e-9);
     if (best_.shape.empty() || speedup > best_.speedup) best_ = {steps_, shape_, speedup};
   }
 
