@@ -164,9 +164,9 @@ BOOST_AUTO_TEST_CASE(both_sweeps_of_a_solve_run_per_tile_with_their_scratch) {
 }
 
 BOOST_AUTO_TEST_CASE(large_steps_are_tiled_unasked_and_small_ones_say_why_not) {
-  const bench::Formula wave = bench::wave25();
-  const Program step{fill_ghosts(wave.inputs[0], Neumann{}), bench::stepping(wave)};
-  BOOST_TEST(plan_says(Simulation(step, Grid({1024, 1024, 1024})), "is tiled in time"));
+  const bench::Formula jacobi = bench::jacobi7();  // whose tiles pay on any host
+  const Program step{fill_ghosts(jacobi.inputs[0], Neumann{}), bench::stepping(jacobi)};
+  BOOST_TEST(plan_says(Simulation(step, Grid({512, 512, 1024})), "is tiled in time"));
   BOOST_TEST(plan_says(Simulation(step, Grid({16, 16, 16})), "stay in the caches"));
   WEFT_CHECK_REFUSED("'tile_steps'", Simulation(step, Grid({16, 16, 16}), {.plan = {.tile_steps = 0}}));
 }
