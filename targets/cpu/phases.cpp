@@ -1,6 +1,7 @@
 #include "weft/targets/cpu/phases.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -89,9 +90,9 @@ class PhaseSplitter {
     for (int group = 0; group < std::ssize(groups); ++group) {
       for (const Store& store : groups[group]) for_each_root(body_, store, use_in(group));
     }
-    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-      if (is_overwritten(*id)) users[*id] = shared;
-      for_each_input(body_, *id, use_in(users[*id]));
+    for (const NodeId id : std::views::reverse(order_)) {
+      if (is_overwritten(id)) users[id] = shared;
+      for_each_input(body_, id, use_in(users[id]));
     }
     return users;
   }

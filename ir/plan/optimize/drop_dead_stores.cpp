@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
@@ -26,13 +27,13 @@ bool is_dead(const Plan& plan, const KernelTask& task, const Live& live) {
 void drop_dead_stores(Plan& plan) {
   for_each_block_with_live(plan, [&](Block& block, Live live) {
     Block kept;
-    for (auto task = block.rbegin(); task != block.rend(); ++task) {
-      if (const auto* kernel = task->as<KernelTask>(); kernel != nullptr && is_dead(plan, *kernel, live)) {
+    for (Task& task : std::views::reverse(block)) {
+      if (const auto* kernel = task.as<KernelTask>(); kernel != nullptr && is_dead(plan, *kernel, live)) {
         plan.reasons.push_back(concat(kernel->label, " is dropped: nothing reads what it stores"));
         continue;
       }
-      step_back(plan, *task, live);
-      kept.push_back(std::move(*task));
+      step_back(plan, task, live);
+      kept.push_back(std::move(task));
     }
     block.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
   });

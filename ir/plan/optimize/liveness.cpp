@@ -1,6 +1,7 @@
 #include "weft/ir/plan/optimize/liveness.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "weft/ir/plan/boxes.hpp"
 
@@ -14,7 +15,7 @@ void add_live(Live& live, const Live& more) {
 }
 
 Live live_before(const Plan& plan, const Block& block, Live live) {
-  for (auto task = block.rbegin(); task != block.rend(); ++task) step_back(plan, *task, live);
+  for (const Task& task : std::views::reverse(block)) step_back(plan, task, live);
   return live;
 }
 
@@ -30,12 +31,12 @@ Live live_after_pass(const Plan& plan, const LoopTask& loop, Live live) {
 void visit_with_live(const Plan& plan, Block& block, const Live& at_end,
                      const std::function<void(Block&, const Live&)>& visit) {
   Live live = at_end;
-  for (auto task = block.rbegin(); task != block.rend(); ++task) {
-    for_each_block(*task, [&](Block& inner) {
-      const auto* loop = task->as<LoopTask>();
+  for (Task& task : std::views::reverse(block)) {
+    for_each_block(task, [&](Block& inner) {
+      const auto* loop = task.as<LoopTask>();
       visit_with_live(plan, inner, loop != nullptr ? live_after_pass(plan, *loop, live) : live, visit);
     });
-    step_back(plan, *task, live);
+    step_back(plan, task, live);
   }
   visit(block, at_end);
 }

@@ -216,6 +216,7 @@ DeepHalos lay_out_pass(const Plan& plan, const std::vector<int>& axes, int steps
 
   DeepHalos halos;
   std::vector<Index> filled;  // so far by the opening, whose later axes take the edges along
+  filled.reserve(plan.fields.size());
   for (const FieldPlan& field : plan.fields) filled.push_back(field.ghost);
   halos.depths = filled;
   const std::vector<bool> overwritten = overwritten_first(plan, tiled.body);

@@ -26,7 +26,7 @@ double cells_below(const std::vector<TilePart>& parts, int axis, std::int64_t ed
   double cells = 0;
   for (const TilePart& part : parts) {
     const std::int64_t layers = std::min(edge - part.skew[axis], part.box.upper[axis]) - part.box.lower[axis];
-    if (layers > 0) cells += static_cast<double>(part.box.cells() / part.box.extent(axis) * layers);
+    if (layers > 0) cells += static_cast<double>(with_range(part.box, axis, 0, layers).cells());
   }
   return cells;
 }

@@ -82,7 +82,10 @@ class TileSearch {
   }
 
   void try_sizes(std::size_t level) {
-    if (level == chain_.axes.size()) return consider(skewed_time());
+    if (level == chain_.axes.size()) {
+      consider(skewed_time());
+      return;
+    }
     const int axis = chain_.axes[level];
     const std::int64_t extent = chain_.extent[axis];
     if (axis == chain_.axes.back()) {
