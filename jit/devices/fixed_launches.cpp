@@ -36,6 +36,7 @@ const FixedLaunches::Loaded* FixedLaunches::prepare() {
 bool FixedLaunches::enqueue(std::int64_t tick) {
   CallKey key;
   std::vector<std::uint64_t> words;
+  words.reserve(arrays_.size() + 1);
   for (const int field : arrays_) words.push_back(reinterpret_cast<std::uintptr_t>(fields_.buffer(field).data));
   for (TaskArguments& task : tasks_) {
     std::ranges::transform(task.read_symbols(), std::back_inserter(words), &Scalar::bits);

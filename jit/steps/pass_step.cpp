@@ -26,7 +26,8 @@ void PassStep::repeat(std::int64_t count, Clock clock) {
 void PassStep::run_pass(int steps, Clock clock) {
   if (steps == 1 && !task_.alone.empty()) {
     if (!alone_) alone_ = make_step(task_.alone, workspace());
-    return alone_->repeat(1, clock);
+    alone_->repeat(1, clock);
+    return;
   }
   opening_->run();
   try {

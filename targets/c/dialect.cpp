@@ -80,6 +80,7 @@ constexpr Dialect cuda_dialect{
     .function_qualifiers = "static __device__ inline",
     .table_qualifiers = "static __device__ const",
     .opaque = "u64 word = weft_bits_$T(a);\nasm(\"\" : \"+l\"(word));\nreturn weft_from_bits_$T(word);",
+    .pin = R"(asm volatile("" :: "l"((u64){}));)",
     .sqrt_f32 = "return sqrtf(a);",
     .lgamma_f64 = gpu_lgamma,
     .widen_f16 = "f32 wide;\nasm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(wide) : \"h\"(a));\nreturn wide;",

@@ -14,8 +14,8 @@
 namespace weft::detail {
 namespace {
 
-/// Smaller grids fill no card with tiles, and lie mostly in its cache.
-constexpr std::int64_t least_fused_cells = 1 << 23;
+/// That a step moves, on two axes and on three. Smaller grids fill no card with tiles, and lie in its cache.
+constexpr std::array<double, 2> least_fused_bytes{16 << 20, 48 << 20};
 constexpr int farthest_fused_offset = 4;
 /// Of a thread, for the values that it carries.
 constexpr int carrying_registers = 80;
@@ -161,7 +161,8 @@ class StepFusion {
     StepForm form(plan_, block);
     if (!form.obstacle.empty()) return form.obstacle;
     const KernelTask& stencil = *form.stencil;
-    if (!is_forced() && stencil.box.cells() < least_fused_cells) return "it has too few cells";
+    if (!is_forced() && bytes_moved(plan_, stencil) < least_fused_bytes[stencil.box.rank() - 2])
+      return "it has too few cells";
     if (!is_forced() && options_.gpu_optim) return "'gpu_optim' is about single sweeps";
     const StencilReach reach = stencil_reach(stencil.function.body(), form.fused);
 
@@ -211,6 +212,11 @@ class StepFusion {
            (choice.rows + 1) * registers <= carrying_registers && fits({64, 8 * (choice.rows + 1)})) {
       choice.shape[1] = std::int64_t{8} * ++choice.rows;
     }
+    // Twice the threads have half the registers each, and none to spare for other fields.
+    const bool is_light =
+        2 * choice.rows * registers <= carrying_registers && body.fields.size() == 2 * reach.streams.size();
+    if (rank == 3 && options_.tile_shape.size() != rank && is_light && fits({64, 2 * choice.shape[1]}))
+      choice.shape[1] *= 2;
     if (!fits(choice.shape) || (!is_forced() && registers > carrying_registers)) return choice;
     choice.useful = 1;
     for (int axis = 0; axis + 1 < rank; ++axis) {

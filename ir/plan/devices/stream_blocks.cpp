@@ -108,10 +108,16 @@ class BlockStreaming {
   void append_chain(std::span<const Task> tasks, Block& block) {
     Chain chain(plan_, 1);
     for (const Task& task : tasks) chain.add(task);
-    if (chain.rank() == 0) return void(block.insert(block.end(), tasks.begin(), tasks.end()));
+    if (chain.rank() == 0) {
+      block.insert(block.end(), tasks.begin(), tasks.end());
+      return;
+    }
     TiledTask tiled{.body = chain.tasks(), .on_gpu = StreamedBlocks{axis_for(chain)}};
     const std::string obstacle = lay_out(1, tiled);
-    if (obstacle.empty()) return block.push_back({std::move(tiled)});
+    if (obstacle.empty()) {
+      block.push_back({std::move(tiled)});
+      return;
+    }
     if (tasks.size() > 1) {
       append_chain(tasks.first(tasks.size() / 2), block);
       append_chain(tasks.subspan(tasks.size() / 2), block);

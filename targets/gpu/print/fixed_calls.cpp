@@ -1,11 +1,13 @@
 #include "weft/targets/gpu/print/fixed_calls.hpp"
 
+#include <algorithm>
+
 #include "weft/targets/gpu/parameters.hpp"
 
 namespace weft::detail {
 namespace {
 
-std::string declare_array(std::span<const FixedCall> calls, int array, const Prelude& prelude) {
+std::string declare_array(std::span<const FixedCall> calls, int array, std::string_view qualifier) {
   DType type = f64;
   bool written = false;
   for (const FixedCall& call : calls) {
@@ -15,16 +17,18 @@ std::string declare_array(std::span<const FixedCall> calls, int array, const Pre
       written = written || call.function->body().fields[field].written;
     }
   }
-  return fmt::format("{}{}* {} array{}, ", written ? "" : "const ", Prelude::element_type(type),
-                     prelude.dialect().restrict_keyword, array);
+  return fmt::format("{}{}* {} array{}, ", written ? "" : "const ", Prelude::element_type(type), qualifier, array);
 }
 
 }  // namespace
 
-void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> arrays, unsigned threads,
-                       const Prelude& prelude, SourceWriter& out) {
+void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> arrays, std::span<const int> unrestricted,
+                       unsigned threads, const Prelude& prelude, SourceWriter& out) {
   std::string list;
-  for (const int array : arrays) list += declare_array(calls, array, prelude);
+  for (const int array : arrays) {
+    const bool is_restricted = std::ranges::count(unrestricted, array) == 0;
+    list += declare_array(calls, array, is_restricted ? prelude.dialect().restrict_keyword : "");
+  }
   for (std::size_t number = 0; number < calls.size(); ++number) {
     const std::vector<Input>& inputs = calls[number].function->body().inputs;
     for (std::size_t i = 0; i < inputs.size() && inputs[i].symbol; ++i)

@@ -26,9 +26,10 @@ struct FixedKernel {
 
 inline constexpr const char* gpu_fixed_entry = "weft_tiles";
 
-/// The kernel takes `array<n>` for each of `arrays`, the symbols of each call, and `i64 tick`.
-void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> arrays, unsigned threads,
-                       const Prelude& prelude, SourceWriter& out);
+/// The kernel takes `array<n>` for each of `arrays`, the symbols of each call, and `i64 tick`. The compiler is told
+/// that no arrays overlap, but for those in `unrestricted`.
+void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> arrays, std::span<const int> unrestricted,
+                       unsigned threads, const Prelude& prelude, SourceWriter& out);
 
 /// Declares what a CellPrinter needs for one of the calls, but for the coordinates. Returns how it must address.
 Addressing declare_fixed_call(std::span<const FixedCall> calls, int number, const ScalarPrinter& scalars,

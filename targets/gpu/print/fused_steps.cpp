@@ -56,7 +56,11 @@ class FusedPrinter {
                                                  : planes_per_block(cells_.extent(last_), tiles, overhead, wave);
     kernel.grid[0] = tiles * parts_of(cells_.extent(last_), planes);
 
-    open_fixed_kernel({&call_, 1}, call_.arrays, threads, prelude_, out_);
+    // Loads that a compiler knows to be of constants would sink below the barriers, and so no longer run ahead.
+    std::vector<int> paired;
+    for (const Stream& stream : reach_.streams)
+      paired.insert(paired.end(), {call_.arrays[stream.source], call_.arrays[stream.target]});
+    open_fixed_kernel({&call_, 1}, call_.arrays, paired, threads, prelude_, out_);
     addressing_ = declare_fixed_call({&call_, 1}, 0, scalars_, out_);
     declare_columns();
     out_.line("const i32 first = {} + (i32)(blockIdx.x / {}u) * {};", cells_.lower[last_], tiles, planes);
@@ -65,8 +69,9 @@ class FusedPrinter {
     for_each_stream([&](int number, const Stream& stream) { declare_stream(number, stream); });
     for (int slot = 0; slot < ahead_; ++slot) print_loads(fmt::format("start + {}", slot), std::to_string(slot));
 
-    // Unrolled, the planes move through the registers by changing names.
-    const int turns = ahead_;
+    // Unrolled, the planes move through the registers by changing names. That takes spare registers.
+    const bool has_room = threads <= 512 && body_.fields.size() == 2 * fused_.pairs.size();
+    const int turns = std::max(ahead_, has_room ? 2 : 1);
     out_.line("#pragma unroll 1");
     out_.open("for (i32 lap = start; lap < end + {}; lap += {})", steps_ * reach_.lag, turns);
     out_.line("#pragma unroll");
@@ -84,6 +89,7 @@ class FusedPrinter {
   }
 
   [[nodiscard]] std::int64_t tile_rows() const { return last_ == 2 ? tile_[1] : 1; }
+  [[nodiscard]] std::int64_t tile_cells() const { return tile_[0] * tile_rows(); }
   [[nodiscard]] std::int64_t stored(int axis) const {
     return tile_[axis] - std::int64_t{steps_} * (reach_.below[axis] + reach_.above[axis]);
   }
@@ -113,7 +119,7 @@ class FusedPrinter {
   }
 
   void declare_columns() {
-    out_.line("const i32 tx = threadIdx.x, ty = threadIdx.y * {};", fused_.rows);
+    out_.line("const i32 tx = threadIdx.x, ty = threadIdx.y * {}, corner = ty * {} + tx;", fused_.rows, tile_[0]);
     out_.line("const i32 x = {} + (i32)(blockIdx.x % {}u) * {} + tx;", cells_.lower[0] - steps_ * reach_.below[0],
               tiles_along(0), stored(0));
     for (int row = 0; row < fused_.rows; ++row) {
@@ -175,11 +181,9 @@ class FusedPrinter {
       out_.line("const u32 offset{}_{} = {};", number, row, offset);
       out_.line("{0} source{1}_{2}[{3}], fixed{1}_{2}[{3}] = {{}};", type(stream), number, row, ahead_);
     }
+    if (stream.shared_plane)
+      out_.line("__shared__ {} shared{}[{}];", Prelude::element_type(array.dtype), number, steps_ * tile_cells());
     for (int level = 0; level < steps_; ++level) {
-      if (stream.shared_plane) {
-        out_.line("__shared__ {} shared{}_{}[{}];", Prelude::element_type(array.dtype), level, number,
-                  tile_[0] * tile_rows());
-      }
       for_each_carried(level, number, stream, [&](const std::string& name, const std::string&) {
         out_.line("{} {} = 0;", type(stream), name);
       });
@@ -191,6 +195,10 @@ class FusedPrinter {
     const Buffer& array = buffer(stream);
     std::int64_t component = 0;
     for (int d = 0; d < stream.component.size(); ++d) component += stream.component[d] * array.strides[body_.rank + d];
+    if (addressing_.narrow && array.strides[last_] > 0) {
+      return fmt::format("({} + {})[offset{}_{} + (u32)({} - {}) * {}u]", pointer_name(body_, field), component, number,
+                         row, z, array.box.lower[last_], array.strides[last_]);
+    }
     return fmt::format("({} + ({} + (i64)({} - {}) * {}))[offset{}_{}]", pointer_name(body_, field), component, z,
                        array.box.lower[last_], array.strides[last_], number, row);
   }
@@ -200,25 +208,28 @@ class FusedPrinter {
     out_.open_scope();
     out_.line("const i32 even = {}, odd = even - {};", z, reach_.lag);
     for_each_stream([&](int number, const Stream& stream) {
-      const Box& box = buffer(stream).box;
-      for (int row = 0; row < fused_.rows; ++row) {
-        out_.line("source{}_{}[{}] = {};", number, row, slot,
-                  element(stream.source, number, row, within(box, last_, "even")));
-        out_.line("if (!(inside{0} && {1})) fixed{2}_{0}[{3}] = {4};", row, is_inside(last_, "odd"), number, slot,
-                  element(stream.target, number, row, within(box, last_, "odd")));
-      }
+      const std::string plane = within(buffer(stream).box, last_, "even");
+      for (int row = 0; row < fused_.rows; ++row)
+        out_.line("source{}_{}[{}] = {};", number, row, slot, element(stream.source, number, row, plane));
     });
-    out_.close();
+    out_.open("if (!(inside0 && inside{} && {}))", fused_.rows - 1, is_inside(last_, "odd"));
+    for_each_stream([&](int number, const Stream& stream) {
+      const std::string plane = within(buffer(stream).box, last_, "odd");
+      for (int row = 0; row < fused_.rows; ++row)
+        out_.line("fixed{}_{}[{}] = {};", number, row, slot, element(stream.target, number, row, plane));
+    });
+    out_.close(2);
   }
 
+  /// Beyond its tile's edge, a thread of the rim may read any element.
   [[nodiscard]] std::string shared_element(int level, int number, int x, int row) const {
-    const auto kept = [](const std::string& at, int shift, std::int64_t size) {
-      return shift < 0 ? fmt::format("({0} < {1} ? 0 : {0} - {1})", at, -shift)
-                       : fmt::format("({0} + {1} < {2} ? {0} + {1} : {2} - 1)", at, shift, size);
-    };
-    return fmt::format("shared{}_{}[{} * {} + {}]", level, number,
-                       is_own(0, row) ? fmt::format("(ty + {})", row) : kept("ty", row, tile_rows()), tile_[0],
-                       x == 0 ? "tx" : kept("tx", x, tile_[0]));
+    const std::int64_t shift = level * tile_cells() + row * tile_[0] + x;
+    const std::int64_t highest = steps_ * tile_cells() - 1;
+    const std::int64_t last_corner = tile_cells() - 1 - (fused_.rows - 1) * tile_[0];
+    const std::string at = fmt::format("corner + {}", shift);
+    if (shift < 0) return fmt::format("shared{0}[{1} < 0 ? 0 : {1}]", number, at);
+    if (last_corner + shift > highest) return fmt::format("shared{0}[{1} > {2} ? {2} : {1}]", number, at, highest);
+    return fmt::format("shared{}[{}]", number, at);
   }
 
   void print_turn() {
@@ -232,6 +243,7 @@ class FusedPrinter {
       }
     });
     print_loads(fmt::format("z + {}", ahead_), slot);
+    out_.line("__syncthreads();");
     for (int level = 1; level <= steps_; ++level) print_level(level);
 
     out_.line("__syncthreads();");
@@ -245,7 +257,6 @@ class FusedPrinter {
                          [&](const std::string& name, const std::string& next) { out_.line("{} = {};", name, next); });
       });
     }
-    out_.line("__syncthreads();");
   }
 
   void print_level(int level) {

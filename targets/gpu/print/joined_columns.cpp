@@ -4,6 +4,7 @@
 #include <set>
 
 #include "weft/ir/passes/unroll.hpp"
+#include "weft/targets/gpu/print/early_loads.hpp"
 #include "weft/targets/gpu/traits.hpp"
 
 namespace weft::detail {
@@ -26,14 +27,11 @@ void move_to_shared(Buffer& buffer, int rank, int axis, int threads, std::option
   out.line("auto* const array{0} = scratch{0} + threadIdx.x;", *array);
 }
 
-/// All loads come first, so that they are under way together.
 void print_layers(const Body& body, int axis, int layers, const Addressing& addressing, const ScalarPrinter& scalars,
                   SourceWriter& out) {
   const Body group = layers > 1 ? unroll(body, axis, layers) : body;
-  std::vector<NodeId> loads = evaluation_order(group, effect_roots(group));
-  std::erase_if(loads, [&](NodeId id) { return group[id].op != Op::load; });
   CellPrinter cell(group, addressing, scalars, out);
-  cell.evaluate(loads);
+  print_early_loads(group, effect_roots(group), cell, scalars.prelude(), out);
   cell.evaluate(effect_roots(group));
   for (const Store& store : group.stores) cell.store(store);
 }
@@ -71,7 +69,7 @@ void print_column(std::span<const FixedCall> calls, int number, int axis, Prelud
 FixedKernel print_joined_columns(std::vector<FixedCall> calls, std::span<const int> arrays, int axis, int threads) {
   Prelude prelude(dialect_of(calls.front().function->target()));
   SourceWriter out;
-  open_fixed_kernel(calls, arrays, threads, prelude, out);
+  open_fixed_kernel(calls, arrays, {}, threads, prelude, out);
 
   const Box cells = calls.front().invocation.cells;
   std::set<int> declared;

@@ -1,6 +1,7 @@
 // A thread's share of an axis is the positions from `first<axis>` up to `end<axis>`. Positions count an axis's cells in
 // the order in which they run.
 #include "weft/targets/gpu/print/thread.hpp"
+#include "weft/targets/gpu/print/early_loads.hpp"
 
 #include <algorithm>
 #include <array>
@@ -157,6 +158,7 @@ class GpuThreadPrinter {
       roots.push_back(entry.source);
     }
     wide.load(roots);
+    if (tile.ordered_axes != 0) print_early_loads(tile, roots, cell, scalars_.prelude(), out_);
     cell.evaluate(roots);
     wide.store_all();
     accumulate_all(tile, cell);
