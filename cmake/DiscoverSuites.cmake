@@ -7,7 +7,11 @@ endfunction()
 
 # The stand-in's hip:0 has wavefronts of 64, and its hip:1 of 32.
 function(weft_add_suite_on_stand_in program suite environment)
-  foreach(device hip:0 hip:1)
+  set(devices hip:0 hip:1)
+  if(suite MATCHES "^device_(plans|offload|random_programs)$") # nothing that these test depends on the wavefront
+    set(devices hip:1)
+  endif()
+  foreach(device IN LISTS devices)
     weft_add_suite(${suite}/stand-in/${device} ${program} ${suite})
     set_tests_properties(${suite}/stand-in/${device} PROPERTIES ENVIRONMENT "WEFT_DEVICE=${device};${environment}" LABELS stand-in)
   endforeach()

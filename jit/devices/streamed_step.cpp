@@ -67,9 +67,7 @@ class StreamedStep final : public PassStep {
     TaskArguments& arguments = member.arguments;
     for (const TilePart& part : parts) {
       arguments.read_symbols();
-      std::vector<Buffer> buffers = arguments.buffers();
-      arguments.move_to_owners(buffers, part.image);
-      CheckedCall checked = arguments.check(std::move(buffers), moved(part.box, opposite(part.image)));
+      CheckedCall checked = arguments.check(part);
       if (checked.empty) continue;
       checked.invocation.device = pipeline_.device().number();
       Call& call = calls_.emplace_back(Call{&member,

@@ -2,6 +2,7 @@
 
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/plan/boxes.hpp"
 #include "weft/jit/steps/picked_rows.hpp"
 #include "weft/jit/steps/rank_step.hpp"
 
@@ -80,6 +81,16 @@ CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, co
   } catch (const Error& error) {
     fail("in step ", workspace_.symbols.step(), ", ", task_.label, " cannot run: ", error.what());
   }
+}
+
+CheckedCall TaskArguments::check(const TilePart& part, const PickedRows* picked) const {
+  // All the rows of a list are checked, and a halo holds the images of only some.
+  const bool moves_later = body().index_list && picked == nullptr;
+  std::vector<Buffer> arrays = buffers();
+  if (!moves_later) move_to_owners(arrays, part.image);
+  CheckedCall call = check(std::move(arrays), moved(part.box, opposite(part.image)), picked);
+  if (moves_later && !call.empty) move_to_owners(call.invocation.buffers, part.image);
+  return call;
 }
 
 void TaskArguments::store_results(std::span<const Scalar> results) const {

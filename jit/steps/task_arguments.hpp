@@ -46,6 +46,9 @@ class TaskArguments {
   [[nodiscard]] CheckedCall check(std::vector<Buffer> buffers, const Box& box,
                                   const PickedRows* picked = nullptr) const;
 
+  /// The same for a part of a tile, on the current arrays as `move_to_owners` leaves them.
+  [[nodiscard]] CheckedCall check(const TilePart& part, const PickedRows* picked = nullptr) const;
+
   /// Sets the symbols that the kernel reduces into, from its raw results.
   void store_results(std::span<const Scalar> results) const;
 

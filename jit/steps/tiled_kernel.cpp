@@ -52,11 +52,9 @@ std::vector<ListedRows> TiledKernel::rows_by_tile(const Buffer& list, const Tile
 
 TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) const {
   const Body& body = arguments_.body();
-  std::vector<Buffer> buffers = arguments_.buffers();
-  arguments_.move_to_owners(buffers, part.image);
   const Box box = moved(part.box, opposite(part.image));
   auto picked = arguments_.task().picks_rows ? std::make_unique<PickedRows>(arguments_, box) : nullptr;
-  CheckedCall call = arguments_.check(std::move(buffers), box, picked.get());
+  CheckedCall call = arguments_.check(part, picked.get());
   if (call.empty) return {};
   Prepared prepared{.cells = call.invocation.cells, .picked = std::move(picked)};
   if (body.index_list) {

@@ -168,6 +168,19 @@ BOOST_AUTO_TEST_CASE(long_runs_report_their_progress) {
   BOOST_TEST(lines.str().ends_with(" steps/s, 0:00:00 left\n"));
 }
 
+BOOST_AUTO_TEST_CASE(sources_at_both_ends_of_a_periodic_axis_run_in_tiles_and_blocks) {
+  const Field u("u", 2), next("next", 2);
+  const Program step{point_source(u(), {{3, 0}, {3, 63}}, 1), fill_ghosts(u, Periodic{}), next() = u(0, 1),
+                     swap_buffers(u, next)};
+  Simulation sim =
+      simulate(step, {64, 64}, {.device_memory_limit = 50'000, .plan = {.tile_steps = 2, .tile_shape = {0, 4}}});
+  BOOST_CHECK(plan_says(sim, "up to 2 steps in a pass"));
+  sim.run(2);
+  BOOST_CHECK(interior_holds(sim, u, [](const Index& e) {
+    return e[0] != 3 || e[1] < 61 ? 0.0 : e[1] == 62 ? 2.0 : 1.0;
+  }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test
