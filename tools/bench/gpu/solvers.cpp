@@ -1,6 +1,7 @@
 #include "tools/bench/gpu/solvers.hpp"
 
 #include <memory>
+#include <utility>
 
 #include "tools/bench/gpu/rivals.hpp"
 #include "weft/jit/gpu/compile/compiler.hpp"
@@ -73,7 +74,7 @@ extern "C" __global__ void turn(long nx, long ny, long nz, long sy, long sz, In 
 /// Unpadded arrays of one layout, the first of which takes the solution, and the kernels that work on them.
 class PlainSolver {
  public:
-  PlainSolver(const detail::Gpu& gpu, const DenseLayout& layout) : gpu_(gpu), layout_(layout) {
+  PlainSolver(const detail::Gpu& gpu, DenseLayout layout) : gpu_(gpu), layout_(std::move(layout)) {
     const detail::GpuCompilation job{solver_kernels, gpu.properties().architecture, true};
     module_ = gpu.load_module(compile_cached(detail::gpu_compiler(gpu.device().target()), job).image.data());
   }
