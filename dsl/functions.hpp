@@ -26,6 +26,25 @@ Expr max(const Expr& a, const Expr& b);
 Expr clamp(const Expr& value, const Expr& lowest, const Expr& highest);
 Expr abs(const Expr& a);
 
+namespace detail {
+template <class T>
+concept FormulaHandle = std::is_class_v<T> && std::is_convertible_v<T, Expr>;
+}
+
+// Under `using namespace std`, its templates would win for two accesses or two symbols.
+template <detail::FormulaHandle T>
+Expr min(const T& a, const T& b) {
+  return min(Expr(a), Expr(b));
+}
+template <detail::FormulaHandle T>
+Expr max(const T& a, const T& b) {
+  return max(Expr(a), Expr(b));
+}
+template <detail::FormulaHandle T>
+Expr clamp(const T& value, const T& lowest, const T& highest) {
+  return clamp(Expr(value), Expr(lowest), Expr(highest));
+}
+
 /// Integer division that rounds down, and its remainder. A zero divisor gives 0.
 Expr floor_div(const Expr& a, const Expr& b);
 Expr floor_mod(const Expr& a, const Expr& b);

@@ -21,6 +21,11 @@ class Expr {
     requires std::is_arithmetic_v<T>
   Expr(T value) : Expr(literal(static_cast<std::conditional_t<std::is_floating_point_v<T>, double, T>>(value))) {}
 
+  /// A plain enumerator, as in `flags() == wall` or `f()[north]`.
+  template <class T>
+    requires(std::is_enum_v<T> && std::is_convertible_v<T, int>)
+  Expr(T value) : Expr(static_cast<std::underlying_type_t<T>>(value)) {}
+
   explicit Expr(std::shared_ptr<const detail::ExprNode> node) : node_(std::move(node)) {}
 
   // Moving copies, so that an Expr is never empty. Only a named Expr can be assigned to: `a + b = c` is a slip.

@@ -290,6 +290,18 @@ BOOST_AUTO_TEST_CASE(the_folder_agrees_with_run_time) {
   WEFT_CHECK(cells.check());
 }
 
+BOOST_AUTO_TEST_CASE(enumerators_are_literals_and_the_standard_min_does_not_intrude) {
+  using std::clamp, std::max, std::min;
+  enum Flag : std::uint8_t { fluid = 1, wall = 2 };
+  const Field flags("flags", 1, {.dtype = u8}), u("u", 1), out("out", 1);
+  const Array result({2});
+  build({out() = where(flags() == wall, max(u(), u(1)), min(u(), u(1)) + clamp(u(), u(), u())) + fluid})(
+      {{flags, listed(u8, {2, 1})},
+       {u, filled({2}, {.ghost = 1}, [](const Index& at) { return 10 + at[0]; })},
+       {out, result}});
+  WEFT_CHECK(holds(result, {12, 23}));
+}
+
 BOOST_AUTO_TEST_CASE(types_meet_as_documented) {
   Pointwise cells(3);
   const Expr three = cells.input(i32, {3}), single = cells.input(f32, {0.1F});
