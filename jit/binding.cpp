@@ -26,8 +26,8 @@ std::size_t position_among(const std::vector<Parameter>& parameters, const std::
 
 }  // namespace
 
-Binding::Binding(const Kernel& kernel, const std::vector<Argument>& arguments, const CallOptions& options)
-    : kernel_(kernel), body_(kernel_.function().body()), options_(options) {
+Binding::Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options)
+    : kernel_(std::move(kernel)), body_(kernel_.function().body()), options_(options) {
   const KernelFunction& function = kernel_.function();
   if (options.stream && function.target() == Target::Cpu) {
     fail("kernel ", quote(function.name()), " runs on the CPU, so it takes no 'stream'");
@@ -113,7 +113,8 @@ void Binding::set(const Symbol& symbol, Scalar value) {
   if (structural_[position]) {
     std::vector<Scalar> symbols = symbols_;
     symbols[position] = typed;
-    return check(std::move(symbols));
+    check(std::move(symbols));
+    return;
   }
   symbols_[position] = typed;
   if (launch_) launch_->set_scalar(position, typed);

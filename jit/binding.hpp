@@ -14,7 +14,7 @@ namespace weft::detail {
 /// A kernel's arguments, matched to its parameters, checked, and ready to run.
 class Binding {
  public:
-  Binding(const Kernel& kernel, const std::vector<Argument>& arguments, const CallOptions& options);
+  Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options);
   Binding(const Binding& other);
   Binding& operator=(const Binding&) = delete;
   ~Binding() = default;

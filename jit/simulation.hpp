@@ -13,6 +13,7 @@
 #include "weft/ir/formula/symbol.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/plan/plan_options.hpp"
+#include "weft/ir/plan/print_plan.hpp"
 #include "weft/ir/program/boundary.hpp"
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/program.hpp"
@@ -23,12 +24,8 @@ class Simulation;
 
 namespace detail {
 class Engine;
-struct Plan;
 
 Engine& engine_of(Simulation& simulation);
-
-/// Prints the arrays, what runs, and the reason for each decision.
-std::ostream& operator<<(std::ostream& out, const Plan& plan);
 }  // namespace detail
 
 /// Fields that move between the host and the device together.

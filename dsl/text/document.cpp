@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "weft/dsl/create_kernel.hpp"
 #include "weft/ir/formula/assignment_node.hpp"
@@ -265,8 +266,8 @@ KernelFunction Document::build_kernel() const {
     // Messages about formulas name options too, but only in the advice that follows a semicolon.
     const std::string_view message = error.what();
     const std::string_view cause = message.substr(0, message.find(';'));
-    for (auto option = options_.rbegin(); option != options_.rend(); ++option) {
-      if (const std::optional<Span> name = quoted_member(option->record, cause)) throw TextError(*name, error.what());
+    for (const auto& option : std::views::reverse(options_)) {
+      if (const std::optional<Span> name = quoted_member(option.record, cause)) throw TextError(*name, error.what());
     }
     const std::size_t count = fewest_refused(assignments.size(), error, [&](std::ptrdiff_t first) {
       create_kernel({assignments.begin(), assignments.begin() + first}, config);

@@ -19,7 +19,7 @@ struct Call {
     return as<T>(arguments[position]);
   }
   template <class T>
-  [[nodiscard]] T at_or(std::size_t position, T otherwise = {}) const {
+  [[nodiscard]] T at_or(std::size_t position, const T& otherwise = {}) const {
     return position < arguments.size() ? at<T>(position) : otherwise;
   }
 };

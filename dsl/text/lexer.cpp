@@ -215,7 +215,7 @@ std::string Lexer::scan_quoted() {
       length = 4;
       if (text.size() < length || text[1] != 'x' ||
           std::from_chars(text.data() + 2, text.data() + length, byte, 16).ptr != text.data() + length) {
-        fail_at(ahead(1), "the escapes are \\\\, \\", mark, " and \\x with two hexadecimal digits");
+        fail_at(ahead(1), R"(the escapes are \\, \)", mark, " and \\x with two hexadecimal digits");
       }
     }
     content += static_cast<char>(byte);

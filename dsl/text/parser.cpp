@@ -85,7 +85,10 @@ class Parser::Nesting {
 bool Parser::starts_with(std::string_view keyword) const { return peek().is_word(keyword) && peek_second().is_name(); }
 
 void Parser::statement(std::vector<Value>& results) {
-  if (starts_with("for")) return loop(results);
+  if (starts_with("for")) {
+    loop(results);
+    return;
+  }
   if (starts_with("auto") || starts_with("let")) {
     const Token keyword = take();
     const Token name = take();
@@ -93,7 +96,8 @@ void Parser::statement(std::vector<Value>& results) {
     const Value value = assignment();
     if (keyword.is_word("auto")) {
       if (value.get<Word>() != nullptr && value.get<Word>()->advice) value.refuse("");
-      return scope_.declare(name, value, true);
+      scope_.declare(name, value, true);
+      return;
     }
     if (scope_.find(name.text) == nullptr) scope_.declare(name, located(name.span, [&] { return Symbol(name.text); }));
     results.emplace_back(let(as<Symbol>(scope_.find(name.text)->at(name.span)), as<Expr>(value)),
@@ -122,7 +126,10 @@ void Parser::loop(std::vector<Value>& results) {
   expect(":");
   const auto end = as<std::int64_t>(formula());
   if (!peek().is("{")) refuse("'{'");
-  if (begin >= end) return skip_block();
+  if (begin >= end) {
+    skip_block();
+    return;
+  }
 
   const Lexer body = *this;
   for (std::int64_t pass = begin; pass < end; ++pass) {

@@ -26,6 +26,7 @@ bool Scope::is_variable(const std::string& name) const {
 
 std::vector<std::string> Scope::names() const {
   std::vector<std::string> result;
+  result.reserve(entries_.size());
   for (const auto& [name, entry] : entries_) result.push_back(name);
   for (const auto& [name, value] : constants()) result.push_back(name);
   for (const auto& [name, function] : functions()) {

@@ -105,7 +105,7 @@ std::string did_you_mean(std::string_view typed, const std::vector<std::string>&
 }
 
 std::string choices(std::string_view typed, const std::vector<std::string>& candidates) {
-  const std::string advice = did_you_mean(typed, candidates);
+  std::string advice = did_you_mean(typed, candidates);
   if (!advice.empty() || candidates.empty()) return advice;
   return fmt::format("; choose from {}", fmt::join(candidates, ", "));
 }

@@ -108,7 +108,7 @@ class StatementWriter {
     std::vector<std::string> texts;
     texts.reserve(items.size());
     for (const T& item : items) texts.push_back(text(item));
-    const std::string line = fmt::format("{{{}}}", fmt::join(texts, ", "));
+    std::string line = fmt::format("{{{}}}", fmt::join(texts, ", "));
     if (line.size() <= longest_line && line.find('\n') == std::string::npos) return line;
     std::string block = "{";
     for (const char c : fmt::format("\n{},", fmt::join(texts, ",\n"))) block += c == '\n' ? "\n  " : std::string(1, c);

@@ -15,6 +15,7 @@
 
 #include "weft/ir/kernel/kernel_function.hpp"
 #include "weft/ir/plan/devices/gpu_tiles.hpp"
+#include "weft/ir/plan/print_plan.hpp"
 #include "weft/ir/plan/ranks/exchange.hpp"
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/statement_node.hpp"
@@ -268,7 +269,5 @@ void rotate_entries_back(const RotateTask& task, List& entries) {
   for (std::size_t k = task.fields.size(); k-- > 1;)
     std::ranges::swap(entries[task.fields[k - 1]], entries[task.fields[k]]);
 }
-
-std::ostream& operator<<(std::ostream& out, const Plan& plan);
 
 }  // namespace weft::detail

@@ -1,3 +1,5 @@
+#include "weft/ir/plan/print_plan.hpp"
+
 #include <ostream>
 #include <set>
 

@@ -64,7 +64,7 @@ using Boundary = std::variant<Periodic, Dirichlet, Neumann, Reflect, CustomBound
 /// A whole field, `f`, or some of its components, `f()[2]`.
 class FieldPart {
  public:
-  FieldPart(const Field& field) : field_(field) {}
+  FieldPart(Field field) : field_(std::move(field)) {}
   FieldPart(const Access& access);
 
   [[nodiscard]] const Field& field() const { return field_; }

@@ -21,7 +21,7 @@ class OffloadSorting {
   void walk(const Program& program, const CreateKernelConfig& outside, Overwritten& done) {
     const CreateKernelConfig config = within(program, outside);
     for (const Statement& statement : program.statements()) {
-      std::visit([&](const auto& action) { walk(action, config, done); }, statement.node().action);
+      std::visit([&](const auto& action) { this->walk(action, config, done); }, statement.node().action);
     }
   }
 

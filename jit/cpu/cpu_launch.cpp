@@ -27,7 +27,10 @@ CpuLaunch::CpuLaunch(const KernelFunction& function, const Invocation& invocatio
 
 void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, const std::uint64_t* scalars,
                      std::span<Scalar> totals) const {
-  if (body_.reductions.empty()) return entry(fields, scalars, part.lower.begin(), part.upper.begin(), nullptr);
+  if (body_.reductions.empty()) {
+    entry(fields, scalars, part.lower.begin(), part.upper.begin(), nullptr);
+    return;
+  }
   std::array<std::uint64_t, 8> few{};
   std::vector<std::uint64_t> many(body_.reductions.size() > few.size() ? body_.reductions.size() : 0);
   std::uint64_t* shares = many.empty() ? few.data() : many.data();
@@ -42,13 +45,22 @@ void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars
                          std::span<const FieldWords> fields) const {
   const FieldWords* words = fields.empty() ? schedule_.fields.data() : fields.data();
   const std::uint64_t* bits = scalars.empty() ? scalars_.data() : scalars.data();
-  if (row_entry_ == nullptr) return call(entry_, part, words, bits, totals);
-  if (schedule_.variant.segments > 1) return run_segments(part, bits, totals);
+  if (row_entry_ == nullptr) {
+    call(entry_, part, words, bits, totals);
+    return;
+  }
+  if (schedule_.variant.segments > 1) {
+    run_segments(part, bits, totals);
+    return;
+  }
   const int axis = schedule_.variant.row_axis;
   const std::int64_t step = body_.ranges[axis].step;
   const std::int64_t count = (part.extent(axis) + step - 1) / step;
   const std::int64_t odd = count % schedule_.variant.rows;
-  if (odd == 0) return call(entry_, part, words, bits, totals);
+  if (odd == 0) {
+    call(entry_, part, words, bits, totals);
+    return;
+  }
   Box groups = part;
   Box rest = part;
   groups.upper[axis] = rest.lower[axis] = part.lower[axis] + (count - odd) * step;

@@ -32,10 +32,19 @@ class Post {
   }
 
   void run(RankTask::Kind kind) {
-    if (kind == RankTask::Kind::receive) return receive();
-    if (kind == RankTask::Kind::nudge) return peers_.nudge();
+    if (kind == RankTask::Kind::receive) {
+      receive();
+      return;
+    }
+    if (kind == RankTask::Kind::nudge) {
+      peers_.nudge();
+      return;
+    }
     wait_for_kernels();
-    if (kind == RankTask::Kind::clear) return clear();
+    if (kind == RankTask::Kind::clear) {
+      clear();
+      return;
+    }
     const bool has_old = kind == RankTask::Kind::send && exchange_.only_changes;
     for (const auto& [peer, moves] : exchange_.sends) {
       for_each_move(moves, outgoing_.at(peer), has_old, [&](const Move& move, char* packed) {
@@ -108,8 +117,10 @@ class Post {
       const Parcel& parcel = incoming_.at(peer);
       for_each_move(moves, parcel, false, [&](const Move& move, char* packed) {
         const View target = elements_of(move.to, Index::filled(move.shift.size(), 0));
-        if (!exchange_.combine && !exchange_.only_changes)
-          return copy_elements(target, packed_like(target, packed, device_));
+        if (!exchange_.combine && !exchange_.only_changes) {
+          copy_elements(target, packed_like(target, packed, device_));
+          return;
+        }
         std::vector<char> values(patch_bytes(plan_, move.to));
         copy_elements(packed_like(target, values.data(), {}), target);
         merge(target.dtype(), move.to.cells.cells(), values.data(), packed, parcel.bytes / 2);

@@ -58,7 +58,10 @@ class LoopStep final : public Step {
       : Step(workspace), task_(task), body_(make_step(task.body, workspace)) {}
 
   void run() override {
-    if (!task_.until) return body_->repeat(task_.count, Clock::stands);
+    if (!task_.until) {
+      body_->repeat(task_.count, Clock::stands);
+      return;
+    }
     const SymbolSlot& done = workspace().symbols.slot(*task_.until);
     for (std::int64_t pass = 0; pass < task_.count; ++pass) {
       body_->run();

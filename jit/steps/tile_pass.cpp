@@ -76,7 +76,10 @@ class TileWorker {
     const std::size_t reductions = part.function->body().reductions.size();
     const std::span<Scalar> totals =
         part.first_total < 0 ? std::span<Scalar>() : totals_.subspan(part.first_total, reductions);
-    if (part.scratch.empty()) return part.launch->run_part(cells, part.scalars, totals);
+    if (part.scratch.empty()) {
+      part.launch->run_part(cells, part.scalars, totals);
+      return;
+    }
     fields_ = part.launch->fields();
     for (const auto& [position, scratch] : part.scratch) fields_[position].origin = scratch->origin(thread_, tile_);
     part.launch->run_part(cells, part.scalars, totals, fields_);

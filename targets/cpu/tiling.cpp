@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace weft::detail {
@@ -94,16 +95,16 @@ void Tiling::share_out(std::int64_t pieces) {
 
 Box Tiling::operator[](std::int64_t number) const {
   Box tile = cells_;
-  for (auto cut = cuts_.rbegin(); cut != cuts_.rend(); ++cut) {
-    if (cut->tiles == 1) continue;
-    const std::int64_t position = number % cut->tiles;
-    number /= cut->tiles;
+  for (const Cut& cut : std::views::reverse(cuts_)) {
+    if (cut.tiles == 1) continue;
+    const std::int64_t position = number % cut.tiles;
+    number /= cut.tiles;
     const auto edge = [&](std::int64_t at) {
-      const std::int64_t grains = cut->grains / cut->tiles * at + std::min(at, cut->grains % cut->tiles);
-      return std::min(cells_.lower[cut->axis] + grains * cut->grain, cells_.upper[cut->axis]);
+      const std::int64_t grains = cut.grains / cut.tiles * at + std::min(at, cut.grains % cut.tiles);
+      return std::min(cells_.lower[cut.axis] + grains * cut.grain, cells_.upper[cut.axis]);
     };
-    tile.lower[cut->axis] = edge(position);
-    tile.upper[cut->axis] = edge(position + 1);
+    tile.lower[cut.axis] = edge(position);
+    tile.upper[cut.axis] = edge(position + 1);
   }
   return tile;
 }

@@ -76,7 +76,7 @@ void fill_randomly(Simulation& sim, const Field& field, double least, double spr
   const detail::Hold hold = detail::hold_of(sim.array(field), detail::Intent::read_write);
   const Buffer buffer = hold.view().buffer();
   for_each_point(buffer.box, [&](const Index& element) {
-    std::uint64_t mixed = field.name().front();
+    std::uint64_t mixed = static_cast<unsigned char>(field.name().front());
     for (const std::int64_t index : element) mixed = (mixed + (mixed >> 29) + index) * 0x9e37'79b9'7f4a'7c15;
     write_element(buffer, element,
                   Scalar(least + spread * static_cast<double>(mixed >> 11) * 0x1p-53).cast(buffer.dtype));

@@ -4,7 +4,7 @@
 #include "runtime/helpers.hpp"
 #include "weft/ir/core/message.hpp"
 
-namespace weft::test {  // NOLINT(modernize-concat-nested-namespaces): the inner one is the suite
+namespace weft::test {
 
 BOOST_AUTO_TEST_SUITE(kernel_costs)
 

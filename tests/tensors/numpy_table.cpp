@@ -13,7 +13,7 @@
   }                                                        \
   void name##_cases::run()
 
-namespace weft::test {  // NOLINT(modernize-concat-nested-namespaces): the inner one is the suite
+namespace weft::test {
 
 BOOST_AUTO_TEST_SUITE(numpy_table)
 

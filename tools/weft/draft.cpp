@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <ranges>
 #include <utility>
 
 #include "weft/dsl/text/document.hpp"
@@ -93,9 +94,9 @@ std::vector<std::string> Draft::add(const std::string& lines) {
   }
   std::vector<std::string> replaced;
   std::string rest = text();
-  for (auto old = stale.rbegin(); old != stale.rend(); ++old) {
-    replaced.insert(replaced.begin(), text().substr(old->begin, old->end - old->begin));
-    rest = without(rest, *old);
+  for (const auto& old : std::views::reverse(stale)) {
+    replaced.insert(replaced.begin(), text().substr(old.begin, old.end - old.begin));
+    rest = without(rest, old);
   }
 
   // In place suits a name that later lines use, and at the end a line that uses later names.

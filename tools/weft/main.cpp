@@ -8,7 +8,10 @@
 int main(int count, char** words) {
   using namespace weft::tool;
   return status_of("weft", [&] {
-    if (count < 2) return run_repl();
+    if (count < 2) {
+      run_repl();
+      return;
+    }
     const std::optional<Request> request = parse_command({words + 1, words + count}, Caller::shell);
     if (!request) return;
     const std::string path = request->file == "-" ? "/dev/stdin" : request->file;

@@ -130,7 +130,7 @@ int rows_per_thread(std::int64_t tile_rows) {
   return rows;
 }
 
-struct TileChoice {
+struct FusedTile {
   Index shape{};
   int rows = 1;
   double useful = 0;  ///< the share of the computed cells that are stored
@@ -171,7 +171,7 @@ class StepFusion {
     const auto most = static_cast<int>(std::min<std::int64_t>(options_.tile_steps.value_or(usual), passes - 1));
     if (most < 3) return "a pass takes three steps at least";
     for (int steps = most - (most + 1) % 2; steps >= 3; steps -= 2) {
-      const TileChoice choice = choose_tile(stencil, reach, steps);
+      const FusedTile choice = choose_tile(stencil, reach, steps);
       if (choice.useful <= 0 || !(is_forced() || pays(stencil, reach, choice))) continue;
       form.fused.rows = choice.rows;
       plan_.reasons.push_back(concat(name, " is fused in time: its arrays pass through memory once in ", steps,
@@ -185,7 +185,7 @@ class StepFusion {
   }
 
   /// Takes the largest tile that the registers and the shared memory hold.
-  [[nodiscard]] TileChoice choose_tile(const KernelTask& stencil, const StencilReach& reach, int steps) const {
+  [[nodiscard]] FusedTile choose_tile(const KernelTask& stencil, const StencilReach& reach, int steps) const {
     const Body& body = stencil.function.body();
     const int rank = stencil.box.rank();
     std::int64_t registers = 0;
@@ -200,7 +200,7 @@ class StepFusion {
       registers += (steps * carried + 3) * ((size + 3) / 4);
       if (stream.shared_plane) shared_bytes += std::int64_t{steps} * size;
     }
-    TileChoice choice{.shape = rank == 3 ? Index{64, 8, 0} : Index{256, 0}};
+    FusedTile choice{.shape = rank == 3 ? Index{64, 8, 0} : Index{256, 0}};
     const auto fits = [&](const Index& shape) {
       return shape[0] * (rank == 3 ? shape[1] : 1) * shared_bytes <= gpu_shared_bytes;
     };
@@ -229,7 +229,7 @@ class StepFusion {
     return choice;
   }
 
-  [[nodiscard]] bool pays(const KernelTask& stencil, const StencilReach& reach, const TileChoice& choice) const {
+  [[nodiscard]] bool pays(const KernelTask& stencil, const StencilReach& reach, const FusedTile& choice) const {
     const Body& body = stencil.function.body();
     double instructions = 6.0 * static_cast<double>(reach.streams.size());
     for (const NodeId id : reachable(body, effect_roots(body))) {

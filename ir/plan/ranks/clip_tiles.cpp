@@ -1,6 +1,7 @@
 #include "weft/ir/plan/ranks/clip_tiles.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "weft/ir/plan/boxes.hpp"
 
@@ -21,10 +22,10 @@ class PassClipping {
 
   ClippedPass run() {
     pass_.parts = tiled_.parts;
-    for (auto step = pass_.parts.rbegin(); step != pass_.parts.rend(); ++step) {
-      for (std::size_t position = step->size(); position-- > 0;) {
+    for (auto& step : std::views::reverse(pass_.parts)) {
+      for (std::size_t position = step.size(); position-- > 0;) {
         if (const auto* rotate = tiled_.body[position].as<RotateTask>()) rotate_entries_back(*rotate, needs_);
-        if (const auto* kernel = tiled_.body[position].as<KernelTask>()) clip(*kernel, (*step)[position]);
+        if (const auto* kernel = tiled_.body[position].as<KernelTask>()) clip(*kernel, step[position]);
       }
       for_each_need(needs_,
                     [&](const Patch& patch) { add_new(at_starts_[patch.field][patch.component], patch.cells); });

@@ -78,7 +78,8 @@ class PlanSharing {
 
   Block shared(const Block& tasks, HaloFlow& flow) {
     Block block;
-    for (const Task& task : tasks) std::visit([&](const auto& action) { append(action, flow, block); }, task.action);
+    for (const Task& task : tasks)
+      std::visit([&](const auto& action) { this->append(action, flow, block); }, task.action);
     flow.flush(block);
     return block;
   }

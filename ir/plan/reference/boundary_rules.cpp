@@ -51,7 +51,7 @@ struct GhostValues {
   std::optional<Expr> operator()(const Periodic& /*rule*/) const { return std::nullopt; }
 
   std::optional<Expr> operator()(const Dirichlet& dirichlet) const {
-    const Expr value = on_wall(dirichlet.value, dirichlet.wall);
+    Expr value = on_wall(dirichlet.value, dirichlet.wall);
     if (is_on(dirichlet.wall)) return value;
     if (ghost.layer == 0) return std::nullopt;
     return binary(Op::sub, binary(Op::add, value, value), mirror());

@@ -17,7 +17,7 @@ class TemporaryCheck {
   explicit TemporaryCheck(const Plan& plan) : plan_(plan) {}
 
   void check(const Block& block, Written& written) const {
-    for (const Task& task : block) std::visit([&](const auto& action) { check(action, written); }, task.action);
+    for (const Task& task : block) std::visit([&](const auto& action) { this->check(action, written); }, task.action);
   }
 
  private:

@@ -41,7 +41,7 @@ class ProgramLowering {
     for (const Statement& statement : program.statements()) {
       Scope scope{within(program, around.config), around.tags};
       scope.tags.insert(statement.node().tags.begin(), statement.node().tags.end());
-      std::visit([&](const auto& action) { append(action, scope, block); }, statement.node().action);
+      std::visit([&](const auto& action) { this->append(action, scope, block); }, statement.node().action);
     }
   }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
@@ -25,8 +26,8 @@ class TemporarySizing {
   explicit TemporarySizing(const Plan& plan) : plan_(plan) {}
 
   void size(Block& block, Needs& needs) const {
-    for (auto task = block.rbegin(); task != block.rend(); ++task) {
-      std::visit([&](auto& action) { size(action, needs); }, task->action);
+    for (Task& task : std::views::reverse(block)) {
+      std::visit([&](auto& action) { this->size(action, needs); }, task.action);
     }
   }
 

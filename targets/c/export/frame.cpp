@@ -123,7 +123,10 @@ void print_listed_rows(ExportUnit& unit, int list, SourceWriter& out) {
 void print_frame(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
   const Body& body = unit.body();
   const CreateKernelConfig& config = unit.function().config();
-  if (body.index_list) return print_listed_rows(unit, *body.index_list, out);
+  if (body.index_list) {
+    print_listed_rows(unit, *body.index_list, out);
+    return;
+  }
 
   const bool sliced = !config.iteration_slice.empty();
   out.open("for (int a = 0; box && a < {}; ++a)", body.rank);

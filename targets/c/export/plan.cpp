@@ -175,7 +175,10 @@ class PlanPrinter {
         unit_.field_name(field), "; give the array more cells or ghost layers, or run on fewer cells"));
     const std::string below = fmt::format("b[{}].lower[{}]", field, dimension);
     const std::string above = fmt::format("b[{}].upper[{}]", field, dimension);
-    if ((body_.varies(subscript) & with_data) != 0) return out_.line("if ({} >= {}) return {};", below, above, status);
+    if ((body_.varies(subscript) & with_data) != 0) {
+      out_.line("if ({} >= {}) return {};", below, above, status);
+      return;
+    }
 
     // With larger scales the corners could wrap around into the array.
     const auto is_small = [](std::int64_t scale) { return scale > -4096 && scale < 4096; };
@@ -189,8 +192,10 @@ class PlanPrinter {
         });
       };
       const std::string leaves = fmt::format("if ({} < {} || {} >= {})", corner(false), below, corner(true), above);
-      if (access.condition == no_node && !body_.has_dependent_range())
-        return out_.line("{} return {};", leaves, status);
+      if (access.condition == no_node && !body_.has_dependent_range()) {
+        out_.line("{} return {};", leaves, status);
+        return;
+      }
       out_.lines(leaves);
     }
     for_each_case(

@@ -1,6 +1,7 @@
 // K_run: the loops, for OpenMP or for a grid of GPU threads.
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/targets/c/export/unit.hpp"
@@ -71,9 +72,9 @@ void print_nest(const ExportUnit& unit, const LoopNest& nest, const ScalarPrinte
     open_axis_loop(body, axis, first, last, out);
   }
   print_exported_cell(body, cell);
-  for (auto axis = nest.axes.rbegin(); axis != nest.axes.rend(); ++axis) {
+  for (const int axis : std::views::reverse(nest.axes)) {
     out.close();
-    if (!reduces || !threaded || *axis != *shared) continue;
+    if (!reduces || !threaded || axis != *shared) continue;
     out.line("parts[part] = own;");
     out.close();
   }

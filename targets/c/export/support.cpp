@@ -3,7 +3,7 @@
 
 namespace weft::detail {
 
-std::string_view export_support() {
+std::string_view export_support() {  // NOLINT(readability-function-size): it is one piece of text
   static_assert(Index::capacity == 10 && limits::axes == 6 && limits::coordinate == std::int64_t{1} << 48);
   return R"(
 #define WEFT_FAR 281474976710656LL /* the limit of coordinates and offsets */

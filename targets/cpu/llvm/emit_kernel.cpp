@@ -116,7 +116,10 @@ class KernelEmitter {
   }
 
   void emit_outer_loops(std::span<const int> axes) {
-    if (axes.empty()) return emit_row();
+    if (axes.empty()) {
+      emit_row();
+      return;
+    }
     const int axis = axes.front();
     const Bounds bounds = bounds_of(axis);
     emit_loop(builder_, bounds.begin, bounds.end, body_.ranges[axis].step, runs_backward(axis), [&](Value* current) {
@@ -133,8 +136,14 @@ class KernelEmitter {
                                           builder_.CreateICmpSLT(march_.begin, march_.end));
     emit_if(builder_, has_cells, [&] {
       emit_level(Level::row);
-      if (variant_.lane_axis == no_axis) return emit_column();
-      if (variant_.lanes > 1) return emit_vector_loop(row_);
+      if (variant_.lane_axis == no_axis) {
+        emit_column();
+        return;
+      }
+      if (variant_.lanes > 1) {
+        emit_vector_loop(row_);
+        return;
+      }
       emit_loop(builder_, row_.begin, row_.end, body_.ranges[variant_.lane_axis].step, false, [&](Value* current) {
         emission_.coordinates[variant_.lane_axis] = current;
         emit_column();
@@ -253,7 +262,10 @@ class KernelEmitter {
   /// The cells of the current lanes: one, or all along the marched axis.
   void emit_column() {
     const int axis = variant_.march_axis;
-    if (axis == no_axis) return emit_cell({});
+    if (axis == no_axis) {
+      emit_cell({});
+      return;
+    }
     std::vector<CarriedLoad> carried = carried_loads(body_, axis);
     std::erase_if(carried, [&](const CarriedLoad& load) {
       bool needs_cell = false;

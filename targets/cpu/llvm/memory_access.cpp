@@ -233,7 +233,10 @@ void MemoryAccess::store(const Store& store, Value* value, Value* condition) {
   const DType type = emission_.body.fields[place.field].dtype;
   const int lanes = emission_.variant.lanes;
   value = emission_.operations.to_memory(type, value);
-  if (lanes == 1) return store_lane(store, address(place), value, condition);
+  if (lanes == 1) {
+    store_lane(store, address(place), value, condition);
+    return;
+  }
 
   Value* mask = condition != nullptr ? condition : emission_.mask;
   if (condition != nullptr && emission_.mask != nullptr) mask = builder_.CreateAnd(condition, emission_.mask);

@@ -14,7 +14,7 @@
 namespace weft::detail {
 namespace {
 
-using Stream = StencilReach::Stream;
+using FusedStream = StencilReach::Stream;
 
 std::int64_t parts_of(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
 
@@ -58,7 +58,7 @@ class FusedPrinter {
 
     // Loads that a compiler knows to be of constants would sink below the barriers, and so no longer run ahead.
     std::vector<int> paired;
-    for (const Stream& stream : reach_.streams)
+    for (const FusedStream& stream : reach_.streams)
       paired.insert(paired.end(), {call_.arrays[stream.source], call_.arrays[stream.target]});
     open_fixed_kernel({&call_, 1}, call_.arrays, paired, threads, prelude_, out_);
     addressing_ = declare_fixed_call({&call_, 1}, 0, scalars_, out_);
@@ -66,7 +66,7 @@ class FusedPrinter {
     out_.line("const i32 first = {} + (i32)(blockIdx.x / {}u) * {};", cells_.lower[last_], tiles, planes);
     out_.line("const i32 end = first + {0} < {1} ? first + {0} : {1};", planes, cells_.upper[last_]);
     out_.line("const i32 start = first - {};", steps_ * reach_.below[2]);
-    for_each_stream([&](int number, const Stream& stream) { declare_stream(number, stream); });
+    for_each_stream([&](int number, const FusedStream& stream) { declare_stream(number, stream); });
     for (int slot = 0; slot < ahead_; ++slot) print_loads(fmt::format("start + {}", slot), std::to_string(slot));
 
     // Unrolled, the planes move through the registers by changing names. That takes spare registers.
@@ -94,8 +94,12 @@ class FusedPrinter {
     return tile_[axis] - std::int64_t{steps_} * (reach_.below[axis] + reach_.above[axis]);
   }
   [[nodiscard]] std::int64_t tiles_along(int axis) const { return parts_of(cells_.extent(axis), stored(axis)); }
-  [[nodiscard]] const Buffer& buffer(const Stream& stream) const { return call_.invocation.buffers[stream.source]; }
-  [[nodiscard]] std::string_view type(const Stream& stream) const { return prelude_.value_type(buffer(stream).dtype); }
+  [[nodiscard]] const Buffer& buffer(const FusedStream& stream) const {
+    return call_.invocation.buffers[stream.source];
+  }
+  [[nodiscard]] std::string_view type(const FusedStream& stream) const {
+    return prelude_.value_type(buffer(stream).dtype);
+  }
 
   /// The coordinate that stands for `at` within the box: its image on a periodic axis, and else the nearest.
   [[nodiscard]] std::string within(const Box& box, int axis, const std::string& at) const {
@@ -137,7 +141,7 @@ class FusedPrinter {
   }
 
   /// The columns of other threads that a thread reads, as (x, row), each with the lowest plane that it reads there.
-  [[nodiscard]] std::map<std::pair<int, int>, int> foreign_columns(const Stream& stream) const {
+  [[nodiscard]] std::map<std::pair<int, int>, int> foreign_columns(const FusedStream& stream) const {
     std::map<std::pair<int, int>, int> columns;
     for (const auto& [offset, load] : stream.loads) {
       for (int row = offset[1]; row < offset[1] + fused_.rows; ++row) {
@@ -160,7 +164,7 @@ class FusedPrinter {
 
   /// Calls `visit` with the register of each carried value of a level, and with the one that it takes over from.
   template <class Visit>
-  void for_each_carried(int level, int number, const Stream& stream, const Visit& visit) const {
+  void for_each_carried(int level, int number, const FusedStream& stream, const Visit& visit) const {
     const auto walk = [&](int x, int row, int lowest, int newest) {
       for (int plane = lowest; plane < newest; ++plane)
         visit(held(level, number, x, row, plane), held(level, number, x, row, plane + 1));
@@ -170,7 +174,7 @@ class FusedPrinter {
       walk(column.first, column.second, lowest, *stream.shared_plane);
   }
 
-  void declare_stream(int number, const Stream& stream) {
+  void declare_stream(int number, const FusedStream& stream) {
     const Buffer& array = buffer(stream);
     for (int row = 0; row < fused_.rows; ++row) {
       std::string offset = fmt::format("{} - {}", within(array.box, 0, "x"), array.box.lower[0]);
@@ -191,7 +195,7 @@ class FusedPrinter {
   }
 
   [[nodiscard]] std::string element(int field, int number, int row, const std::string& z) const {
-    const Stream& stream = reach_.streams[number];
+    const FusedStream& stream = reach_.streams[number];
     const Buffer& array = buffer(stream);
     std::int64_t component = 0;
     for (int d = 0; d < stream.component.size(); ++d) component += stream.component[d] * array.strides[body_.rank + d];
@@ -207,13 +211,13 @@ class FusedPrinter {
   void print_loads(const std::string& z, const std::string& slot) {
     out_.open_scope();
     out_.line("const i32 even = {}, odd = even - {};", z, reach_.lag);
-    for_each_stream([&](int number, const Stream& stream) {
+    for_each_stream([&](int number, const FusedStream& stream) {
       const std::string plane = within(buffer(stream).box, last_, "even");
       for (int row = 0; row < fused_.rows; ++row)
         out_.line("source{}_{}[{}] = {};", number, row, slot, element(stream.source, number, row, plane));
     });
     out_.open("if (!(inside0 && inside{} && {}))", fused_.rows - 1, is_inside(last_, "odd"));
-    for_each_stream([&](int number, const Stream& stream) {
+    for_each_stream([&](int number, const FusedStream& stream) {
       const std::string plane = within(buffer(stream).box, last_, "odd");
       for (int row = 0; row < fused_.rows; ++row)
         out_.line("fixed{}_{}[{}] = {};", number, row, slot, element(stream.target, number, row, plane));
@@ -235,7 +239,7 @@ class FusedPrinter {
   void print_turn() {
     const std::string slot = fmt::format("turn % {}", ahead_);
     out_.line("const i32 z = lap + turn;");
-    for_each_stream([&](int number, const Stream& stream) {
+    for_each_stream([&](int number, const FusedStream& stream) {
       for (int row = 0; row < fused_.rows; ++row) {
         out_.line("const {} {} = source{}_{}[{}];", type(stream), held(0, number, 0, row, reach_.lag), number, row,
                   slot);
@@ -248,7 +252,7 @@ class FusedPrinter {
 
     out_.line("__syncthreads();");
     for (int level = 0; level < steps_; ++level) {
-      for_each_stream([&](int number, const Stream& stream) {
+      for_each_stream([&](int number, const FusedStream& stream) {
         for (int row = 0; stream.shared_plane && row < fused_.rows; ++row) {
           out_.line("{} = {};", shared_element(level, number, 0, row),
                     held(level, number, 0, row, *stream.shared_plane + 1));
@@ -261,7 +265,7 @@ class FusedPrinter {
 
   void print_level(int level) {
     out_.line("const i32 z{} = z - {};", level, level * reach_.lag);
-    for_each_stream([&](int number, const Stream& stream) {
+    for_each_stream([&](int number, const FusedStream& stream) {
       for (const auto& [column, lowest] : foreign_columns(stream)) {
         out_.line("const {} {} = {};", type(stream),
                   held(level - 1, number, column.first, column.second, *stream.shared_plane),
@@ -283,11 +287,11 @@ class FusedPrinter {
         out_.line("const i64 {} = symbol0_{} + {} * tick;", input_name(body_, i), i, level - 1);
     }
     CellPrinter cell(body_, addressing_, scalars_, out_);
-    for_each_stream([&](int number, const Stream& stream) {
+    for_each_stream([&](int number, const FusedStream& stream) {
       for (const auto& [at, load] : stream.loads) cell.define(load, held(level - 1, number, at[0], row + at[1], at[2]));
     });
     cell.evaluate(effect_roots(body_));
-    for_each_stream([&](int number, const Stream& stream) {
+    for_each_stream([&](int number, const FusedStream& stream) {
       if (level == steps_) {
         out_.line("if (stores{0} && {1} >= first && {1} < end) {2} = {3};", row, z,
                   element(stream.target, number, row, z), cell.value(stream.value));
@@ -322,7 +326,7 @@ class FusedPrinter {
 bool can_fuse_steps(const FixedCall& call, const FusedSteps& fused) {
   constexpr std::int64_t limit = 1 << 29;
   const int rank = call.invocation.cells.rank();
-  return std::ranges::all_of(stencil_reach(call.function->body(), fused).streams, [&](const Stream& stream) {
+  return std::ranges::all_of(stencil_reach(call.function->body(), fused).streams, [&](const FusedStream& stream) {
     const Buffer& source = call.invocation.buffers[stream.source];
     const Buffer& target = call.invocation.buffers[stream.target];
     return source.box == target.box && source.strides == target.strides && source.strides[0] == 1 &&

@@ -57,10 +57,10 @@ class ProgramWriter {
     statements.push_back(stage(assignments, options));
   }
 
-  Access element(const Field& field, const Index& offsets, int component) const {
+  static Access element(const Field& field, const Index& offsets, int component) {
     return field.options().components.empty() ? field(offsets) : field(offsets)[component];
   }
-  Access centre(const Field& field, int component = 0) const {
+  static Access centre(const Field& field, int component = 0) {
     return element(field, Index::filled(field.rank(), 0), component);
   }
 
@@ -118,6 +118,7 @@ class ProgramWriter {
   template <class Value>
   std::vector<Assignment> stores_into(const Field& field, const Value& value) {
     std::vector<Assignment> stores;
+    stores.reserve(components_);
     for (int component = 0; component < components_; ++component)
       stores.push_back(centre(field, component) = value(component));
     fresh_.erase(field.name());
@@ -209,10 +210,15 @@ class ProgramWriter {
     note(kind == 0 ? "repeat {" : kind == 1 ? "if {" : "until {");
     Statements body = block(choose.part(), depth + 1);
     note('}');
-    if (kind == 0) return statements.push_back(repeat(2 + choose.below(4), body));
-    if (kind == 1)
-      return statements.push_back(
+    if (kind == 0) {
+      statements.push_back(repeat(2 + choose.below(4), body));
+      return;
+    }
+    if (kind == 1) {
+      statements.push_back(
           if_then(time_step() % 2 == 0, body, choose.one_in(2) ? block(choose.part(), depth + 1) : Statements{}));
+      return;
+    }
     const Symbol count(concat("count", names_++), i32);
     body.push_back(set_scalar(count, count + 1));
     statements.push_back(set_scalar(count, 0));

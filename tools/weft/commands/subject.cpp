@@ -115,7 +115,7 @@ Index Subject::size() const {
         static_cast<double>(size_of(field.options().dtype.value_or(f64)) * field.options().components.product());
   }
   const double bytes = device_.is_host() ? std::clamp(8.0 * detail::cache_sizes().l3, 0x1p28, 0x1p31) : 0x1p31;
-  const auto side = static_cast<std::int64_t>(std::pow(bytes / std::max(cell_bytes, 1.0), 1.0 / rank()) + 0.5);
+  const std::int64_t side = std::lround(std::pow(bytes / std::max(cell_bytes, 1.0), 1.0 / rank()));
   constexpr std::int64_t round = 16;
   return Index::filled(rank(), side > round ? side / round * round : side);
 }

@@ -32,7 +32,7 @@ std::string bench_text(const BenchReport& report, bool is_program) {
   text += fmt::format("rate      {}\n", with_prefix(timing.cells / seconds, "cells/s"));
   const auto line = [&](std::string_view title, double rate, double ceiling, std::string_view unit) {
     constexpr int width = 30;
-    const int filled = static_cast<int>(std::min(rate / ceiling, 1.0) * width + 0.5);
+    const auto filled = std::lround(std::min(rate / ceiling, 1.0) * width);
     return fmt::format("{:<10}[{:#<{}}{:.<{}}] {:3.0f}%  {} of {}\n", title, "", filled, "", width - filled,
                        100 * rate / ceiling, with_prefix(rate, unit), with_prefix(ceiling, unit));
   };

@@ -38,6 +38,7 @@ Array load_field(const Field& field, const std::string& path, std::int64_t ghost
 Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost) {
   const Script& script = subject.script();
   std::vector<std::string> declared;
+  declared.reserve(script.fields.size() + script.symbols.size());
   for (const Field& field : script.fields) declared.push_back(field.name());
   for (const Symbol& symbol : script.symbols) declared.push_back(symbol.name());
 
