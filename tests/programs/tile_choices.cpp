@@ -66,6 +66,43 @@ BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant
   BOOST_TEST(16 * 384 * tiled->shape[1] * tiled->shape[2] < machine.l2_bytes);
 }
 
+BOOST_AUTO_TEST_CASE(boundaries_do_not_add_to_the_lean_of_a_star) {
+  for (const auto& [formula, reach] : {std::pair{bench::jacobi7(), 1}, std::pair{bench::wave25(), 4}}) {
+    const Field& u = formula.inputs[0];
+    const std::vector<Program> boundaries{
+        {fill_ghosts(u, Neumann{})},
+        {fill_ghosts(u, Reflect{.wall = Wall::OnCell})},
+        {fill_ghosts(u, Dirichlet{1, Wall::OnGhost})},
+        {fill_ghosts(u, Periodic{}, both_faces(2)), fill_ghosts(u, Neumann{}, {both_faces(0), both_faces(1)})},
+        {fill_ghosts(u, Neumann{}, {both_faces(1), both_faces(2)}), fill_ghosts(u, Periodic{}, both_faces(0))}};
+    for (const Program& boundary : boundaries) {
+      const auto tiled = tiles_for({boundary, bench::stepping(formula)}, {512, 512, 512});
+      BOOST_REQUIRE(tiled);
+      const auto is_stage = [](const detail::Task& task) { return !task.as<detail::KernelTask>()->halo; };
+      const auto stencil = std::ranges::find_if(tiled->body, is_stage) - tiled->body.begin();
+      const Index first = tiled->parts.front()[stencil].at(0).skew, last = tiled->parts.back()[stencil].at(0).skew;
+      for (int axis = 0; axis < 3; ++axis)
+        BOOST_TEST(last[axis] - first[axis] == (tiled->shape[axis] > 0 ? reach * (tiled->steps() - 1) : 0));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(wide_mirrors_are_right_in_tiles_at_edges_and_corners) {
+  const Field u("u", 3), next("next", 3);
+  const Expr star = u(3, 0, 0) - u(-3, 0, 0) + u(0, 3, 0) - u(0, -3, 0) + u(0, 0, 3) - u(0, 0, -3);
+  for (const Expr& stencil : {star, star + u(-1, -3, 2) - u(2, 3, -3)}) {
+    const Program step{fill_ghosts(u, Neumann{coord(0) + time_step()}), next() = stencil, swap_buffers(u, next)};
+    Simulation plain(step, Grid({9, 14, 11}), {.plan = {.optimize = false}});
+    Simulation tiled(step, Grid({9, 14, 11}), {.plan = {.tile_steps = 4, .tile_shape = {5, 3, 2}}});
+    for (Simulation* sim : {&plain, &tiled}) {
+      assign(*sim, u);
+      sim->run(7);
+    }
+    const auto expected = plain.array(next).read<double>();
+    BOOST_TEST(holds(tiled.array(next), [&](const Index& e) { return expected(e[0], e[1], e[2]); }));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(tiles_with_a_sum_do_not_follow_the_threads) {
   const bench::Formula jacobi = bench::jacobi7();
   const Program step{bench::stepping(jacobi), set_sum(Symbol("total"), jacobi.inputs[0]())};

@@ -76,7 +76,7 @@ Index lean_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
   for (std::size_t position = 0; position < tiled.body.size(); ++position) {
     const std::vector<TilePart>& first = tiled.parts.front()[position];
     const std::vector<TilePart>& last = tiled.parts.back()[position];
-    if (first.empty() || last.empty()) continue;
+    if (first.empty() || last.empty() || tiled.body[position].as<KernelTask>()->halo) continue;
     for (const int axis : axes)
       leans[axis] = std::max(leans[axis], last.back().skew[axis] - (tiled.steps() > 1 ? first.back().skew[axis] : 0));
   }
