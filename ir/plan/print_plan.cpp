@@ -45,7 +45,8 @@ class PlanPrinter {
 
   void print(const KernelTask& task) {
     const CreateKernelConfig& config = task.function.config();
-    out_ << indent_ << task.label << (task.dense ? " on " : " within ") << task.box;
+    out_ << indent_ << task.label;
+    if (task.box.rank() > 0) out_ << (task.dense ? " on " : " within ") << task.box;
     if (config.sweep)
       out_ << (config.sweep->backward ? ", backward" : ", forward") << " along axis " << config.sweep->axis;
     for (const Tag& tag : task.function.tags()) out_ << " #" << tag;
@@ -77,7 +78,7 @@ class PlanPrinter {
 
   void print(const LoopTask& loop) {
     out_ << indent_ << "repeat " << (loop.until ? "until the condition holds, at most " : "") << loop.count
-         << " times:\n";
+         << (loop.count == 1 ? " time:\n" : " times:\n");
     print(loop.body);
   }
 
@@ -92,7 +93,9 @@ class PlanPrinter {
   void print(const QueuedTask& queued) {
     out_ << indent_ << "as a graph";
     const char* separator = ", with these on the device: ";
-    for (const SymbolPlan& entry : queued.symbols) out_ << std::exchange(separator, ", ") << quote(entry.symbol.name());
+    for (const SymbolPlan& entry : queued.symbols) {
+      if (!is_own_symbol(entry.symbol)) out_ << std::exchange(separator, ", ") << quote(entry.symbol.name());
+    }
     out_ << ":\n";
     print(queued.body);
   }

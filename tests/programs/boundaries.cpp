@@ -118,6 +118,16 @@ BOOST_AUTO_TEST_CASE(ghosts_count_as_filled_only_if_the_user_wrote_them) {
   WEFT_CHECK_REFUSED("stale", late.run());
 }
 
+BOOST_AUTO_TEST_CASE(corners_that_a_rule_leaves_out_cannot_be_read_later) {
+  const Field u("u", 2), wall("wall", 2), v("v", 2);
+  Simulation sim = simulate({u() = 1, wall() = 1, fill_ghosts(u, Dirichlet{wall()}), v() = u(-1, 0) + u(0, 1)}, {4, 3});
+  sim.run();
+  BOOST_TEST(sim.min(u(-1, 0)) == 1);
+  WEFT_CHECK_REFUSED("corners of the ghosts of 'u'", sim.min(u(-1, 1)));
+  sim.apply({fill_ghosts(u, Dirichlet{1}), v() = u(-1, 1)});
+  BOOST_TEST(sim.min(v()) == 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test

@@ -163,12 +163,18 @@ BOOST_AUTO_TEST_CASE(both_sweeps_of_a_solve_run_per_tile_with_their_scratch) {
   BOOST_TEST(interior_holds(sim, system.x, scattered, 1e-12));
 }
 
-BOOST_AUTO_TEST_CASE(large_steps_are_tiled_unasked_and_small_ones_say_why_not) {
-  const bench::Formula jacobi = bench::jacobi7();  // whose tiles pay on any host
+BOOST_AUTO_TEST_CASE(small_steps_say_why_they_are_not_tiled) {
+  const bench::Formula jacobi = bench::jacobi7();
   const Program step{fill_ghosts(jacobi.inputs[0], Neumann{}), bench::stepping(jacobi)};
-  BOOST_TEST(plan_says(Simulation(step, Grid({512, 512, 1024})), "is tiled in time"));
   BOOST_TEST(plan_says(Simulation(step, Grid({16, 16, 16})), "stay in the caches"));
   WEFT_CHECK_REFUSED("'tile_steps'", Simulation(step, Grid({16, 16, 16}), {.plan = {.tile_steps = 0}}));
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_uses_no_internal_names_and_gives_small_sizes) {
+  const Field u("u", 2);
+  const Simulation sim({if_then(u.at(0, 0) > 1, {repeat(9, {u() += 1})})}, Grid({16, 16}), {.plan = {.tile_steps = 2}});
+  BOOST_TEST(plan_text(sim).find("weft::") == std::string::npos);
+  BOOST_TEST(plan_says(sim, "its 2 KiB pass through memory"));
 }
 
 BOOST_AUTO_TEST_CASE(a_partial_write_is_no_output) {

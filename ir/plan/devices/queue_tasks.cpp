@@ -6,6 +6,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/devices/passes.hpp"
+#include "weft/ir/program/stage_function.hpp"
 
 namespace weft::detail {
 namespace {
@@ -87,7 +88,8 @@ class QueueSurvey {
     // The device's math functions have other last bits, and no plan may change those.
     const auto is_math = [&](NodeId id) { return info(body[id].op).kind == OpKind::math; };
     if (!body.tables.empty() || std::ranges::any_of(reachable(body, effect_roots(body)), is_math))
-      refuse(concat("the scalar ", quote(task.symbol.name()), " takes a math function or a table"));
+      refuse(concat(is_own_symbol(task.symbol) ? "a condition" : "the scalar " + quote(task.symbol.name()),
+                    " takes a math function or a table"));
   }
 
   const Plan* plan_;

@@ -77,9 +77,10 @@ class Inliner {
     }
     const bool pays = inlined.time <= stored.time;
     const double cells = std::max(1.0, static_cast<double>(writer_.box.cells()));
+    const std::int64_t operations = std::llround(inlined.operations / cells);
     plan_.reasons.push_back(concat(
-        names(), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ",
-        std::llround(inlined.operations / cells), " operations and ", std::llround(inlined.bytes / cells),
+        names(), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ", operations,
+        operations == 1 ? " operation and " : " operations and ", std::llround(inlined.bytes / cells),
         " bytes in place of ", std::llround(stored.operations / cells), " and ", std::llround(stored.bytes / cells)));
     if (!pays) return false;
     for (auto& [position, reader] : readers_) block_[position].action = std::move(reader);

@@ -2,6 +2,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
+#include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
 #include "weft/ir/plan/reference/passes.hpp"
 
@@ -89,7 +90,26 @@ class GhostInference {
         }
       }
     }
-    if (axes_passed > 1 && !contact.writes()) raise(head.corners_read);
+    if (axes_passed < 2 || contact.writes()) return;
+    raise(head.corners_read);
+    if (request_.outer != nullptr && contact.offset && !is_zero(*contact.offset)) check_corners(task, head);
+  }
+
+  /// The Simulation's own boundaries were planned before these statements were known.
+  void check_corners(const KernelTask& reader, const FieldPlan& head) const {
+    const auto is_about_family = [&](const KernelTask& task) {
+      return task.halo && plan_.fields[task.halo->field].family == head.family;
+    };
+    bool left_out = false;
+    for_each_task<KernelTask>(request_.outer->reference, [&](const KernelTask& task) {
+      left_out =
+          left_out || (is_about_family(task) && task.role == Role::boundary && task.halo->across == head.interior);
+    });
+    for_each_task<KernelTask>(plan_.reference,
+                              [&](const KernelTask& task) { left_out = left_out && !is_about_family(task); });
+    if (!left_out) return;
+    fail(reader.label, " reads the corners of the ghosts of ", quote(head.field.name()),
+         ", which the Program neither reads nor fills; use 'apply' with a fill_ghosts before the statement");
   }
 
   void check_limit(const KernelTask& task, const FieldPlan& head, int axis, std::int64_t depth) const {

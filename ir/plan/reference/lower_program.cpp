@@ -176,7 +176,9 @@ class ProgramLowering {
     if (scalar_reads_fields(set)) {
       const KernelFunction fetch = remembered([&] { return lowered(stage_for_scalar(set, type), scope); });
       declare_fields(plan_, request_, fetch);
-      KernelTask task{.function = fetch, .label = "the value of " + quote(set.symbol.name())};
+      KernelTask task{
+          .function = fetch,
+          .label = "the value of " + (is_own_symbol(set.symbol) ? "the condition" : quote(set.symbol.name()))};
       find_contacts(plan_, task);
       block.push_back({std::move(task)});
       value = *fetch.body().reductions.front().symbol;

@@ -160,7 +160,7 @@ class AxisHalo {
     if (!field.is_elastic() && !field.wraps(dimension) && (field.given || field.ghost[dimension] > 0)) {
       refuse(concat(quote(field.field.name()), " has no periodic boundary there, so its halo is not Weft's to fill"));
     } else if (field.given && depth > field.ghost[dimension]) {
-      refuse(concat("the array of ", quote(field.field.name()), " has too few ghost layers there for several steps"));
+      refuse(concat("the array given for ", quote(field.field.name()), " has no room for a deep halo"));
     } else if (depth > upper_ - lower_) {
       refuse("it is shorter than the halo would be");
     }

@@ -18,7 +18,10 @@ double bytes_of(const FieldPlan& field) {
   return static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype);
 }
 
-std::string in_mebibytes(double bytes) { return concat(std::round(bytes / (1 << 20) * 10) / 10, " MiB"); }
+std::string with_byte_unit(double bytes) {
+  const bool is_small = bytes < (1 << 20);
+  return concat(std::ceil(bytes / (is_small ? 1 << 10 : 1 << 20) * 10) / 10, is_small ? " KiB" : " MiB");
+}
 
 /// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
 constexpr double least_speedup = 1.1;
@@ -94,7 +97,7 @@ class ChainTiling {
       plan_.reasons.push_back(concat(name, " is not tiled in time: ", verdict.obstacle));
       return std::nullopt;
     }
-    plan_.reasons.push_back(concat(name, " is tiled in time: its ", in_mebibytes(working_set(tiled.body)),
+    plan_.reasons.push_back(concat(name, " is tiled in time: its ", with_byte_unit(working_set(tiled.body)),
                                    " pass through memory once in ", tiled.steps(), " steps, ", verdict.promise()));
     return tiled;
   }
@@ -164,7 +167,7 @@ class ChainTiling {
       block.insert(block.end(), chain.tasks().begin(), chain.tasks().end());
       return;
     }
-    plan_.reasons.push_back(concat(stages, " stages over ", in_mebibytes(working_set(tiled.body)),
+    plan_.reasons.push_back(concat(stages, " stages over ", with_byte_unit(working_set(tiled.body)),
                                    " run tile by tile, ", verdict.promise()));
     block.push_back({std::move(tiled)});
   }
