@@ -147,19 +147,26 @@ Value Document::evaluate(Source source) {
 
 void Document::read_line(Parser& parser) {
   if (parser.starts_with("field") || parser.starts_with("temporary") || parser.starts_with("index_list")) {
-    return declare_fields(parser);
-  }
-  if (parser.starts_with("symbol")) return declare_symbols(parser);
-  if (parser.starts_with("table")) return declare_table(parser);
-  if (parser.starts_with("option")) return set_option(parser);
-  const Token first = parser.peek();
-  const Token second = parser.peek_second();
-  if (first.is_word("weft") && second.kind == Token::Kind::number) return read_version(parser);
-  if (first.is_word("program") && (second.starts_line || second.is(";"))) {
+    declare_fields(parser);
+  } else if (parser.starts_with("symbol")) {
+    declare_symbols(parser);
+  } else if (parser.starts_with("table")) {
+    declare_table(parser);
+  } else if (parser.starts_with("option")) {
+    set_option(parser);
+  } else if (parser.peek().is_word("weft") && parser.peek_second().kind == Token::Kind::number) {
+    read_version(parser);
+  } else if (parser.peek().is_word("program") && (parser.peek_second().starts_line || parser.peek_second().is(";"))) {
     parser.take();
     is_program_ = true;
-    return;
+  } else {
+    read_statement(parser);
   }
+}
+
+void Document::read_statement(Parser& parser) {
+  const Token first = parser.peek();
+  const Token second = parser.peek_second();
   if (first.is_name() && second.is_name() && !second.starts_line && scope_.find(first.text) == nullptr &&
       std::ranges::count(keywords(), first.text) == 0) {
     fail_at(first.span, excerpt(first.text), " starts no declaration", choices(first.text, keywords()));

@@ -57,6 +57,7 @@ class Document {
   };
 
   void read_line(Parser& parser);
+  void read_statement(Parser& parser);
   void read_version(Parser& parser);
   void declare_fields(Parser& parser);
   void declare_symbols(Parser& parser);

@@ -19,7 +19,7 @@ Interval exactly(Scalar value) {
 
 Interval spanning(Interval a, Interval b) { return {std::min(a.lowest, b.lowest), std::max(a.highest, b.highest)}; }
 Interval plus(Interval a, Interval b) { return {a.lowest + b.lowest, a.highest + b.highest}; }
-WideInt distance_from_zero(Interval a) { return std::max<WideInt>({0, a.lowest, -a.highest}); }
+WideInt distance_from_zero(Interval a) { return a.lowest > 0 ? a.lowest : std::max<WideInt>(0, -a.highest); }
 Interval negated(Interval a) { return {-a.highest, -a.lowest}; }
 
 /// For an operation that is monotonic in each operand.

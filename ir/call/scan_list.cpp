@@ -23,6 +23,7 @@ class ListScan {
   ListScan(const Body& body, const Invocation& invocation)
       : body_(body), invocation_(invocation), accesses_(element_accesses(body)), slots_(body.nodes.size()) {
     std::vector<NodeId> roots;
+    roots.reserve(body.requirements.size());
     for (const Requirement& requirement : body.requirements) roots.push_back(requirement.holds);
     for (const ElementAccess& access : accesses_) std::ranges::copy(access.roots(body), std::back_inserter(roots));
     order_ = reachable(body, roots);

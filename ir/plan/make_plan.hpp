@@ -50,6 +50,6 @@ struct PlanRequest {
   const Plan* outer = nullptr;
 };
 
-Plan make_plan(const PlanRequest& request);
+Plan make_plan(const PlanRequest& given);
 
 }  // namespace weft::detail

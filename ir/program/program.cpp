@@ -56,6 +56,7 @@ TagSet Statement::tags(const std::vector<std::string>& propagated) const {
   if (stage == nullptr) return result;
   std::vector<const Assignment*> pending;
   std::set<const detail::AssignmentNode*> seen;
+  pending.reserve(stage->assignments.size());
   for (const Assignment& assignment : stage->assignments) pending.push_back(&assignment);
   while (!pending.empty()) {
     const detail::AssignmentNode& node = pending.back()->node();

@@ -208,7 +208,8 @@ void Engine::bind(const Field& field, const Array& array) {
 void Engine::release(const Field& field) {
   refuse_within_call("release");
   if (const std::optional<int> known = plan().find(field); known && field.kind() == FieldKind::temporary) {
-    return main_->arrays().drop(plan().fields[*known].holder);
+    main_->arrays().drop(plan().fields[*known].holder);
+    return;
   }
   const int number = number_of(field);
   if (const auto old = entry_for(options_, field); old != options_.arrays.end()) options_.arrays.erase(old);

@@ -248,7 +248,9 @@ BOOST_AUTO_TEST_CASE(gdb_stops_in_a_kernel_by_its_name, *needs_program("gdb")) {
 BOOST_AUTO_TEST_CASE(perf_gets_a_map_only_when_asked) {
   const Workshop shop;
   const auto map_with = [&](const std::string& setting) {
-    return shop.output_of("env -u PERF_BUILDID_DIR " + setting + " weft run heat.weft u=1 --size 8 > log & wait $!; " +
+    // An earlier process with the same number may have left a map.
+    return shop.output_of("sh -c 'rm -f /tmp/perf-$$.map; exec env -u PERF_BUILDID_DIR " + setting +
+                          " weft run heat.weft u=1 --size 8' > log & wait $!; " +
                           "map=/tmp/perf-$!.map; if [ -e $map ]; then cat $map; rm $map; fi");
   };
   WEFT_CHECK(has_part(map_with("WEFT_PERF_MAP=1"), " weft_kernel\n"));

@@ -167,7 +167,10 @@ class Repl {
     const std::size_t start = line.find_first_not_of(" \t\r");
     const bool blank = start == std::string::npos;
     const bool is_command = !blank && line[start] == ':' && !continues();
-    if (is_command) return obey(words_in(line.substr(start + 1)));
+    if (is_command) {
+      obey(words_in(line.substr(start + 1)));
+      return;
+    }
     if (blank && !continues()) return;
     if (!continues() && (line == "help" || line == "quit" || line == "exit")) {
       detail::fail("commands start with a colon: ':help' lists them, and ':quit' leaves");
@@ -185,11 +188,15 @@ class Repl {
     const std::string command = words.empty() ? "help" : words[0];
     if (is_form(command)) words.insert(words.begin(), "show");
     if (!words.empty() && std::ranges::count(command_words(), words[0]) > 0) {
-      return in_child_process([&] {
+      in_child_process([&] {
         if (const auto request = parse_command(words, Caller::repl)) perform(*request, {"", draft_.text()});
       });
+      return;
     }
-    if (command == "help") return help(words.size() > 1 ? words[1] : "");
+    if (command == "help") {
+      help(words.size() > 1 ? words[1] : "");
+      return;
+    }
     if (command != "q" && std::ranges::count(commands(), command) == 0) {
       const std::string advice = detail::text::did_you_mean(command, commands());
       detail::fail("there is no command ", detail::text::excerpt(command), advice.empty() ? "; see ':help'" : advice);

@@ -52,7 +52,7 @@ class ProgramLowering {
     return kernels_[next_kernel_++];
   }
 
-  KernelFunction lowered(Stage stage, const Scope& scope) const {
+  static KernelFunction lowered(Stage stage, const Scope& scope) {
     for (const Tag& tag : scope.tags) {
       for (Assignment& assignment : stage.assignments) assignment = assignment.tagged(tag);
     }

@@ -251,7 +251,7 @@ class ProgramWriter {
       add_push(choose.part(), to, from, statements);
     } else if (kind == 12) {
       note("set gain from largest");
-      statements.push_back(set_min(largest_, centre(to)));
+      statements.emplace_back(set_min(largest_, centre(to)));
       statements.push_back(set_scalar(gain_, 1 / (1 + abs(largest_))));
     } else if (kind == 13) {
       note("call");

@@ -32,8 +32,10 @@ Contender Lineup::finished(const Contender& contender) const {
 
 void Lineup::add_copy() {
   if (!wants("copy")) return;
-  if (!settings_.device.is_host())
-    return add(gpu::copy(detail::Gpu::of(settings_.device), report_.updates * report_.bytes_per_update));
+  if (!settings_.device.is_host()) {
+    add(gpu::copy(detail::Gpu::of(settings_.device), report_.updates * report_.bytes_per_update));
+    return;
+  }
   static StreamingCopy copy;  // one for all workloads, because its buffers are slow to set up
   add({.name = "copy",
        .run = [] { copy.run(); },

@@ -100,7 +100,8 @@ void set_member(PlanOptions& options, const std::string& member, const std::stri
       {"tile_shape", [](auto& c, const auto& text) { c.tile_shape = parse_counts(text); }},
   };
   if (!setters.contains(member) && member.starts_with("cpu.")) {
-    return set_member(options.cpu_optim ? *options.cpu_optim : options.cpu_optim.emplace(), member.substr(4), value);
+    set_member(options.cpu_optim ? *options.cpu_optim : options.cpu_optim.emplace(), member.substr(4), value);
+    return;
   }
   look_up(setters, member)(options, value);
 }

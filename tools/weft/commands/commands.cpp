@@ -96,7 +96,10 @@ void perform(const Request& request, const Source& source) {
       {"show", show}, {"run", run}, {"bench", bench}, {"compare", compare}, {"export", export_files}};
   const std::string text =
       request.command == "devices" ? list_devices(request) : commands.at(request.command)(request, source);
-  if (request.command == "show" && !request.output.empty()) return detail::write_file(request.output, text);
+  if (request.command == "show" && !request.output.empty()) {
+    detail::write_file(request.output, text);
+    return;
+  }
   std::cout << text;
 }
 

@@ -252,13 +252,17 @@ class ProgramJob final : public Job {
     // partner that is not given, whose zeros would replace the other's fixed values in every second step.
     const bool has_ghosts = formula || (!loaded && !plan_of(field).rotated);
     if (has_ghosts || purpose == Purpose::timing) simulation_->fill(field, cast(type, 0), Region::All);
-    if (loaded) return array(field).copy_from(*loaded);
-    if (formula) return fill_array(array(field), *formula, inputs.values());
-    if (purpose == Purpose::timing)
-      return fill_array(array(field), random_values(field, type, simulation_->plan().number_of(field)));
-    if (std::ranges::count(offload.in, field) > 0) refuse_missing(field);
-    if (std::ranges::count(offload.inout, field) > 0)
+    if (loaded) {
+      array(field).copy_from(*loaded);
+    } else if (formula) {
+      fill_array(array(field), *formula, inputs.values());
+    } else if (purpose == Purpose::timing) {
+      fill_array(array(field), random_values(field, type, simulation_->plan().number_of(field)));
+    } else if (std::ranges::count(offload.in, field) > 0) {
+      refuse_missing(field);
+    } else if (std::ranges::count(offload.inout, field) > 0) {
       std::cerr << "note: " << quote(field.name()) << " starts as zeros\n";
+    }
   }
 
   std::optional<Simulation> simulation_;
