@@ -113,6 +113,10 @@ BOOST_AUTO_TEST_CASE(errors_and_ctrl_c_leave_the_session_whole) {
   terminal.wait_for("half a line");
   terminal.type(control_c);
   terminal.wait_for("weft> ");
+  // A Ctrl-C that comes right behind other keys drops those, and keeps the ones after it.
+  terminal.type("more" + control_c + ":parameters\r");
+  terminal.wait_for("'alpha'");
+  terminal.wait_for("weft> ");
 
   terminal.enter("field count: f64[2D]; repeat(1000000, {count() += 1})");
   terminal.type(":run u=1 --size 64 --steps 1000000\r");

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <set>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 
@@ -37,7 +38,12 @@ LineEditor::LineEditor(Completer completer) : completer_(std::move(completer)) {
   el_set(editor, EL_PROMPT, +[](EditLine* from) { return owner_of(from).prompt_.data(); });
   el_set(
       editor, EL_ADDFN, "complete", "Complete a word", +[](EditLine* from, int) { return owner_of(from).complete(); });
+  // While a line is edited, Ctrl-C is a key. As a signal it would be lost if it came between two reads.
+  el_set(editor, EL_SETTY, "-d", "-intr", "intr=", nullptr);
+  el_set(
+      editor, EL_ADDFN, "interrupt", "Drop the line", +[](EditLine* from, int) { return owner_of(from).interrupt(); });
   for (const auto& [key, action] : {std::pair{"^I", "complete"},
+                                    {"^C", "interrupt"},
                                     {"^R", "em-inc-search-prev"},
                                     {"^W", "ed-delete-prev-word"},
                                     {"\\e[3~", "ed-delete-next-char"}}) {
@@ -58,7 +64,8 @@ Line LineEditor::read(const std::string& prompt) {
   el_set(editor_.get(), EL_PREP_TERM, 1);
   int count = 0;
   const char* typed = el_gets(editor_.get(), &count);
-  if (typed == nullptr) return {count < 0 && errno == EINTR ? Line::Kind::interrupt : Line::Kind::end};
+  if (std::exchange(interrupted_, false) || (count < 0 && errno == EINTR)) return {Line::Kind::interrupt};
+  if (typed == nullptr) return {Line::Kind::end};
   std::string text(typed);
   if (text.ends_with('\n')) text.pop_back();
   if (!text.empty()) {
@@ -67,6 +74,11 @@ Line LineEditor::read(const std::string& prompt) {
     if (!history_path_.empty()) history(history_.get(), &event, H_SAVE, history_path_.c_str());
   }
   return {Line::Kind::text, text};
+}
+
+unsigned char LineEditor::interrupt() {
+  interrupted_ = true;
+  return CC_NEWLINE;
 }
 
 unsigned char LineEditor::complete() {

@@ -35,10 +35,12 @@ class LineEditor {
 
  private:
   static LineEditor& owner_of(EditLine* editor);
+  unsigned char interrupt();
   unsigned char complete();
 
   Completer completer_;
   std::string prompt_;
+  bool interrupted_ = false;
   std::string history_path_;
   std::unique_ptr<History, decltype(&history_end)> history_{history_init(), history_end};
   std::unique_ptr<EditLine, decltype(&el_end)> editor_{nullptr, el_end};

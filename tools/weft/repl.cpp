@@ -252,7 +252,7 @@ void run_repl() {
   Repl repl;
   const bool typed_in = isatty(STDIN_FILENO) != 0;
   const bool edits = typed_in && isatty(STDOUT_FILENO) != 0;
-  // The editor needs Ctrl-C to end the wait for a line. Without it, the terminal itself drops the line.
+  // The signal ends the editor's wait for a line. Without an editor, the terminal itself drops the line.
   struct sigaction on_interrupt{};
   on_interrupt.sa_handler = [](int) {};
   on_interrupt.sa_flags = edits ? 0 : SA_RESTART;
