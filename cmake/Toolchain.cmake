@@ -15,6 +15,11 @@ if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-subobject-linkage)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # libstdc++ 12's std::stable_sort calls a function that it has deprecated itself, and clang 19 reports that.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   # An unoptimized compiler would make every kernel slow to build.
   add_compile_options(-O2)
