@@ -23,6 +23,10 @@ constexpr std::int64_t prefetched_bytes = 8192;
 /// How many cache lines streaming stores may leave partly written.
 constexpr int most_open_lines = 4;
 
+/// With vectors narrower than a cache line, the lines at a row's ends get both streaming and ordinary stores, which is
+/// slow. Only a row of this many bytes makes up for that.
+constexpr std::int64_t shortest_row_streamed_in_parts = 1024;
+
 /// How many unbroken streams a core's own prefetcher follows well.
 constexpr int hardware_streams = 8;
 constexpr int distant_streams = 12;
@@ -270,9 +274,12 @@ class Scheduler {
     for (const Store& store : body_.stores) {
       const Place& place = body_.places[store.place];
       bool& streamed = variant_.fields[place.field].streamed;
-      const int bytes = variant_.lanes * size_of(body_.fields[place.field].dtype);
-      streamed = streamed && store.condition == no_node && stays_aligned(place) &&
-                 bytes >= (is_crowded ? cache_line : vector_bytes(InstructionSet::Sse2));
+      const int size = size_of(body_.fields[place.field].dtype);
+      streamed = streamed && store.condition == no_node && stays_aligned(place);
+      if (!streamed) continue;
+      const bool is_short =
+          !wishes_.streaming_stores && count(variant_.lane_axis) < shortest_row_streamed_in_parts / size;
+      streamed = variant_.lanes * size >= (is_crowded || is_short ? cache_line : vector_bytes(InstructionSet::Sse2));
     }
     if (std::ranges::none_of(variant_.fields, &FieldVariant::streamed)) variant_.lanes = natural_lanes;
   }

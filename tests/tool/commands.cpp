@@ -175,6 +175,9 @@ BOOST_AUTO_TEST_CASE(show_prints_each_form_of_a_kernel_and_of_a_program) {
   WEFT_CHECK(has_part(shop.output_of("weft show smooth.weft --as dot"), "label=swap"));
   WEFT_CHECK(has_part(shop.output_of("weft show heat.weft --as schedule"), "streaming stores: next"));
   WEFT_CHECK(has_part(shop.output_of("weft show heat.weft --as schedule --size 32"), "streaming stores: none"));
+  const std::string narrow = "WEFT_CPU=sse2 weft show heat.weft --as schedule --size ";
+  WEFT_CHECK(has_part(shop.output_of(narrow + "9x40000000"), "streaming stores: none"));
+  WEFT_CHECK(has_part(shop.output_of(narrow + "900x400000"), "streaming stores: next"));
   const std::string cost = shop.output_of("weft show smooth.weft --as cost --json");
   BOOST_TEST(json_number(cost, "flops", cost.find("\"part\"")) >= 1);
 }
