@@ -4,16 +4,11 @@
 #include <cmath>
 
 #include "tests/support/kernels.hpp"
+#include "tests/support/occurrences.hpp"
 #include "weft/targets/cpu/tiling.hpp"
 
 namespace weft::test {
 namespace {
-
-int occurrences(const std::string& text, const std::string& part) {
-  int count = 0;
-  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
-  return count;
-}
 
 int threads_of_this_process() {
   DIR* tasks = opendir("/proc/self/task");

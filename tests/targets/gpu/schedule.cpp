@@ -1,5 +1,6 @@
 // The scheduler's choices, shown by counting in the printed source. Nothing here needs a GPU or a compiler.
 #include "tests/runtime/helpers.hpp"
+#include "tests/support/occurrences.hpp"
 #include "tools/bench/formulas.hpp"
 #include "weft/jit/gpu/variants.hpp"
 #include "weft/targets/gpu/print/kernel.hpp"
@@ -14,12 +15,6 @@ KernelFunction for_cuda(std::vector<Assignment> assignments, CreateKernelConfig 
 
 std::string usual_source(const KernelFunction& function) {
   return detail::print_gpu_kernel(function, detail::GpuVariants(function).usual());
-}
-
-int occurrences(std::string_view text, std::string_view part) {
-  int count = 0;
-  for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
-  return count;
 }
 
 // Every field covers the box of cells, with the given strides.
