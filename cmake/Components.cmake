@@ -17,7 +17,6 @@ macro(weft_add_component name folder)
   weft_glob_sources(sources ${folder})
   add_library(weft-${name} SHARED ${sources})
   add_library(weft::${name} ALIAS weft-${name})
-  weft_unite_folders(weft-${name})
   set_target_properties(weft-${name} PROPERTIES
     EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}

@@ -7,12 +7,6 @@ function(weft_glob_sources out folder)
   foreach(excluded IN LISTS ARGN)
     list(FILTER sources EXCLUDE REGEX "^${excluded}/")
   endforeach()
-  # A unity build compiles each folder as one unit. Batches of a fixed size would regroup whenever a file is added.
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH group)
-    string(MAKE_C_IDENTIFIER "in/${group}" group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -21,14 +15,6 @@ function(weft_subprojects out folder)
   file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*/CMakeLists.txt)
   list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
   set(${out} ${folders} PARENT_SCOPE)
-endfunction()
-
-# weft_unite_folders(<target>): in a unity build, compiles the target's globbed sources folder by folder, unless a batch
-# size of 0 asks for the whole target in one unit.
-function(weft_unite_folders target)
-  if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL 0)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
-  endif()
 endfunction()
 
 function(weft_add_subdirectories folder)

@@ -32,7 +32,6 @@ endfunction()
 weft_glob_sources(sources support)
 add_library(weft-test-support OBJECT ${sources})
 target_link_libraries(weft-test-support PUBLIC weft-test-main)
-weft_unite_folders(weft-test-support)
 
 weft_subprojects(subprojects .)
 weft_glob_sources(sources . api support ${subprojects})
@@ -40,7 +39,6 @@ list(REMOVE_ITEM sources main.cpp paths.cpp)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_executable(weft-tests ${sources} ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(weft-tests PRIVATE weft-test-main weft-test-support)
-weft_unite_folders(weft-tests)
 weft_discover_suites(weft-tests)
 
 # The programs in api/ fix the spelling of the public API.

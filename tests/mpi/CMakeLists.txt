@@ -7,7 +7,6 @@ endif()
 weft_glob_sources(sources .)
 add_executable(weft-mpi-tests ${sources})
 target_link_libraries(weft-mpi-tests PRIVATE weft-test-main weft-test-support weft::mpi weft::io)
-weft_unite_folders(weft-mpi-tests)
 add_dependencies(weft-mpi-tests weft-hip-stand-in)
 
 function(weft_add_mpi_test name ranks cases)

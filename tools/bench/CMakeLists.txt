@@ -12,7 +12,6 @@ find_library(WEFT_HALIDE_LIBRARY NAMES Halide14)
 
 weft_glob_sources(sources . rivals)
 add_executable(weft-bench ${sources} rivals/plain.cpp rivals/copy.cpp)
-weft_unite_folders(weft-bench)
 target_include_directories(weft-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(weft-bench PRIVATE
   weft::weft OpenMP::OpenMP_CXX fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

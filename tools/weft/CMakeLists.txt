@@ -4,7 +4,6 @@ find_library(WEFT_EDIT_LIBRARY edit REQUIRED)
 
 weft_glob_sources(sources .)
 add_executable(weft-tool ${sources})
-weft_unite_folders(weft-tool)
 set_target_properties(weft-tool PROPERTIES OUTPUT_NAME weft)
 target_include_directories(weft-tool PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(weft-tool PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
