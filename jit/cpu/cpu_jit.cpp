@@ -35,8 +35,9 @@ class CpuExecutable final : public Executable {
     return generate_cpu_code(function_, usual_, form == Code::Source ? CpuOutput::llvm_ir : CpuOutput::assembly);
   }
 
-  [[nodiscard]] std::unique_ptr<CpuLaunch> launch(const Invocation& invocation, CpuUse use, double share = 1) const {
-    CpuSchedule planned = schedule(invocation, use, share);
+  [[nodiscard]] std::unique_ptr<CpuLaunch> launch(const Invocation& invocation, CpuUse use,
+                                                  SweepContext context = {}) const {
+    CpuSchedule planned = schedule(invocation, use, context);
     const CpuEntry entry = entry_of(planned.variant);
     CpuEntry row_entry = nullptr;
     if (const int axis = planned.variant.row_axis; axis != no_axis) {
@@ -55,10 +56,10 @@ class CpuExecutable final : public Executable {
   }
 
  private:
-  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, double share = 1) const {
+  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, SweepContext context = {}) const {
     CpuMachine machine = host_machine(instruction_set_);
-    machine.shared_cache = static_cast<std::int64_t>(share * static_cast<double>(machine.shared_cache));
-    return schedule_on_cpu(function_, profile_, invocation, machine, use);
+    machine.shared_cache = static_cast<std::int64_t>(context.cache_share * static_cast<double>(machine.shared_cache));
+    return schedule_on_cpu(function_, profile_, invocation, machine, use, context.usual_cell_work);
   }
 
   CpuEntry entry_of(const Variant& variant) const {  // NOLINT(modernize-use-nodiscard): it also fills the cache
@@ -104,7 +105,13 @@ CpuMachine host_machine(InstructionSet level) {
   // Of the cores with AVX-512, those of AMD gather in microcode, and so do Intel's before Sapphire Rapids once patched.
   const bool quick_gathers =
       level == InstructionSet::Avx512 && __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512fp16");
-  return {level, cache_sizes().l2, cache_sizes().usable_l3, omp_get_max_threads(), quick_gathers, is_l3_distant()};
+  return {.instruction_set = level,
+          .core_cache = cache_sizes().l2,
+          .shared_cache = cache_sizes().usable_l3,
+          .threads = omp_get_max_threads(),
+          .cores = core_count(),
+          .quick_gathers = quick_gathers,
+          .distant_l3 = is_l3_distant()};
 }
 
 InstructionSet chosen_instruction_set(const KernelFunction& function) {
@@ -135,10 +142,11 @@ std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function)
   return std::make_shared<CpuExecutable>(function);
 }
 
-std::unique_ptr<Launch> prepare_piece(const Executable& executable, const Invocation& invocation, double share) {
+std::unique_ptr<Launch> prepare_sweep(const Executable& executable, const Invocation& invocation,
+                                      SweepContext context) {
   const auto* own = dynamic_cast<const CpuExecutable*>(&executable);
   if (own == nullptr) return executable.prepare(invocation);
-  return own->launch(invocation, CpuUse::whole_calls, share);
+  return own->launch(invocation, CpuUse::whole_calls, context);
 }
 
 std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use) {

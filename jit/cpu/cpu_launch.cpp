@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/jit/cpu/tile_queue.hpp"
 
 namespace weft::detail {
 namespace {
@@ -94,18 +95,20 @@ void CpuLaunch::run_tiles(std::span<Scalar> results) const {
   };
   if (schedule_.threads == 1 || omp_in_parallel() != 0) {
     for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
-  } else {
-    const bool uneven = body_.has_dependent_range();
+  } else if (schedule_.threads_help) {
+    TileQueue queue(count, schedule_.threads);
 #pragma omp parallel num_threads(schedule_.threads)
     {
       const FloatModeScope mode(flush_denormals_);
-      if (uneven) {  // NOLINT(bugprone-branch-clone): the schedules differ
-#pragma omp for schedule(dynamic) nowait
-        for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
-      } else {
-#pragma omp for schedule(static) nowait
-        for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
-      }
+      queue.drain(omp_get_thread_num(), run_tile);
+    }
+  } else {
+#pragma omp parallel num_threads(schedule_.threads)
+    {
+      const FloatModeScope mode(flush_denormals_);
+      const std::int64_t thread = omp_get_thread_num();
+      const std::int64_t team = omp_get_num_threads();
+      for (std::int64_t tile = count * thread / team; tile < count * (thread + 1) / team; ++tile) run_tile(tile);
     }
   }
   for (std::int64_t tile = 0; tile < count && !results.empty(); ++tile) join_shares(body_, results, share_of(tile));

@@ -45,8 +45,13 @@ class CpuLaunch final : public Launch {
   std::vector<std::uint64_t> scalars_;
 };
 
-/// As `prepare`, for cells that are only that share of a sweep, and so have only that share of the last cache.
-std::unique_ptr<Launch> prepare_piece(const Executable& executable, const Invocation& invocation, double share);
+/// What a Program knows of one of its sweeps.
+struct SweepContext {
+  double cache_share = 1;      ///< less for cells that are only that share of a sweep
+  double usual_cell_work = 0;  ///< of all its sweeps, in bytes moved plus operations
+};
+
+std::unique_ptr<Launch> prepare_sweep(const Executable& executable, const Invocation& invocation, SweepContext context);
 
 /// A launch for parts that stay in cache, specialized on the invocation's strides. Null unless the CPU's own jit made
 /// the executable.

@@ -6,12 +6,10 @@
 #include <numeric>
 
 #include "weft/ir/passes/unroll.hpp"
+#include "weft/targets/cpu/teamwork.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// Below this much work, in bytes moved plus operations, waking other threads costs more than they save.
-constexpr double least_threaded_work = 1 << 20;
 
 /// Rows are computed together when that saves this part of the second row's work.
 constexpr double least_shared_work = 0.15;
@@ -53,7 +51,7 @@ class Scheduler {
                     cells_ * static_cast<double>(profile.bytes) > 0.75 * static_cast<double>(machine.shared_cache);
   }
 
-  CpuSchedule run() {
+  CpuSchedule run(double usual_cell_work) {
     variant_.instruction_set = machine_.instruction_set;
     // Each choice needs those before it: lanes follow the fastest axis, and only whole aligned vectors can stream.
     choose_loop_order();
@@ -65,14 +63,16 @@ class Scheduler {
     choose_streamed_fields();
     choose_prefetch();
 
-    const double work = cells_ * static_cast<double>(profile_.bytes + profile_.operations);
-    const int threads = wishes_.threads.value_or(work < least_threaded_work ? 1 : machine_.threads);
-    // A reduction's pieces are joined in a fixed order, so their number must not depend on the threads.
-    const auto pieces =
-        body_.reductions.empty() ? threads : static_cast<int>(std::clamp(2 * work / least_threaded_work, 1.0, 512.0));
+    const Teamwork team = plan_teamwork({.cells = cells_,
+                                         .cell_work = static_cast<double>(profile_.bytes + profile_.operations),
+                                         .usual_cell_work = usual_cell_work,
+                                         .reduces = !body_.reductions.empty(),
+                                         .is_uneven = body_.has_dependent_range(),
+                                         .wished_threads = wishes_.threads},
+                                        machine_.threads, machine_.cores);
     const Tiling tiling(body_, profile_, variant_, invocation_.cells,
-                        {.block = wishes_.block, .cache_bytes = machine_.core_cache / 2, .pieces = pieces});
-    return {variant_, field_words(), tiling, tiling.count() > 1 ? threads : 1};
+                        {.block = wishes_.block, .cache_bytes = machine_.core_cache / 2, .shares = team.shares});
+    return {variant_, field_words(), tiling, tiling.count() > 1 ? team.threads : 1, team.threads_help};
   }
 
  private:
@@ -334,8 +334,8 @@ class Scheduler {
 }  // namespace
 
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-                            const CpuMachine& machine, CpuUse use) {
-  return Scheduler(function, profile, invocation, machine, use).run();
+                            const CpuMachine& machine, CpuUse use, double usual_cell_work) {
+  return Scheduler(function, profile, invocation, machine, use).run(usual_cell_work);
 }
 
 Invocation usual_invocation(const KernelFunction& function) {

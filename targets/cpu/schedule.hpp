@@ -15,6 +15,7 @@ struct CpuMachine {
   std::int64_t core_cache;    ///< bytes in the largest cache that a core has to itself
   std::int64_t shared_cache;  ///< bytes that stay in the last level
   int threads;
+  int cores;
   bool quick_gathers = false;
   bool distant_l3 = false;  ///< whether the last level is little quicker than memory
 };
@@ -31,10 +32,12 @@ struct CpuSchedule {
   std::vector<FieldWords> fields;
   Tiling tiling;
   int threads = 1;
+  bool threads_help = false;  ///< whether a thread that has finished its share takes tiles from others
 };
 
+/// `usual_cell_work` is that of the Program that the kernel belongs to, in bytes moved plus operations.
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-                            const CpuMachine& machine, CpuUse use);
+                            const CpuMachine& machine, CpuUse use, double usual_cell_work = 0);
 
 /// An invocation like most: large, aligned arrays with axis 0 fastest. It points to no memory.
 Invocation usual_invocation(const KernelFunction& function);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/ir/kernel/body.hpp"
+#include "weft/ir/plan/contacts.hpp"
 
 namespace weft::detail {
 namespace {
@@ -23,6 +24,17 @@ double arithmetic_cost(const KernelTask& task) {
   for (const NodeId id : reachable(body, effect_roots(body)))
     per_cell += body.varies(id) != 0 ? additions_for(body[id]) : 0;
   return per_cell * static_cast<double>(task.box.cells());
+}
+
+double mean_cell_work(const Plan& plan) {
+  double work = 0;
+  double cells = 0;
+  for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
+    if (task.role != Role::stage || task.function.body().index_list) return;
+    work += arithmetic_cost(task) + bytes_moved(plan, task);
+    cells += static_cast<double>(task.box.cells());
+  });
+  return cells > 0 ? work / cells : 0;
 }
 
 double overlapped(double a, double b) {

@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(what_is_read_again_for_each_row_is_cut_to_fit_the_cache) {
   const auto first_tile = [&](const Expr& value) {
     const KernelFunction function = create_kernel(out() = value);
     return detail::Tiling(function.body(), detail::profile_of(function.body()), {.outer_axes = {1}, .lane_axis = 0},
-                          {{0, 0}, {1 << 20, 10}}, {.block = {}, .cache_bytes = 3 << 17, .pieces = 2})[0];
+                          {{0, 0}, {1 << 20, 10}}, {.block = {}, .cache_bytes = 3 << 17, .shares = {.count = 2}})[0];
   };
   WEFT_CHECK(first_tile(in.at(coord(0), 0) * in.at(coord(0), 1)).shape() == Index{1 << 14, 10});
   WEFT_CHECK(first_tile(in() * in()).shape() == Index{1 << 20, 5});

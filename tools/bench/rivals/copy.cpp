@@ -10,11 +10,13 @@
 #include <new>
 
 #include "tools/bench/harness/dense.hpp"
+#include "weft/jit/cpu/tile_queue.hpp"
 
 namespace weft::bench {
 namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+constexpr std::size_t piece_bytes = 2 * mebibyte;
 constexpr std::size_t doubles_per_line = 8;
 
 void stream_line(double* to, const double* from) {
@@ -52,11 +54,14 @@ StreamingCopy::~StreamingCopy() { std::free(from_); }
 void StreamingCopy::run() {
   const double* from = from_;
   double* to = to_;
-  const std::size_t count = bytes_ / sizeof(double);
-#pragma omp parallel firstprivate(from, to)
+  constexpr std::size_t count = piece_bytes / sizeof(double);
+  // A slow core would otherwise hold up the others, and the ceiling would be too low.
+  detail::TileQueue queue(static_cast<std::int64_t>(bytes_ / piece_bytes), omp_get_max_threads());
+#pragma omp parallel
   {
-#pragma omp for nowait
-    for (std::size_t i = 0; i < count; i += doubles_per_line) stream_line(to + i, from + i);
+    queue.drain(omp_get_thread_num(), [from, to](std::size_t piece) {
+      for (std::size_t i = piece * count; i < (piece + 1) * count; i += doubles_per_line) stream_line(to + i, from + i);
+    });
     _mm_sfence();
   }
 }
