@@ -66,6 +66,19 @@ BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant
   BOOST_TEST(16 * 384 * tiled->shape[1] * tiled->shape[2] < machine.l2_bytes);
 }
 
+BOOST_AUTO_TEST_CASE(heavy_steps_that_mostly_fit_a_large_third_cache_keep_whole_sweeps) {
+  const detail::Machine machine{
+      .runs_tiles = true, .threads = 16, .cores = 16, .l2_bytes = 2 << 20, .l3_bytes = 256 << 20, .distant_l3 = true};
+  const auto is_tiled = [&](const bench::Formula& formula, std::int64_t size) {
+    const detail::Plan plan =
+        detail::make_plan({.program = bench::stepping(formula), .grid = Grid({size, size, size}), .machine = machine});
+    return plan.step.at(0).as<detail::TiledTask>() != nullptr;
+  };
+  BOOST_TEST(!is_tiled(bench::wave25(), 256));
+  BOOST_TEST(!is_tiled(bench::lbm19(), 80));
+  BOOST_TEST(is_tiled(bench::jacobi7(), 256));
+}
+
 BOOST_AUTO_TEST_CASE(boundaries_do_not_add_to_the_lean_of_a_star) {
   for (const auto& [formula, reach] : {std::pair{bench::jacobi7(), 1}, std::pair{bench::wave25(), 4}}) {
     const Field& u = formula.inputs[0];

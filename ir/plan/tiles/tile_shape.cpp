@@ -3,6 +3,7 @@
 #include "weft/ir/plan/tiles/tile_shape.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "weft/ir/plan/optimize/arithmetic_cost.hpp"
@@ -24,8 +25,20 @@ constexpr int most_chosen_steps = 32;
 
 double real(std::int64_t value) { return static_cast<double>(value); }
 
-/// Few cores cannot use up the bandwidth, and many share it.
-double memory_byte_time(int threads) { return 2 * std::clamp(threads / 3.0, 1.0, 4.0); }
+/// Few cores cannot use up the bandwidth, and many share it. Where L3 is distant, each core gets less and there is
+/// more.
+double memory_byte_time(const Machine& machine, int threads) {
+  const double saturating_threads = machine.distant_l3 ? 10 : 3;
+  return 2 * std::clamp(threads / saturating_threads, 1.0, 4.0);
+}
+
+/// A pass finds part of the arrays in L3, unless they fill it.
+double byte_time_of(const ChainProfile& chain, const Machine& machine, int threads) {
+  const double bytes = chain.bytes_held * real(chain.extent.product());
+  const double missed = std::clamp(bytes / cached_bytes(machine) - 1, 0.0, 1.0);
+  return std::lerp(machine.distant_l3 ? distant_byte_time : cached_byte_time, memory_byte_time(machine, threads),
+                   missed);
+}
 
 /// What one thread's tiles may keep in the caches. Large processors have several last levels, and tell the size of one.
 double tile_budget(const Machine& machine, int threads) {
@@ -42,7 +55,7 @@ class TileSearch {
         // Tiles decide the bits of a sum, which must not depend on the threads.
         threads_(chain.sums ? machine.cores : machine.threads),
         budget_(tile_budget(machine, threads_)),
-        byte_time_(memory_byte_time(threads_)),
+        byte_time_(byte_time_of(chain, machine, threads_)),
         cached_time_(overlapped(chain.operations, cached_byte_time * chain.bytes_apart)),
         shape_(Index::filled(chain.extent.size(), 0)) {}
 
@@ -54,7 +67,7 @@ class TileSearch {
       return best_;
     }
     for (steps_ = least_steps; steps_ <= std::max(least_steps, std::min(most_steps, most_chosen_steps));
-         steps_ += std::max(1, steps_ / 4)) {
+         steps_ += std::max(1, static_cast<int>(std::bit_floor(static_cast<unsigned>(steps_))) / 4)) {
       try_sizes(0);
     }
     return best_;
@@ -113,6 +126,7 @@ class TileSearch {
     double columns = 1;
     double passes = 1.0 / steps_;  // over memory, for each step
     double cut_rows = 0;
+    double waits = 0;  // the share of a column that depends on the one before it
     for (int axis = 0; axis < shape_.size(); ++axis) {
       const double extent = real(chain_.extent[axis]);
       const double lean = real(chain_.skew_per_step[axis]);
@@ -125,6 +139,7 @@ class TileSearch {
       columns *= count;
       // What a column's lean takes from the one before it was there a whole column ago.
       passes += lean / size;
+      waits = std::max(waits, std::min(1.0, steps_ * lean / size));
       if (axis == 0) cut_rows = cut_row_bytes / (8 * size);
     }
     double cached_time = cached_time_ * (1 + cut_rows);
@@ -139,10 +154,13 @@ class TileSearch {
     const double length = real(chain_.extent[march] + steps_ * chain_.skew_per_step[march]) / real(shape_[march]);
     const double rounds = std::ceil(columns / threads_);
     const double busy = columns * length / (threads_ * (rounds * length + std::min<double>(columns, threads_) - 1));
+    // Tiles at a column's ends are partly empty, so neighbours that are out of step there wait for each other.
+    const double ramp = 1 - real(chain_.extent[march]) / (length * real(shape_[march]));
+    const double waiting = ramp * waits * (1 - 1.0 / threads_) / 2;
     const double work = cached_time + reread_byte_time * chain_.bytes_reread / real(shape_[march]) +
                         part_call_time * chain_.kernels / cells +
                         exposed_memory * byte_time_ * chain_.bytes_tiled * passes;
-    return work * (1 + chain_.repeated * (steps_ - 1)) / busy;
+    return work * (1 + chain_.repeated * (steps_ - 1)) / (busy * (1 - waiting));
   }
 
   /// The share of so many bytes that a core's own cache has lost when they are needed again.
