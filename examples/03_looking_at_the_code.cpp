@@ -34,7 +34,7 @@ int main(int argc, char** /*argv*/) {
   std::cout << "The source has " << std::ranges::count(source, '\n') << " lines. Give any argument to see them.\n";
 
   // Weft chooses the vector width, the threads and the blocking. You can overrule it, and no choice changes a bit of
-  // the result. The interpreter, which defines what a kernel means, gives those bits too.
+  // a field. The interpreter, which defines what a kernel means, gives those bits too.
   const Kernel narrow =
       compile(create_kernel(diffuse, {.default_dtype = f32, .cpu_optim = CpuOptimConfig{.threads = 1, .lanes = 1}}));
   const Kernel interpreted = compile(create_kernel(diffuse, {.jit = interpreter_jit(), .default_dtype = f32}));

@@ -52,7 +52,7 @@ int main() {
   const double factor = 1 - 0.8 * (1 - std::cos(k));
   checks.below("error", planned.max(abs(u() - std::pow(factor, steps) * pattern)), 1e-12);
 
-  // No plan changes a bit of the result. A Simulation also takes arrays that you already have.
+  // No plan changes a bit of a field. A Simulation also takes arrays that you already have.
   const Field other("other", 2);
   const Symbol differs("differs");
   Simulation compare({set_any(differs, u() != other())}, Grid({n, n}),

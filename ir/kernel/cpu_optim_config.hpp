@@ -17,7 +17,7 @@ struct CpuOptimConfig {
   bool vector_math = true;                          ///< false: call the C library lane by lane
   bool hoist = true;                                ///< move what does not change out of the inner loop
   std::optional<int> rows{};                        ///< rows computed together, sharing registers: 1 to 8
-  Index block{};                                    ///< the cache block, per axis; 0 leaves an axis whole
+  Index block{};                                    ///< the cache block, per axis; 0 leaves an axis to the threads
   std::optional<int> prefetch{};                    ///< how many bytes ahead; 0 turns it off
   std::optional<bool> streaming_stores{};           ///< write past the caches, where a store allows it
 };

@@ -2,6 +2,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/devices/passes.hpp"
+#include "weft/ir/plan/optimize/arithmetic_cost.hpp"
 #include "weft/ir/plan/optimize/passes.hpp"
 #include "weft/ir/plan/ranks/choose_split.hpp"
 #include "weft/ir/plan/ranks/share_plan.hpp"
@@ -54,6 +55,8 @@ Plan make_plan(const PlanRequest& given) {
     inline_temporaries(plan, request.machine.runs_tiles ? cached_bytes(request.machine) : 0);
     fuse_stages(plan, Fusing::all);
   }
+  // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
+  plan.usual_cell_work = mean_cell_work(plan);
   if (is_shared) choose_split(plan, request);
   if (request.options.optimize && request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
   const bool stays_on_gpu = has_gpu_passes(request) && !request.streaming && request.options.optimize;

@@ -219,7 +219,8 @@ struct Plan {
   Block reference{};                                     ///< one step, statement by statement
   Block step{};                                          ///< the same, as it runs
   std::vector<std::string> reasons{};
-  bool streams = false;  ///< the arrays stay on the host, where all kernels outside TiledTasks run
+  bool streams = false;        ///< the arrays stay on the host, where all kernels outside TiledTasks run
+  double usual_cell_work = 0;  ///< see `mean_cell_work`
 
   // Only where processes share the grid.
   Block opening{};                ///< before the first step of a run

@@ -27,7 +27,7 @@ KernelStep::Prepared& KernelStep::prepare() {
     const KernelTask& task = arguments_.task();
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
     CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
-    const SweepContext context{share_of_sweep(workspace().plan, task), workspace().usual_cell_work};
+    const SweepContext context{share_of_sweep(workspace().plan, task), workspace().plan.usual_cell_work};
     std::unique_ptr<Launch> launch = call.empty ? nullptr : prepare_sweep(executable_, call.invocation, context);
     return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};
   });

@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "weft/ir/cost/plan_cost.hpp"
-#include "weft/ir/plan/optimize/arithmetic_cost.hpp"
 #include "weft/jit/steps/executables.hpp"
 #include "weft/jit/steps/field_arrays.hpp"
 #include "weft/jit/steps/symbol_values.hpp"
@@ -24,7 +23,6 @@ struct Workspace {
   Executables executables{};
   std::unordered_map<const Exchange*, std::shared_ptr<Post>> posts{};
   TaskTimes* times = nullptr;  ///< if there are any, the Steps that are made add to them
-  double usual_cell_work = mean_cell_work(plan);
 };
 
 enum class Clock : std::uint8_t {

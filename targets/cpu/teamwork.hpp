@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// Work is in bytes moved plus operations.
+/// Work is a rough count of bytes moved plus operations.
 struct TeamTask {
   double cells = 0;
   double cell_work = 0;

@@ -134,9 +134,11 @@ void Tiling::subdivide(std::int64_t parts) {
 }
 
 std::int64_t Tiling::count() const {
-  std::int64_t product = parts_;
-  for (const Cut& cut : cuts_) product *= cut.tiles;
-  return product;
+  // A kernel is also scheduled for its fields' fixed shapes, which may hold more cells than any array can.
+  constexpr __int128 most = std::int64_t{1} << 62;
+  __int128 product = parts_;
+  for (const Cut& cut : cuts_) product = std::min(product * cut.tiles, most);
+  return static_cast<std::int64_t>(product);
 }
 
 Box Tiling::operator[](std::int64_t number) const {

@@ -124,6 +124,31 @@ BOOST_AUTO_TEST_CASE(tiles_with_a_sum_do_not_follow_the_threads) {
   WEFT_CHECK(few->shape == many->shape && few->steps() == many->steps());
 }
 
+BOOST_AUTO_TEST_CASE(a_sum_does_not_follow_whether_a_loop_beside_it_is_tiled) {
+  const Field u("u", 3), next("next", 3), dear("dear", 3), line("line", 1, {.shape = {3000}});
+  const Symbol total("total");
+  const Program step{repeat(10, {next() = u() + 0.01 * laplacian(u(), 3, {.order = 8}), swap_buffers(u, next)}),
+                     dear() = sin(u()) + exp(u()) + cos(u()), set_sum(total, line())};
+  const auto sum_on = [&](int threads) {
+    Simulation sim(step, Grid({128, 128, 128}), {.plan = {.cpu_optim = CpuOptimConfig{.threads = threads}}});
+    sim.fill(u, 0, Region::All);
+    sim.fill(next, 0, Region::All);
+    sim.fill(line, sin(1.0 * coord(0)) / 3);
+    sim.run();
+    return sim.get<double>(total);
+  };
+  BOOST_TEST(sum_on(1) == sum_on(2));
+
+  // Whether those two plans differ depends on the host's caches. These two do.
+  const detail::Plan few = plan_on_model(step, {128, 128, 128}, 1), many = plan_on_model(step, {128, 128, 128}, 512);
+  const auto is_tiled = [](const detail::Plan& plan) {
+    return std::ranges::any_of(
+        plan.reasons, [](const std::string& why) { return why.find("is tiled in time") != std::string::npos; });
+  };
+  BOOST_REQUIRE(is_tiled(few) && !is_tiled(many));
+  BOOST_TEST(few.usual_cell_work == many.usual_cell_work);
+}
+
 BOOST_AUTO_TEST_CASE(a_short_loop_runs_within_time_tiles) {
   const Field u("u", 2), next("next", 2);
   const Program step{repeat(3, {fill_ghosts(u, Periodic{}), next() = u(-1, 1), swap_buffers(u, next)}),

@@ -1,5 +1,6 @@
 // clang-tidy 19 runs every check on the system's headers too, and then drops what it found there. With this plugin, it
-// visits only what Weft's own files declare, and takes a third of the time. clang-tidy 22 does so by itself.
+// visits only what Weft's own files declare, and takes a quarter of the time. Checks that compare with declarations
+// elsewhere, such as bugprone-forward-declaration-namespace, then see only Weft's.
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/Basic/SourceManager.h>

@@ -57,6 +57,12 @@ BOOST_AUTO_TEST_CASE(many_threads_share_slabs_that_would_be_mostly_halo) {
   WEFT_CHECK(tiling_of_star(4, cells, {.count = 16, .from_memory = true})[0].shape() == Index{64, 64, 64});
 }
 
+BOOST_AUTO_TEST_CASE(more_blocks_than_can_be_counted_still_compile) {
+  const Field huge("huge", 2, {.shape = {std::int64_t{1} << 32, std::int64_t{1} << 32}});
+  const CreateKernelConfig config{.cpu_optim = CpuOptimConfig{.lanes = 1, .rows = 1, .block = {1, 1}}};
+  BOOST_CHECK_NO_THROW(compile(create_kernel(huge() = 1.0, config)));
+}
+
 BOOST_AUTO_TEST_CASE(a_thread_takes_its_own_tiles_and_then_those_of_others) {
   detail::TileQueue queue(7, 3);
   std::vector<std::int64_t> taken;
