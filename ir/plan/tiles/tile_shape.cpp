@@ -17,6 +17,7 @@ constexpr double reread_byte_time = 0.3;
 constexpr double swept_reread_byte_time = 0.25;  // whole sweeps get some of their layers from a distant cache again
 constexpr double exposed_memory = 0.5;           // the share of memory's time that arithmetic does not hide
 constexpr double part_call_time = 3000;
+constexpr double late_finish = 0.3;  // in columns, for a large team
 
 /// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers.
 constexpr double cut_row_bytes = 768;
@@ -28,7 +29,7 @@ double real(std::int64_t value) { return static_cast<double>(value); }
 /// Few cores cannot use up the bandwidth, and many share it. Where L3 is distant, each core gets less and there is
 /// more.
 double memory_byte_time(const Machine& machine, int threads) {
-  const double saturating_threads = machine.distant_l3 ? 10 : 3;
+  const double saturating_threads = machine.distant_l3 ? 7 : 3;
   return 2 * std::clamp(threads / saturating_threads, 1.0, 4.0);
 }
 
@@ -152,7 +153,8 @@ class TileSearch {
     // Beyond the budget, more and more steps find their data gone.
     passes += std::max(0.0, 1 - budget_ / held);
     const double length = real(chain_.extent[march] + steps_ * chain_.skew_per_step[march]) / real(shape_[march]);
-    const double rounds = std::ceil(columns / threads_);
+    // Columns and cores differ a little, so the last to finish keeps the others waiting.
+    const double rounds = std::ceil(columns / threads_) + late_finish * (1 - 1.0 / threads_);
     const double busy = columns * length / (threads_ * (rounds * length + std::min<double>(columns, threads_) - 1));
     // Tiles at a column's ends are partly empty, so neighbours that are out of step there wait for each other.
     const double ramp = 1 - real(chain_.extent[march]) / (length * real(shape_[march]));
