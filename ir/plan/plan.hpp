@@ -179,6 +179,7 @@ struct TiledTask {
   Index shape{};             ///< of a tile; 0 where an axis is whole
   Box span{};                ///< around all skewed cells. Tiles count from its lower corner.
   bool independent = false;  ///< no tile touches what another writes
+  bool is_cached = false;    ///< its arrays stay in the caches from pass to pass
   std::vector<int> scratch{};
   GpuTiles on_gpu{};
 

@@ -9,6 +9,7 @@
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/interpret/arithmetic.hpp"
 #include "weft/ir/plan/tiles/tile_edges.hpp"
+#include "weft/jit/cpu/tile_queue.hpp"
 
 namespace weft::detail {
 namespace {
@@ -150,13 +151,14 @@ void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass
   const std::size_t totals = pass.totals.size();
   std::vector<Scalar> shares(pieces * totals);
   std::vector<ColumnProgress> progress(independent ? 0 : columns);
-  std::atomic<std::int64_t> next = 0;
+  // Independent pieces stay with their threads from pass to pass. Columns that wait for others must start in order.
+  TileQueue queue(pieces, independent ? threads : 1);
 
 #pragma omp parallel num_threads(threads) if (threads > 1 && pieces > 1 && omp_in_parallel() == 0)
   {
     TileWorker worker(grid, pass, omp_get_thread_num());
     std::vector<Scalar> own;
-    for (std::int64_t piece = next++; piece < pieces; piece = next++) {
+    queue.drain(omp_get_thread_num(), [&](std::int64_t piece) {
       const std::int64_t column = piece % columns;
       const std::int64_t cut = piece / columns;
       const Index before = independent ? Index{} : grid.columns_before(column);
@@ -168,7 +170,7 @@ void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass
         if (!independent) progress[column].done.store(at + 1, std::memory_order_release);
       }
       std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(piece * totals));
-    }
+    });
   }
   const FloatModeScope mode(false);
   for (std::size_t k = 0; k < shares.size(); ++k) {

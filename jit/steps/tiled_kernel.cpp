@@ -20,11 +20,12 @@ std::int64_t integer_at(const Buffer& buffer, const Index& element) {
 }  // namespace
 
 TiledKernel::TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
-                         const std::map<int, TileScratch>& scratch)
+                         const std::map<int, TileScratch>& scratch, bool is_cached)
     : plan_(workspace.plan),
       arguments_(task, workspace),
       executable_(workspace.executables.of(task.function)),
-      grid_(grid) {
+      grid_(grid),
+      is_cached_(is_cached) {
   for (int position = 0; position < std::ssize(arguments_.fields()); ++position) {
     const auto found = scratch.find(arguments_.fields()[position]);
     if (found != scratch.end()) scratch_.emplace_back(position, &found->second);
@@ -75,7 +76,7 @@ void TiledKernel::add_to(TilePass& pass, std::span<const TilePart> parts, int fi
   const KernelTask& task = arguments_.task();
   const bool is_first = task.role == Role::stage && !arguments_.body().index_list &&
                         std::ranges::find(pass.parts, &task.function, &ReadyPart::function) == pass.parts.end();
-  const CpuUse use = is_first ? CpuUse::first_tiles : CpuUse::tiles;
+  const CpuUse use = is_first && !is_cached_ ? CpuUse::first_tiles : CpuUse::tiles;
   for (const TilePart& part : parts) {
     const Prepared& prepared =
         prepared_.try_emplace({&part, use}, rotations_kept).first->second.get(key, [&] { return prepare(part, use); });

@@ -13,7 +13,7 @@ namespace weft::detail {
 class TiledKernel {
  public:
   TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
-              const std::map<int, TileScratch>& scratch);
+              const std::map<int, TileScratch>& scratch, bool is_cached);
 
   [[nodiscard]] const TaskArguments& arguments() const { return arguments_; }
 
@@ -36,6 +36,7 @@ class TiledKernel {
   TaskArguments arguments_;
   const Executable& executable_;
   const TileGrid& grid_;
+  bool is_cached_;
   std::vector<std::pair<int, const TileScratch*>> scratch_;
   std::map<std::pair<const TilePart*, CpuUse>, Recent<CallKey, Prepared>> prepared_;
 };

@@ -20,7 +20,7 @@ class TiledStep final : public PassStep {
       const auto has_parts = [&](const auto& step) { return !step[position].empty(); };
       const Body& body = kernel->function.body();
       if (body.reductions.empty() && std::ranges::none_of(task.parts, has_parts)) continue;
-      member.kernel = std::make_unique<TiledKernel>(*kernel, workspace, grid_, scratch_);
+      member.kernel = std::make_unique<TiledKernel>(*kernel, workspace, grid_, scratch_, task.is_cached);
       member.first_total = static_cast<int>(identities_.size());
       for (const Reduction& reduction : body.reductions) {
         identities_.push_back(identity_of(reduction.combine, body[reduction.value].type));

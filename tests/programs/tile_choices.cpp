@@ -56,6 +56,26 @@ BOOST_AUTO_TEST_CASE(tiles_are_refused_where_they_cannot_pay) {
   WEFT_CHECK(!tiles_for({fill_ghosts(u, Neumann{}), call("look", [](Simulation&) {}), next() = u(1, 1)}, {4096, 4096}));
 }
 
+BOOST_AUTO_TEST_CASE(a_solve_in_the_caches_is_tiled_for_its_scratch) {
+  const bench::Tridiagonal system;
+  const auto tiled = tiles_for(system.program(), {41, 39, 40}, 16);
+  BOOST_REQUIRE(tiled);
+  WEFT_CHECK(tiled->is_cached && tiled->independent && tiled->steps() == 1 && tiled->scratch.size() == 2);
+  WEFT_CHECK(!tiles_for(system.program(), {16, 16, 16}, 16));
+
+  Simulation sim(system.program(), Grid({41, 39, 40}));
+  BOOST_TEST(plan_says(sim, "one tile for each thread"));
+  assign(sim, system.lower, constant(1));
+  assign(sim, system.upper, constant(2));
+  assign(sim, system.diagonal, constant(5));
+  assign(sim, system.right, [](const Index& e) {
+    const auto at = [&](std::int64_t z) { return z < 0 || z >= 40 ? 0 : scattered_at(e[0], e[1], z); };
+    return at(e[2] - 1) + 5 * at(e[2]) + 2 * at(e[2] + 1);
+  });
+  sim.run(2);
+  BOOST_TEST(interior_holds(sim, system.x, scattered, 1e-9));
+}
+
 BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant) {
   const detail::Machine machine{
       .runs_tiles = true, .threads = 2, .cores = 2, .l2_bytes = 2 << 20, .l3_bytes = 32 << 20, .distant_l3 = true};

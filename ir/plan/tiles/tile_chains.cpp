@@ -26,6 +26,9 @@ std::string with_byte_unit(double bytes) {
 /// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
 constexpr double least_speedup = 1.1;
 
+/// Tiles run on all threads, which less than this is not worth waking.
+constexpr double least_tiled_bytes = 1 << 19;
+
 /// The block with its short loops written out, so that a pass can take them along.
 Block with_loops_unrolled(const Block& block) {
   constexpr std::int64_t most_unrolled_tasks = 64;
@@ -207,7 +210,11 @@ class ChainTiling {
   /// Completes the task, whose `scratch` holds the temporaries that only it uses.
   TileVerdict lay_out(const Chain& chain, int most_steps, TiledTask& tiled) {
     const double bytes = working_set(tiled.body) * share_of_grid(plan_.grid);
-    if (!is_forced() && bytes <= cached_bytes(machine_)) return {"its arrays stay in the caches anyway"};
+    tiled.is_cached = bytes <= cached_bytes(machine_);
+    // There, tiles gain only by keeping temporaries small, and by sparing the threads a meeting after each stage.
+    const bool needs_scratch = tiled.is_cached && !is_forced();
+    if (needs_scratch && (most_steps > 1 || tiled.scratch.empty() || bytes < least_tiled_bytes))
+      return {"its arrays stay in the caches anyway"};
 
     const int least_steps = std::min(most_steps, 2);
     if (options_.tile_steps) most_steps = std::min(most_steps, *options_.tile_steps);
@@ -235,7 +242,8 @@ class ChainTiling {
     while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_steps(profile->axes, --steps, tiled);
     if (!halos.obstacle.empty()) return {halos.obstacle};
     if (steps < choice.steps) choice = choose_tiles(*profile, machine_, steps, steps);
-    if (!is_forced() && choice.speedup < least_speedup) return {"tiles would not make it faster"};
+    const bool pays = choice.speedup >= least_speedup && !(needs_scratch && tiled.scratch.empty());
+    if (!is_forced() && !pays) return {"tiles would not make it faster"};
 
     tiled.shape = choice.shape;
     for (const int axis : options_.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
