@@ -30,6 +30,12 @@ constexpr int hardware_streams = 8;
 constexpr int distant_streams = 12;
 constexpr std::int64_t most_interleaved_operations = 32;
 
+/// In bytes. Shorter rows are mostly ends, whose lines they fill only in part.
+constexpr std::int64_t shortest_streamed_row = 512;
+
+/// In bytes. Shorter ragged rows lose more by wide masked vectors than they gain by streaming.
+constexpr std::int64_t shortest_widened_row = 4096;
+
 /// Every node may be spilled to the stack, so huge kernels get narrower vectors.
 constexpr std::size_t most_spilled_bytes = 2 << 20;
 
@@ -262,12 +268,31 @@ class Scheduler {
     });
   }
 
+  [[nodiscard]] bool has_rows_of(std::int64_t bytes) const {
+    return variant_.lane_axis != no_axis && count(variant_.lane_axis) >= bytes / profile_.widest_type;
+  }
+
+  /// Whether rows begin or end with part of a vector, which is stored through the cache.
+  [[nodiscard]] bool has_ragged_rows() const {
+    if (variant_.lanes == 1 || variant_.outer_axes.empty() || body_.stores.empty()) return false;
+    const Place& place = body_.places[body_.stores.front().place];
+    const auto is_ragged = [&](std::int64_t elements) { return elements % variant_.lanes != 0; };
+    return is_ragged(count(variant_.lane_axis)) || body_.range_varies(variant_.lane_axis) != 0 ||
+           first_address(place) / size_of(body_.fields[place.field].dtype) % variant_.lanes != 0 ||
+           std::ranges::any_of(variant_.outer_axes, [&](int axis) { return is_ragged(pitch(place, axis)); });
+  }
+
   void choose_streamed_fields() {
-    if (use_ != CpuUse::whole_calls || !wishes_.streaming_stores.value_or(beyond_cache_)) return;
+    const bool pays = beyond_cache_ && has_rows_of(shortest_streamed_row);
+    if (use_ != CpuUse::whole_calls || !wishes_.streaming_stores.value_or(pays)) return;
     const int natural_lanes = variant_.lanes;
     // A core combines writes to only a few lines at a time. With more streams each must fill its line at once.
     const bool is_crowded = std::ssize(body_.stores) * variant_.rows > most_open_lines;
-    if (is_crowded && !wishes_.lanes && variant_.lanes > 1) variant_.lanes = cache_line / profile_.widest_type;
+    // A line that is streamed in part and cached in part stalls the core for as long as a whole row takes.
+    const bool is_ragged = has_ragged_rows();
+    // Raggedness follows addresses, and a reduction's bits follow the lanes.
+    const bool widens = is_crowded || (is_ragged && body_.reductions.empty() && has_rows_of(shortest_widened_row));
+    if (widens && !wishes_.lanes && variant_.lanes > 1) variant_.lanes = cache_line / profile_.widest_type;
     for (std::size_t field = 0; field < body_.fields.size(); ++field)
       variant_.fields[field].streamed = body_.fields[field].written;
     for (const Stream& stream : profile_.streams) variant_.fields[stream.field].streamed &= !stream.read;
@@ -277,9 +302,9 @@ class Scheduler {
       const int size = size_of(body_.fields[place.field].dtype);
       streamed = streamed && store.condition == no_node && stays_aligned(place);
       if (!streamed) continue;
-      const bool is_short =
-          !wishes_.streaming_stores && count(variant_.lane_axis) < shortest_row_streamed_in_parts / size;
-      streamed = variant_.lanes * size >= (is_crowded || is_short ? cache_line : vector_bytes(InstructionSet::Sse2));
+      const bool is_short = count(variant_.lane_axis) < shortest_row_streamed_in_parts / size;
+      const bool needs_lines = is_crowded || (!wishes_.streaming_stores && (is_short || is_ragged));
+      streamed = variant_.lanes * size >= (needs_lines ? cache_line : vector_bytes(InstructionSet::Sse2));
     }
     if (std::ranges::none_of(variant_.fields, &FieldVariant::streamed)) variant_.lanes = natural_lanes;
   }

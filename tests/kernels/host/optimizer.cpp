@@ -5,7 +5,7 @@
 
 #include "tests/support/kernels.hpp"
 #include "tests/support/occurrences.hpp"
-#include "weft/targets/cpu/tiling.hpp"
+#include "weft/targets/cpu/schedule.hpp"
 
 namespace weft::test {
 namespace {
@@ -136,6 +136,30 @@ BOOST_AUTO_TEST_CASE(what_is_read_again_for_each_row_is_cut_to_fit_the_cache) {
   };
   WEFT_CHECK(first_tile(in.at(coord(0), 0) * in.at(coord(0), 1)).shape() == Index{1 << 14, 10});
   WEFT_CHECK(first_tile(in() * in()).shape() == Index{1 << 20, 5});
+}
+
+BOOST_AUTO_TEST_CASE(no_cache_line_is_streamed_only_in_part) {
+  const Field in("in", 2), out("out", 2);
+  const KernelFunction function = create_kernel(out() = 2 * in());
+  const auto variant_for = [&](std::int64_t length) {
+    Invocation invocation = detail::usual_invocation(function);
+    invocation.cells.upper[0] = length;
+    const detail::CpuMachine avx2{.instruction_set = InstructionSet::Avx2,
+                                  .core_cache = 1 << 19,
+                                  .shared_cache = 1 << 25,
+                                  .threads = 2,
+                                  .cores = 2};
+    return detail::schedule_on_cpu(function, detail::profile_of(function.body()), invocation, avx2,
+                                   detail::CpuUse::whole_calls, 0)
+        .variant;
+  };
+  const auto streams = [](const detail::Variant& variant) {
+    return std::ranges::any_of(variant.fields, &detail::FieldVariant::streamed);
+  };
+  WEFT_CHECK(streams(variant_for(304)) && variant_for(304).lanes == 4);
+  WEFT_CHECK(!streams(variant_for(301)) && variant_for(301).lanes == 4);
+  WEFT_CHECK(!streams(variant_for(13)));
+  WEFT_CHECK(streams(variant_for(1005)) && variant_for(1005).lanes == 8);
 }
 
 BOOST_AUTO_TEST_CASE(many_streamed_components_are_right_in_rows_of_any_length) {
