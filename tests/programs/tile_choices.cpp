@@ -76,6 +76,25 @@ BOOST_AUTO_TEST_CASE(a_solve_in_the_caches_is_tiled_for_its_scratch) {
   BOOST_TEST(interior_holds(sim, system.x, scattered, 1e-9));
 }
 
+BOOST_AUTO_TEST_CASE(a_small_gain_does_not_move_cached_data_between_cores) {
+  const Program solver = bench::ConjugateGradients().program();
+  const auto is_tiled = [&](const Index& shape, bool distant_l3) {
+    const detail::Machine machine{.runs_tiles = true,
+                                  .threads = 2,
+                                  .cores = 2,
+                                  .l2_bytes = 1 << 20,
+                                  .l3_bytes = 32 << 20,
+                                  .distant_l3 = distant_l3};
+    const detail::Plan plan = detail::make_plan({.program = solver, .grid = Grid(shape), .machine = machine});
+    bool found = false;
+    detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask&) { found = true; });
+    return found;
+  };
+  for (const Index& shape : {Index{9, 500, 500}, Index{64, 200, 200}})
+    WEFT_CHECK(!is_tiled(shape, false) && !is_tiled(shape, true));
+  WEFT_CHECK(!is_tiled({256, 256, 256}, false) && is_tiled({256, 256, 256}, true));
+}
+
 BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant) {
   const detail::Machine machine{
       .runs_tiles = true, .threads = 2, .cores = 2, .l2_bytes = 2 << 20, .l3_bytes = 32 << 20, .distant_l3 = true};

@@ -26,6 +26,11 @@ std::string with_byte_unit(double bytes) {
 /// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
 constexpr double least_speedup = 1.1;
 
+/// Sweeps give each thread the same slab. Leaning tiles between them move data from core to core, and so must promise
+/// more, unless L3 is distant and the arrays are many times `cached_bytes`.
+constexpr double least_speedup_between_sweeps = 1.5;
+constexpr double partly_cached = 8;
+
 /// Tiles run on all threads, which less than this is not worth waking.
 constexpr double least_tiled_bytes = 1 << 19;
 
@@ -242,7 +247,10 @@ class ChainTiling {
     while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_steps(profile->axes, --steps, tiled);
     if (!halos.obstacle.empty()) return {halos.obstacle};
     if (steps < choice.steps) choice = choose_tiles(*profile, machine_, steps, steps);
-    const bool pays = choice.speedup >= least_speedup && !(needs_scratch && tiled.scratch.empty());
+    const bool caches_help = !machine_.distant_l3 || bytes < partly_cached * cached_bytes(machine_);
+    const bool moves_data = steps == 1 && !tiled.independent && caches_help;
+    const bool pays = choice.speedup >= (moves_data ? least_speedup_between_sweeps : least_speedup) &&
+                      !(needs_scratch && tiled.scratch.empty());
     if (!is_forced() && !pays) return {"tiles would not make it faster"};
 
     tiled.shape = choice.shape;

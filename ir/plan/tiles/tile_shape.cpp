@@ -19,7 +19,8 @@ constexpr double exposed_memory = 0.5;           // the share of memory's time t
 constexpr double part_call_time = 3000;
 constexpr double late_finish = 0.3;  // in columns, for a large team
 
-/// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers.
+/// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers. So does a run of short
+/// rows.
 constexpr double cut_row_bytes = 768;
 
 constexpr int most_chosen_steps = 32;
@@ -142,6 +143,7 @@ class TileSearch {
       passes += lean / size;
       waits = std::max(waits, std::min(1.0, steps_ * lean / size));
       if (axis == 0) cut_rows = cut_row_bytes / (8 * size);
+      if (axis == 1) passes += cut_row_bytes / (8 * size * real(chain_.extent[0])) / steps_;
     }
     double cached_time = cached_time_ * (1 + cut_rows);
     if (machine_.distant_l3) {
