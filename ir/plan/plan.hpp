@@ -124,6 +124,9 @@ struct KernelTask {
   std::vector<int> rings{};     ///< the fields whose periodic ghosts stand for their owners, in this kernel
   std::vector<int> partners{};  ///< the processes whose results make up its reductions, unless it has them alone
   bool picks_rows = false;      ///< it runs only the rows of its list whose cells lie in `box`
+
+  /// Whether it passes over whole arrays, unlike a boundary or a list.
+  [[nodiscard]] bool is_sweep() const;
 };
 
 /// Runs on the host. The function has rank 0, and stores the value into its only field.

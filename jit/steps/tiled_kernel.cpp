@@ -74,8 +74,8 @@ void TiledKernel::add_to(TilePass& pass, std::span<const TilePart> parts, int fi
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
   const CallKey& key = arguments_.key();
   const KernelTask& task = arguments_.task();
-  const bool is_first = task.role == Role::stage && !arguments_.body().index_list &&
-                        std::ranges::find(pass.parts, &task.function, &ReadyPart::function) == pass.parts.end();
+  const bool is_first =
+      task.is_sweep() && std::ranges::find(pass.parts, &task.function, &ReadyPart::function) == pass.parts.end();
   const CpuUse use = is_first && !is_cached_ ? CpuUse::first_tiles : CpuUse::tiles;
   for (const TilePart& part : parts) {
     const Prepared& prepared =

@@ -48,7 +48,8 @@ Tiling::Tiling(const Body& body, const Profile& profile, const Variant& variant,
   const bool is_even =
       (shares.from_memory && share_two_axes(shares.count)) || shares.count == 1 || share_one_axis(shares.count);
   if (!is_even) cut_small(shares.count * std::clamp<std::int64_t>(shares.most_tiles, 1, small_tiles_per_share));
-  subdivide(tiles_of(std::int64_t{shares.count} * shares.least_tiles, count()));
+  subdivide(tiles_of(std::int64_t{shares.count} * shares.least_tiles, count_tiles()));
+  count_ = count_tiles();
 }
 
 /// A layer that a stencil or a broadcast reads again is still in cache if the axes inside that loop are short enough.
@@ -133,7 +134,7 @@ void Tiling::subdivide(std::int64_t parts) {
   if (cut != cuts_.end()) parts_ = cut->parts = std::min(parts, cut->most / cut->tiles);
 }
 
-std::int64_t Tiling::count() const {
+std::int64_t Tiling::count_tiles() const {
   // A kernel is also scheduled for its fields' fixed shapes, which may hold more cells than any array can.
   constexpr __int128 most = std::int64_t{1} << 62;
   __int128 product = parts_;

@@ -28,7 +28,7 @@ class Tiling {
  public:
   Tiling(const Body& body, const Profile& profile, const Variant& variant, const Box& cells, const TilingGoals& goals);
 
-  [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] std::int64_t count() const { return count_; }
   Box operator[](std::int64_t number) const;
 
  private:
@@ -47,10 +47,12 @@ class Tiling {
   bool share_one_axis(std::int64_t shares);
   void cut_small(std::int64_t wanted);
   void subdivide(std::int64_t parts);
+  [[nodiscard]] std::int64_t count_tiles() const;
 
   Box cells_;
   std::vector<Cut> cuts_;  ///< outermost first
   std::int64_t parts_ = 1;
+  std::int64_t count_ = 1;
 };
 
 }  // namespace weft::detail

@@ -13,11 +13,14 @@ detail::Plan plan_on_model(const Program& program, const Index& shape, int threa
   return detail::make_plan({.program = program, .grid = Grid(shape), .machine = machine});
 }
 
-std::optional<detail::TiledTask> tiles_for(const Program& program, const Index& shape, int threads = 2) {
-  const detail::Plan plan = plan_on_model(program, shape, threads);
+std::optional<detail::TiledTask> tiles_in(const detail::Plan& plan) {
   std::optional<detail::TiledTask> found;
   detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask& task) { found = task; });
   return found;
+}
+
+std::optional<detail::TiledTask> tiles_for(const Program& program, const Index& shape, int threads = 2) {
+  return tiles_in(plan_on_model(program, shape, threads));
 }
 
 std::int64_t columns_of(const detail::TiledTask& tiled) {
@@ -85,10 +88,7 @@ BOOST_AUTO_TEST_CASE(a_small_gain_does_not_move_cached_data_between_cores) {
                                   .l2_bytes = 1 << 20,
                                   .l3_bytes = 32 << 20,
                                   .distant_l3 = distant_l3};
-    const detail::Plan plan = detail::make_plan({.program = solver, .grid = Grid(shape), .machine = machine});
-    bool found = false;
-    detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask&) { found = true; });
-    return found;
+    return tiles_in(detail::make_plan({.program = solver, .grid = Grid(shape), .machine = machine})).has_value();
   };
   for (const Index& shape : {Index{9, 500, 500}, Index{64, 200, 200}})
     WEFT_CHECK(!is_tiled(shape, false) && !is_tiled(shape, true));

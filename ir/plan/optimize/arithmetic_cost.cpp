@@ -30,7 +30,7 @@ double mean_cell_work(const Plan& plan) {
   double work = 0;
   double cells = 0;
   for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
-    if (task.role != Role::stage || task.function.body().index_list) return;
+    if (!task.is_sweep()) return;
     work += arithmetic_cost(task) + bytes_moved(plan, task);
     cells += static_cast<double>(task.box.cells());
   });

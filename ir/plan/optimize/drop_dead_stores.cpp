@@ -10,8 +10,7 @@ namespace weft::detail {
 namespace {
 
 bool is_dead(const Plan& plan, const KernelTask& task, const Live& live) {
-  if (task.role != Role::stage || !task.function.body().reductions.empty() || task.function.body().index_list)
-    return false;
+  if (!task.is_sweep() || !task.function.body().reductions.empty()) return false;
   return std::ranges::none_of(task.contacts, [&](const Contact& contact) {
     const FieldPlan& field = plan.fields[contact.field];
     const auto first = live[contact.field].begin();

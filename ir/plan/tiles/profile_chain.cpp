@@ -51,7 +51,7 @@ void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProf
   for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
     ++profile.kernels;
     profile.sums = profile.sums || std::ranges::any_of(task.function.body().reductions, depends_on_order);
-    if (task.role != Role::stage || task.function.body().index_list) return;
+    if (!task.is_sweep()) return;
     profile.operations += share_of_box(task) * arithmetic_cost(task) / cells;
     profile.bytes_apart += bytes_moved(plan, task) / cells;
     profile.bytes_reread += bytes_reread(plan, task, profile.axes.back()) / cells;

@@ -50,10 +50,9 @@ Block with_loops_unrolled(const Block& block) {
   return result;
 }
 
-/// Whether the task passes over whole arrays, unlike a boundary or a list.
 bool is_sweep(const Task& task) {
   const auto* kernel = task.as<KernelTask>();
-  return kernel != nullptr && kernel->role == Role::stage && !kernel->function.body().index_list;
+  return kernel != nullptr && kernel->is_sweep();
 }
 
 /// Adds the task to a chain of one step, if it can. There, a halo that does without periodic boundaries would not pay.
@@ -212,13 +211,20 @@ class ChainTiling {
     return halos;
   }
 
+  /// Whether tiles that are laid out over so many bytes are worth the speedup that they promise.
+  [[nodiscard]] bool pays(const TiledTask& tiled, double bytes, double speedup) const {
+    if (tiled.is_cached && tiled.scratch.empty()) return false;
+    const bool caches_help = !machine_.distant_l3 || bytes < partly_cached * cached_bytes(machine_);
+    const bool moves_data = tiled.steps() == 1 && !tiled.independent && caches_help;
+    return speedup >= (moves_data ? least_speedup_between_sweeps : least_speedup);
+  }
+
   /// Completes the task, whose `scratch` holds the temporaries that only it uses.
   TileVerdict lay_out(const Chain& chain, int most_steps, TiledTask& tiled) {
     const double bytes = working_set(tiled.body) * share_of_grid(plan_.grid);
     tiled.is_cached = bytes <= cached_bytes(machine_);
     // There, tiles gain only by keeping temporaries small, and by sparing the threads a meeting after each stage.
-    const bool needs_scratch = tiled.is_cached && !is_forced();
-    if (needs_scratch && (most_steps > 1 || tiled.scratch.empty() || bytes < least_tiled_bytes))
+    if (!is_forced() && tiled.is_cached && (most_steps > 1 || tiled.scratch.empty() || bytes < least_tiled_bytes))
       return {"its arrays stay in the caches anyway"};
 
     const int least_steps = std::min(most_steps, 2);
@@ -247,11 +253,7 @@ class ChainTiling {
     while (!halos.obstacle.empty() && steps > least_steps) halos = lay_out_steps(profile->axes, --steps, tiled);
     if (!halos.obstacle.empty()) return {halos.obstacle};
     if (steps < choice.steps) choice = choose_tiles(*profile, machine_, steps, steps);
-    const bool caches_help = !machine_.distant_l3 || bytes < partly_cached * cached_bytes(machine_);
-    const bool moves_data = steps == 1 && !tiled.independent && caches_help;
-    const bool pays = choice.speedup >= (moves_data ? least_speedup_between_sweeps : least_speedup) &&
-                      !(needs_scratch && tiled.scratch.empty());
-    if (!is_forced() && !pays) return {"tiles would not make it faster"};
+    if (!is_forced() && !pays(tiled, bytes, choice.speedup)) return {"tiles would not make it faster"};
 
     tiled.shape = choice.shape;
     for (const int axis : options_.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/tiles/tile_shape.hpp"
 
@@ -15,7 +14,7 @@ std::vector<TilePart> working_parts(const TiledTask& tiled, int first_step) {
   for (int step = first_step; step < tiled.steps(); ++step) {
     for (std::size_t position = 0; position < tiled.body.size(); ++position) {
       const auto* kernel = tiled.body[position].as<KernelTask>();
-      if (kernel == nullptr || kernel->role != Role::stage || kernel->function.body().index_list) continue;
+      if (kernel == nullptr || !kernel->is_sweep()) continue;
       result.insert(result.end(), tiled.parts[step][position].begin(), tiled.parts[step][position].end());
     }
   }
