@@ -3,6 +3,8 @@
 
 #include <omp.h>
 
+#include <random>
+
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/reference/declare_field.hpp"
 #include "weft/ir/program/stage_function.hpp"
@@ -49,6 +51,11 @@ auto entry_for(SimulationOptions& options, const Field& field) {
   return std::ranges::find(options.arrays, field, &std::pair<Field, Array>::first);
 }
 
+std::uint64_t new_timeline() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>()(entropy);
+}
+
 }  // namespace
 
 Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions& options)
@@ -56,7 +63,8 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
       grid_(grid),
       options_(options),
       placement_(placement_for(options, grid)),
-      reduced_(own_symbol_name("result"), f64) {
+      reduced_(own_symbol_name("result"), f64),
+      timeline_(new_timeline()) {
   if (grid.sharing() != nullptr) shared_machine_ = machine_of_first(grid, request_for(program).machine);
   main_ = plan_main(options_);
   grid_ = plan().grid;  // whose split is now settled
@@ -142,6 +150,14 @@ int Engine::number_of(const Field& field) const {
   fail("this Simulation has no field ", quote(field.name()),
        has_namesake ? ", but another of that name; pass the handle that its Program uses"
                     : "; use it in the Program, or pass an array for it in '.arrays'");
+}
+
+void Engine::set_step(std::int64_t step) {
+  refuse_within_call("set_step");
+  if (step < 0 || step > limits::coordinate)
+    fail("'set_step' needs a count from 0 to ", limits::coordinate, ", but got ", step);
+  symbols_.set_step(step);
+  former_timeline_ = std::exchange(timeline_, new_timeline());
 }
 
 void Engine::refuse_within_call(std::string_view what) const {

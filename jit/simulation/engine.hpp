@@ -29,6 +29,13 @@ class Engine {
   void bind(const Field& field, const Array& array);
   void release(const Field& field);
 
+  /// Starts over from this step, as after a checkpoint has been loaded.
+  void set_step(std::int64_t step);
+
+  /// Names the steps since the Simulation was made or last started over, and those before. No two runs share a name.
+  [[nodiscard]] std::uint64_t timeline() const { return timeline_; }
+  [[nodiscard]] std::optional<std::uint64_t> former_timeline() const { return former_timeline_; }
+
   /// Throws if a function that the Program calls is asking.
   void refuse_within_call(std::string_view what) const;
 
@@ -71,6 +78,8 @@ class Engine {
   OutsideWrites outside_;
   Recent<ProgramKey, std::shared_ptr<Runner>> applied_{32};
   Symbol reduced_;
+  std::uint64_t timeline_;
+  std::optional<std::uint64_t> former_timeline_;
   ActiveCall* call_ = nullptr;
   bool running_ = false;
 };

@@ -100,12 +100,7 @@ void Simulation::release(const Field& field) { engine_of(engine_).release(field)
 
 std::int64_t Simulation::step() const { return engine_of(engine_).symbols().step(); }
 
-void Simulation::set_step(std::int64_t step) {
-  engine_of(engine_).refuse_within_call("set_step");
-  if (step < 0 || step > limits::coordinate)
-    fail("'set_step' needs a count from 0 to ", limits::coordinate, ", but got ", step);
-  engine_of(engine_).symbols().set_step(step);
-}
+void Simulation::set_step(std::int64_t step) { engine_of(engine_).set_step(step); }
 
 std::vector<Field> Simulation::fields() const {
   std::vector<Field> result;
