@@ -157,7 +157,8 @@ void Engine::set_step(std::int64_t step) {
   if (step < 0 || step > limits::coordinate)
     fail("'set_step' needs a count from 0 to ", limits::coordinate, ", but got ", step);
   symbols_.set_step(step);
-  former_timeline_ = std::exchange(timeline_, new_timeline());
+  timeline_ = new_timeline();
+  restart_step_ = step;
 }
 
 void Engine::refuse_within_call(std::string_view what) const {

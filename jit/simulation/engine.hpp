@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "weft/jit/simulation.hpp"
 #include "weft/jit/simulation/outside_writes.hpp"
 #include "weft/jit/simulation/runner.hpp"
@@ -32,9 +34,14 @@ class Engine {
   /// Starts over from this step, as after a checkpoint has been loaded.
   void set_step(std::int64_t step);
 
-  /// Names the steps since the Simulation was made or last started over, and those before. No two runs share a name.
+  /// Names the steps since the Simulation was made or last started over. No two runs share a name.
   [[nodiscard]] std::uint64_t timeline() const { return timeline_; }
-  [[nodiscard]] std::optional<std::uint64_t> former_timeline() const { return former_timeline_; }
+
+  /// The step from which it last started over.
+  [[nodiscard]] std::optional<std::int64_t> restart_step() const { return restart_step_; }
+
+  /// What weft::io keeps for as long as the Simulation lives: its claims on the series that it writes.
+  std::set<std::shared_ptr<void>>& claims() { return claims_; }
 
   /// Throws if a function that the Program calls is asking.
   void refuse_within_call(std::string_view what) const;
@@ -79,7 +86,8 @@ class Engine {
   Recent<ProgramKey, std::shared_ptr<Runner>> applied_{32};
   Symbol reduced_;
   std::uint64_t timeline_;
-  std::optional<std::uint64_t> former_timeline_;
+  std::optional<std::int64_t> restart_step_;
+  std::set<std::shared_ptr<void>> claims_;
   ActiveCall* call_ = nullptr;
   bool running_ = false;
 };
