@@ -24,6 +24,29 @@ std::size_t position_among(const std::vector<Parameter>& parameters, const std::
        has_namesake ? ", but another of that name; pass the handle that its formulas use" : "; leave it out");
 }
 
+/// Tells an array of a Simulation which of its elements the call is sure to set.
+void note_stores(const Body& body, const Invocation& invocation, int field, ArrayStorage& storage) {
+  for (const Store& store : body.stores) {
+    const Place& place = body.places[store.place];
+    const std::optional<Index> offset = fixed_offset(body, place);
+    const std::optional<Index> component = fixed_component(body, place);
+    if (place.field != field || !offset || !component || store.condition != no_node || body.index_list) continue;
+    Box elements;
+    bool is_dense = !body.has_dependent_range();
+    for (int dimension = 0; dimension < offset->size(); ++dimension) {
+      const int axis = kernel_axis(body.fields[field].field, dimension);
+      elements.lower.push_back(invocation.cells.lower[axis] + (*offset)[dimension]);
+      elements.upper.push_back(invocation.cells.upper[axis] + (*offset)[dimension]);
+      is_dense = is_dense && body.ranges[axis].step == 1;
+    }
+    for (const std::int64_t index : *component) {
+      elements.lower.push_back(index);
+      elements.upper.push_back(index + 1);
+    }
+    if (is_dense) storage.note_written(elements);
+  }
+}
+
 }  // namespace
 
 Binding::Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options)
@@ -128,6 +151,8 @@ void Binding::acquire_arrays() {
   bool has_moved = false;
   for (const HeldArray& held : arrays_) {
     const Buffer memory = held.storage->acquire(device(), held.intent, body_.fields[held.field].field.name(), stream);
+    if (held.intent != Intent::read && held.storage->watches_unset() && launch_)
+      note_stores(body_, invocation_, held.field, *held.storage);
     has_moved = has_moved || memory.data != invocation_.buffers[held.field].data;
   }
   if (has_moved) check(symbols_);

@@ -100,14 +100,14 @@ void Array::copy_from(const Array& source) const {
   if (same_padding && !device.is_host()) {
     detail::copy_elements(detail::whole_span(to.view()), detail::whole_span(from.view()));
   } else {
-    copy_common_cells(to.view(), from.view());
+    copy_common_cells(to.view_to_fill(source.ghost()), from.view());
   }
 }
 
 void Array::copy_from(const View& source) const {
   require_same_elements(*this, source);
   const Hold to(storage_, dtype(), intent_to_fill(ghost(), source.ghost()), source.device(), {});
-  copy_common_cells(to.view(), source);
+  copy_common_cells(to.view_to_fill(source.ghost()), source);
 }
 
 void Array::copy_to(const View& destination) const {
@@ -115,6 +115,12 @@ void Array::copy_to(const View& destination) const {
   if (destination.read_only()) detail::fail("cannot copy to a View of const memory");
   const Hold from(storage_, dtype(), Intent::read, destination.device(), {});
   copy_common_cells(destination, from.view());
+}
+
+Array detail::counted_handle(const Array& array, std::weak_ptr<const Array>& count) {
+  std::shared_ptr<const Array> shared = count.lock();
+  if (!shared || *shared != array) count = shared = std::make_shared<const Array>(array);
+  return Array(std::shared_ptr<ArrayStorage>(shared, array.storage_.get()));
 }
 
 void Array::flush() const { storage_->flush(); }

@@ -15,7 +15,10 @@ class Array;
 
 namespace detail {
 inline ArrayStorage& storage_of(const Array& array);
-}
+
+/// Another handle of the array. `count` expires when that has gone, with its copies and their guards.
+Array counted_handle(const Array& array, std::weak_ptr<const Array>& count);
+}  // namespace detail
 
 /// Where the components of a cell lie. Among the axes, axis 0 is always the fastest.
 enum class Layout : std::uint8_t {
@@ -98,6 +101,7 @@ class Array : public detail::Geometry<Array> {
  private:
   friend class detail::Geometry<Array>;
   friend detail::ArrayStorage& detail::storage_of(const Array& array);
+  friend Array detail::counted_handle(const Array& array, std::weak_ptr<const Array>& count);
 
   // A template, so that a braced shape is never taken for its argument.
   template <std::same_as<detail::ArrayStorage> Storage>

@@ -127,6 +127,8 @@ Buffer ArrayStorage::hold(Device device, Intent intent, std::optional<void*> str
 void ArrayStorage::release(Device device, Intent intent, void* stream) noexcept {
   try {
     finish(device, intent, stream);
+    const std::scoped_lock lock(mutex_);
+    if (unset_.is_marked()) unset_.unmark(at_rest(device));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed GPU also fails its next use
   }
   const std::scoped_lock lock(mutex_);
@@ -137,6 +139,32 @@ void ArrayStorage::release(Device device, Intent intent, void* stream) noexcept 
     ++version_;
   }
   publish();
+}
+
+std::vector<Box> ArrayStorage::watch_unset(const std::vector<Box>& elements) {
+  const Device device = fresh_device();
+  const std::scoped_lock lock(mutex_);
+  if (writer_) return {};
+  std::vector<Box> written = unset_.is_untouched() ? std::vector<Box>{} : unset_.written(at_rest(device));
+  unset_ = UnsetElements(elements);
+  watching_ = !unset_.empty();
+  publish();
+  return written;
+}
+
+void ArrayStorage::note_written(const Box& elements) {
+  const std::scoped_lock lock(mutex_);
+  unset_.note_written(elements);
+}
+
+void ArrayStorage::note_touched(const Index& element) {
+  const std::scoped_lock lock(mutex_);
+  unset_.note_touched(replica_on(Device::host()).view, element);
+}
+
+void ArrayStorage::note_bare_pointer(Device device) {
+  const std::scoped_lock lock(mutex_);
+  if (!unset_.is_marked()) unset_.mark(at_rest(device));
 }
 
 Device ArrayStorage::fresh_device(Device preferred) const {
@@ -200,6 +228,8 @@ Buffer ArrayStorage::prepare(Device device, Intent intent, std::optional<void*> 
   Replica& replica = replica_on(device);
   const bool writes = intent != Intent::read;
   if (intent != Intent::overwrite) refresh(replica);
+  if (writes && !unset_.empty()) unset_.expect_write(at_rest(device));
+  if (intent == Intent::overwrite) unset_.note_written(layout_.box);
   replica.await(writes, stream);
   if (replica.pending && stream == Gpu::of(device).stream()) replica.pending->note(writes, *stream);
   if (writes) mark_written(replica);
@@ -236,12 +266,19 @@ void ArrayStorage::mark_written(Replica& replica) {
   ++version_;
 }
 
+const View& ArrayStorage::at_rest(Device device) {
+  Replica& replica = replica_on(device);
+  replica.await(true);
+  return replica.view;
+}
+
 void ArrayStorage::publish() {
   bool on_host = false;
   bool elsewhere = false;
   for (const auto& replica : replicas_) (replica->view.device().is_host() ? on_host : elsewhere) |= replica->fresh;
 
-  const bool write_needs_notice = elsewhere || all_zero_ || stamped_ || readers_ > 0 || layout_.read_only;
+  const bool write_needs_notice =
+      elsewhere || all_zero_ || stamped_ || !unset_.empty() || readers_ > 0 || layout_.read_only;
   const Ready ready = write_needs_notice ? Ready::to_read : Ready::to_write;
   ready_.store(on_host && !writer_ ? ready : Ready::no, std::memory_order_release);
 }

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "weft/runtime/array.hpp"
+#include "weft/runtime/unset_elements.hpp"
 
 namespace weft::detail {
 
@@ -70,6 +71,16 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   Buffer hold(Device device, Intent intent, std::optional<void*> stream);
   void release(Device device, Intent intent, void* stream) noexcept;
 
+  /// Starts to find out which of these elements are written, and returns those of the last call that have been.
+  /// While a guard writes, it does neither.
+  std::vector<Box> watch_unset(const std::vector<Box>& elements);
+  [[nodiscard]] bool watches_unset() const { return watching_.load(std::memory_order_acquire); }
+
+  /// What a writer tells while `watches_unset`; see UnsetElements.
+  void note_written(const Box& elements);
+  void note_touched(const Index& element);
+  void note_bare_pointer(Device device);
+
   /// A device from which the array can be read with no transfer: `preferred` if it is one.
   [[nodiscard]] Device fresh_device(Device preferred = {}) const;
 
@@ -89,10 +100,12 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   void refresh(Replica& replica);
   void transfer(Replica& from, Replica& to);
   void mark_written(Replica& replica);
+  const View& at_rest(Device device);
   void publish();
 
   std::atomic<Ready> ready_ = Ready::no;
   std::atomic<std::uint64_t> version_ = 0;
+  std::atomic<bool> watching_ = false;
   Buffer layout_;
   int rank_;
   std::optional<View> foreign_;  // it is the first replica
@@ -105,6 +118,7 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   int readers_ = 0;
   bool writer_ = false;
   Transfers transfers_;
+  UnsetElements unset_;
 };
 
 /// A guard for any element type. `hold.view()` gives its memory.

@@ -22,6 +22,7 @@ Hold::Hold(std::shared_ptr<ArrayStorage> storage, DType dtype, Intent intent, De
   if (device.is_host() && stream.value_or(nullptr) != nullptr) fail("a guard on the host cannot have a 'stream'");
   if (!device.is_host()) stream_ = stream.value_or(Gpu::of(device).stream());
   buffer_ = storage_->hold(device, intent, stream);
+  is_watched_ = intent == Intent::read_write && storage_->watches_unset();
 }
 
 Hold::Hold(Hold&& other) noexcept
@@ -31,7 +32,8 @@ Hold::Hold(Hold&& other) noexcept
       intent_(other.intent_),
       device_(other.device_),
       stream_(other.stream_),
-      addressable_(std::exchange(other.addressable_, false)) {
+      addressable_(std::exchange(other.addressable_, false)),
+      is_watched_(std::exchange(other.is_watched_, false)) {
   other.buffer_.data = nullptr;
 }
 
@@ -43,6 +45,7 @@ Hold& Hold::operator=(Hold other) noexcept {
   std::swap(device_, other.device_);
   std::swap(stream_, other.stream_);
   std::swap(addressable_, other.addressable_);
+  std::swap(is_watched_, other.is_watched_);
   return *this;
 }
 
@@ -55,6 +58,29 @@ std::int64_t Hold::stride(int dimension) const {
     fail("there is no stride ", dimension, ": the array has ", buffer_.dimensions(), " axes and component axes");
   }
   return buffer_.strides[dimension];
+}
+
+void Hold::note_bare_pointer() const {
+  if (is_watched_) storage_->note_bare_pointer(device_);
+}
+
+void Hold::note_touched(const std::int64_t* element) const {
+  for (int axis = 0; axis < rank_; ++axis) {
+    const std::int64_t ghost = buffer_.ghost[axis];
+    if (element[axis] >= buffer_.box.lower[axis] + ghost && element[axis] < buffer_.box.upper[axis] - ghost) continue;
+    storage_->note_touched(std::vector(element, element + buffer_.dimensions()));
+    return;
+  }
+}
+
+View Hold::view_to_fill(const Index& ghost) const {
+  Box elements = buffer_.interior();
+  for (int axis = 0; axis < rank_; ++axis) {
+    elements.lower[axis] -= ghost[axis];
+    elements.upper[axis] += ghost[axis];
+  }
+  if (is_watched_) storage_->note_written(elements);
+  return {buffer_, rank_, device_};
 }
 
 void Hold::refuse_element(const std::int64_t* element, int count) const {

@@ -36,7 +36,10 @@ class Hold : public Geometry<Hold> {
   [[nodiscard]] Index strides() const { return buffer_.strides; }
 
   /// The same memory as a kernel's argument, for as long as the guard lives.
-  [[nodiscard]] View view() const& { return {buffer_, rank_, device_}; }
+  [[nodiscard]] View view() const& {
+    note_bare_pointer();
+    return {buffer_, rank_, device_};
+  }
   void view() const&& = delete;
 
  protected:
@@ -56,14 +59,25 @@ class Hold : public Geometry<Hold> {
     return result;
   }
 
-  void require_host() const {
+  /// The same, for an element that the host is about to use.
+  [[nodiscard]] std::int64_t offset_on_host(const std::int64_t* element, int count) const {
     if (!addressable_) refuse_access();
+    const std::int64_t result = offset(element, count);
+    if (is_watched_) note_touched(element);
+    return result;
   }
 
+  void note_bare_pointer() const;
+
  private:
+  friend class weft::Array;
   friend class Geometry<Hold>;
   [[noreturn]] void refuse_element(const std::int64_t* element, int count) const;
   [[noreturn]] void refuse_access() const;
+  void note_touched(const std::int64_t* element) const;
+
+  /// The memory, for a copy into the interior and this many ghost layers.
+  [[nodiscard]] View view_to_fill(const Index& ghost) const;
 
   std::shared_ptr<ArrayStorage> storage_;
   Buffer buffer_;
@@ -71,7 +85,8 @@ class Hold : public Geometry<Hold> {
   Intent intent_;
   Device device_;
   void* stream_ = nullptr;
-  bool addressable_;  // held, and on the host
+  bool addressable_;         // held, and on the host
+  bool is_watched_ = false;  // a Simulation wants to know which ghosts it sets
 };
 
 }  // namespace detail
@@ -82,23 +97,22 @@ template <Element T>
 class Guard : public detail::Hold {
  public:
   /// The first element, ghosts included, in the device's memory.
-  [[nodiscard]] T* data() const& { return first(); }
+  [[nodiscard]] T* data() const& {
+    note_bare_pointer();
+    return first();
+  }
   void data() const&& = delete;  // the pointer would outlive the guard
 
   /// The element at these coordinates and then components, which are checked. Only on the host.
   template <std::integral... Coordinates>
   T& operator()(Coordinates... coordinates) const {
     const std::array<std::int64_t, sizeof...(Coordinates)> element{static_cast<std::int64_t>(coordinates)...};
-    require_host();
-    return first()[offset(element.data(), sizeof...(Coordinates))];
+    return first()[offset_on_host(element.data(), sizeof...(Coordinates))];
   }
-  T& operator()(const Index& element) const {
-    require_host();
-    return first()[offset(element.begin(), element.size())];
-  }
+  T& operator()(const Index& element) const { return first()[offset_on_host(element.begin(), element.size())]; }
 
   /// An element's address in the device's memory.
-  [[nodiscard]] T* address(const Index& element) const& { return first() + offset(element.begin(), element.size()); }
+  [[nodiscard]] T* address(const Index& element) const& { return data() + offset(element.begin(), element.size()); }
   void address(const Index& element) const&& = delete;
 
  private:

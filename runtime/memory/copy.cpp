@@ -176,6 +176,12 @@ void copy_through_staging(const View& to, const View& from) {
   copy_with_gpu(to.device(), CopyKind::upload, nest_for(to.buffer(), packed.buffer()));
 }
 
+View packed_view(const std::vector<std::byte>& packed, const View& like, const Box& elements) {
+  return {Buffer{const_cast<std::byte*>(packed.data()), like.dtype(), elements,
+                 dense_strides(elements.shape(), Order::Fortran), Index::filled(elements.rank(), 0)},
+          like.rank()};
+}
+
 }  // namespace
 
 void copy_elements(const View& to, const View& from) {
@@ -199,6 +205,16 @@ View part_of(const View& view, const Box& elements) {
   part.box = elements;
   part.ghost = Index::filled(elements.rank(), 0);
   return {part, view.rank(), view.device()};
+}
+
+std::vector<std::byte> packed_elements(const View& view, const Box& elements) {
+  std::vector<std::byte> packed(elements.cells() * size_of(view.dtype()));
+  if (!packed.empty()) copy_elements(packed_view(packed, view, elements), part_of(view, elements));
+  return packed;
+}
+
+void unpack_elements(const View& view, const Box& elements, const std::vector<std::byte>& packed) {
+  copy_elements(part_of(view, elements), packed_view(packed, view, elements));
 }
 
 View whole_span(const View& view) {
