@@ -1,9 +1,13 @@
 #include "weft/jit/binding.hpp"
 
 #include <algorithm>
+#include <atomic>
 
+#include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/runtime/memory/contents_hash.hpp"
+#include "weft/runtime/report_log.hpp"
 
 namespace weft::detail {
 namespace {
@@ -49,8 +53,8 @@ void note_stores(const Body& body, const Invocation& invocation, int field, Arra
 
 }  // namespace
 
-Binding::Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options)
-    : kernel_(std::move(kernel)), body_(kernel_.function().body()), options_(options) {
+Binding::Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options, Calls calls)
+    : kernel_(std::move(kernel)), body_(kernel_.function().body()), options_(options), calls_(calls) {
   const KernelFunction& function = kernel_.function();
   if (options.stream && function.target() == Target::Cpu) {
     fail("kernel ", quote(function.name()), " runs on the CPU, so it takes no 'stream'");
@@ -80,7 +84,12 @@ Binding::Binding(Kernel kernel, const std::vector<Argument>& arguments, const Ca
 }
 
 Binding::Binding(const Binding& other)
-    : kernel_(other.kernel_), body_(other.body_), options_(other.options_), fields_(other.fields_), gpu_(other.gpu_) {
+    : kernel_(other.kernel_),
+      body_(other.body_),
+      options_(other.options_),
+      calls_(other.calls_),
+      fields_(other.fields_),
+      gpu_(other.gpu_) {
   check(other.symbols_);
 }
 
@@ -88,6 +97,7 @@ Binding::Binding(const Binding& other)
 void Binding::check(std::vector<Scalar> symbols) {
   CallArguments arguments{.symbols = symbols, .box = options_.box};
   std::vector<HeldArray> arrays;
+  std::vector<ListedView> views;
   const std::vector<bool> read_by_checks =
       body_.index_list ? structural_fields(body_) : std::vector<bool>(fields_.size());
   for (int field = 0; field < std::ssize(fields_); ++field) {
@@ -97,6 +107,7 @@ void Binding::check(std::vector<Scalar> symbols) {
         fail("the view for ", quote(name), " is on ", view->device(),
              ", but the kernel runs on the CPU; copy it to an Array");
       }
+      if (read_by_checks[field] && calls_ == Calls::many) views.push_back({field, hash_of_view(field)});
       arguments.buffers.push_back(view->buffer());
       continue;
     }
@@ -104,6 +115,7 @@ void Binding::check(std::vector<Scalar> symbols) {
     HeldArray& held = arrays.emplace_back(
         HeldArray{&storage, body_.fields[field].written ? Intent::read_write : Intent::read, field});
     if (read_by_checks[field]) {
+      storage.notice_outside_writes();
       storage.acquire(Device::host(), Intent::read, name);
       held.stamp = storage.stamp();
     }
@@ -120,10 +132,37 @@ void Binding::check(std::vector<Scalar> symbols) {
   }
   CheckedCall call = check_call(kernel_.function(), std::move(arguments), kernel_.passed_checks_.get());
   call.invocation.device = device().number();
+  std::shared_ptr<void> report = call.empty ? nullptr : watch(call.invocation);
   launch_ = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
   invocation_ = std::move(call.invocation);
   arrays_ = std::move(arrays);
+  views_ = std::move(views);
+  report_ = std::move(report);
   symbols_ = std::move(symbols);
+}
+
+std::shared_ptr<void> Binding::watch(Invocation& invocation) const {
+  if (body_.checks.empty()) return nullptr;
+  const KernelFunction& function = kernel_.function();
+  std::shared_ptr<void> report = std::make_shared<std::int64_t>(no_report);
+  if (gpu_)
+    report = ReportLog::of_gpu_calls().open(function, invocation.cells, device(), "kernel " + quote(function.name()));
+  watch_cells(body_, invocation.cells, report.get(), invocation);
+  return report;
+}
+
+std::uint64_t Binding::hash_of_view(int field) const {
+  if (gpu_) gpu_->wait();
+  return contents_hash(std::get<View>(fields_[field]));
+}
+
+/// The bounds of a kernel's stores rest on its lists, so it never runs on one that has not been checked.
+void Binding::follow_lists() {
+  for (const HeldArray& held : arrays_) {
+    if (held.stamp) held.storage->notice_outside_writes();
+  }
+  if (std::ranges::any_of(views_, [&](const ListedView& view) { return hash_of_view(view.field) != view.hash; }))
+    check(symbols_);
 }
 
 void Binding::set(const Symbol& symbol, Scalar value) {
@@ -174,6 +213,7 @@ Results Binding::run() {
   const auto is_ready = [](const HeldArray& held) {
     return held.storage->ready_on_host(held.intent) && !(held.stamp && held.storage->written_since(*held.stamp));
   };
+  if (body_.index_list && calls_ == Calls::many) follow_lists();
   Results results;
   const std::span<Scalar> raw = body_.reductions.empty() ? std::span<Scalar>() : results.receive(kernel_.function());
   if (gpu_) {
@@ -182,7 +222,12 @@ Results Binding::run() {
     if (!std::ranges::all_of(arrays_, is_ready)) acquire_arrays();
     launch(raw, nullptr);
   }
-  if (!raw.empty()) report_failed_checks(body_, invocation_, raw);
+  if (gpu_ && !raw.empty()) ReportLog::of_gpu_calls().throw_reported();
+  if (!gpu_ && report_) {
+    const std::int64_t report = std::atomic_ref(*static_cast<std::int64_t*>(report_.get())).exchange(no_report);
+    if (report != no_report)
+      fail("in kernel ", quote(kernel_.function().name()), ", ", describe_report(body_, invocation_.cells, report));
+  }
   return results;
 }
 

@@ -14,7 +14,9 @@ namespace weft::detail {
 /// A kernel's arguments, matched to its parameters, checked, and ready to run.
 class Binding {
  public:
-  Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options);
+  enum class Calls : std::uint8_t { one, many };
+
+  Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options, Calls calls);
   Binding(const Binding& other);
   Binding& operator=(const Binding&) = delete;
   ~Binding() = default;
@@ -30,7 +32,16 @@ class Binding {
     std::optional<std::uint64_t> stamp{};  ///< of contents that the checks have read
   };
 
+  /// A list that the checks have read, in memory that its owner may write between calls.
+  struct ListedView {
+    int field;
+    std::uint64_t hash;
+  };
+
   void check(std::vector<Scalar> symbols);
+  [[nodiscard]] std::shared_ptr<void> watch(Invocation& invocation) const;
+  [[nodiscard]] std::uint64_t hash_of_view(int field) const;
+  void follow_lists();
   void acquire_arrays();
   void launch(std::span<Scalar> results, void* stream) const;
   void launch_on_gpu(std::span<Scalar> results);
@@ -39,13 +50,16 @@ class Binding {
   Kernel kernel_;
   const Body& body_;
   CallOptions options_;
+  Calls calls_;
   std::vector<ArgumentValue> fields_;
   std::optional<GpuPlacement> gpu_;
   std::vector<Scalar> symbols_;
 
   std::vector<HeldArray> arrays_;
+  std::vector<ListedView> views_;
   std::vector<bool> structural_;
   Invocation invocation_;
+  std::shared_ptr<void> report_;    ///< where the checks write, if there are any
   std::unique_ptr<Launch> launch_;  ///< null if there are no cells
 };
 

@@ -6,6 +6,7 @@
 #include "weft/ir/call/check_buffers.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
+#include "weft/runtime/report_log.hpp"
 
 namespace weft::detail {
 namespace {
@@ -58,8 +59,10 @@ GpuPlacement::GpuPlacement(const KernelFunction& function, std::vector<ArgumentV
   }
 }
 
+void GpuPlacement::wait() const { gpu_.synchronize(stream_); }
+
 Array GpuPlacement::download(const View& view) const {
-  gpu_.synchronize(stream_);
+  wait();
   const Array copy = Array::copy_of(view);
   storage_of(copy).acquire(Device::host(), Intent::read, {});
   return copy;
@@ -73,7 +76,7 @@ void GpuPlacement::run(const std::function<void()>& queue) const {
 
   // Also after a failure: the memory may be gone by the time the Arrays are.
   const auto give_back = [&] {
-    for (const Array& array : borrowed_) array.flush();
+    for (const Array& array : borrowed_) storage_of(array).flush();
   };
   try {
     queue();
@@ -83,6 +86,7 @@ void GpuPlacement::run(const std::function<void()>& queue) const {
   }
   if (waits_) gpu_.synchronize(stream_);
   give_back();
+  if (waits_ || !borrowed_.empty()) ReportLog::of_gpu_calls().throw_reported();
 }
 
 }  // namespace weft::detail

@@ -20,6 +20,8 @@ class GpuPlacement {
   [[nodiscard]] Device device() const { return gpu_.device(); }
   [[nodiscard]] void* stream() const { return stream_; }
 
+  void wait() const;
+
   /// The elements of a View on the GPU, once the stream has written them. Its copy on the host is fresh.
   [[nodiscard]] Array download(const View& view) const;
 

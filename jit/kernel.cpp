@@ -21,11 +21,11 @@ Kernel::Kernel(const KernelFunction& function)
       passed_checks_(std::make_shared<detail::PassedChecks>()) {}
 
 Results Kernel::operator()(const std::vector<Argument>& arguments, const CallOptions& options) const {
-  return detail::Binding(*this, arguments, options).run();
+  return detail::Binding(*this, arguments, options, detail::Binding::Calls::one).run();
 }
 
 BoundKernel Kernel::bind(const std::vector<Argument>& arguments, const CallOptions& options) const {
-  return BoundKernel(std::make_unique<detail::Binding>(*this, arguments, options));
+  return BoundKernel(std::make_unique<detail::Binding>(*this, arguments, options, detail::Binding::Calls::many));
 }
 
 BoundKernel::BoundKernel(std::unique_ptr<detail::Binding> binding) : binding_(std::move(binding)) {}

@@ -66,7 +66,8 @@ class Kernel {
  public:
   explicit Kernel(const KernelFunction& function);
 
-  /// Checks the arguments, then runs. If a check fails, nothing is written.
+  /// Checks the arguments, then runs. If they are refused, nothing is written. An index from data that is out of range
+  /// is an error once the kernel has run: on a GPU, at the next wait.
   Results operator()(const std::vector<Argument>& arguments, const CallOptions& options = {}) const;
 
   /// Checks the arguments once, for many calls.

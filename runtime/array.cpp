@@ -123,7 +123,11 @@ Array detail::counted_handle(const Array& array, std::weak_ptr<const Array>& cou
   return Array(std::shared_ptr<ArrayStorage>(shared, array.storage_.get()));
 }
 
-void Array::flush() const { storage_->flush(); }
+void Array::flush() const {
+  storage_->flush();
+  storage_->throw_gpu_reports();
+}
+
 int Array::rank() const { return storage_->rank(); }
 Transfers Array::transfers() const { return storage_->transfers(); }
 std::int64_t Array::bytes() const { return detail::span_bytes(layout()); }

@@ -6,9 +6,11 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/runtime/gpu/pending_work.hpp"
+#include "weft/runtime/memory/contents_hash.hpp"
 #include "weft/runtime/memory/copy.hpp"
 #include "weft/runtime/memory/host_memory.hpp"
 #include "weft/runtime/memory/layout.hpp"
+#include "weft/runtime/report_log.hpp"
 
 namespace weft::detail {
 
@@ -19,6 +21,8 @@ struct Replica {
   std::optional<HostMemory> host_memory{};
   GpuHandle gpu_memory{};
   std::optional<PendingWork> pending{};  ///< on a GPU
+  bool exposed = false;                  ///< others can write it unnoticed
+  std::optional<std::uint64_t> hash{};   ///< of its contents when they were last looked at
 
   void await(bool writes, std::optional<void*> stream = {}) {
     if (pending) pending->await(writes, stream);
@@ -67,6 +71,8 @@ ArrayStorage::ArrayStorage(const View& memory, std::function<void()> deleter)
   Replica& home = *replicas_.emplace_back(std::make_unique<Replica>(memory, true));
   // Whoever filled the memory may still be at work on the default stream.
   if (!memory.device().is_host()) home.pending.emplace(Gpu::of(memory.device())).note(true, nullptr);
+  exposed_ = home.exposed = true;
+  has_been_on_gpu_ = !memory.device().is_host();
   publish();
 }
 
@@ -92,6 +98,10 @@ void ArrayStorage::check(Intent intent, std::string_view name) const {
 Buffer ArrayStorage::acquire(Device device, Intent intent, std::string_view name, std::optional<void*> stream) {
   const std::scoped_lock lock(mutex_);
   refuse_conflict(intent, name);
+  if (device.is_host() && !replica_on(device).fresh && intent != Intent::overwrite) {
+    refresh(replica_on(device));
+    throw_gpu_reports();
+  }
   const Buffer result = prepare(device, intent, stream);
   publish();
   return result;
@@ -110,9 +120,37 @@ std::uint64_t ArrayStorage::stamp() {
   return version_.load(std::memory_order_relaxed);
 }
 
+void ArrayStorage::expose(Device device) {
+  // A loop may ask its guard for the pointer in each pass.
+  if (exposed_ && !has_been_on_gpu_) return;
+  const std::scoped_lock lock(mutex_);
+  exposed_ = replica_on(device).exposed = true;
+}
+
+void ArrayStorage::notice_outside_writes() {
+  if (!is_exposed()) return;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& replica : replicas_) {
+    if (writer_ || !replica->exposed || !replica->fresh) continue;
+    replica->await(false);
+    const std::uint64_t hash = contents_hash(replica->view, !foreign_ || replica != replicas_.front());
+    if (std::exchange(replica->hash, hash) != hash) mark_written(*replica);
+  }
+  publish();
+}
+
+void ArrayStorage::throw_gpu_reports() const {
+  if (has_been_on_gpu_) ReportLog::of_gpu_calls().throw_reported();
+}
+
 Buffer ArrayStorage::hold(Device device, Intent intent, std::optional<void*> stream) {
   const std::scoped_lock lock(mutex_);
   refuse_conflict(intent, {});
+  if (has_been_on_gpu_ && (device.is_host() || !stream)) {
+    if (intent != Intent::overwrite) refresh(replica_on(device));
+    replica_on(device).await(intent != Intent::read);
+    throw_gpu_reports();
+  }
   Buffer result = prepare(device, intent, stream);
   result.read_only = intent == Intent::read;
   if (intent == Intent::read) {
@@ -212,6 +250,7 @@ Replica& ArrayStorage::replica_on(Device device) {
   }
   Replica& replica = *replicas_.emplace_back(zeroed_replica(layout_, rank_, device));
   replica.fresh = all_zero_;
+  if (!device.is_host()) has_been_on_gpu_ = true;
   return replica;
 }
 

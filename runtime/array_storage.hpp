@@ -67,6 +67,14 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
     return version_.load(std::memory_order_acquire) != stamp;
   }
 
+  /// The memory on the device has been given out as a pointer, which may outlive its guard.
+  void expose(Device device);
+  [[nodiscard]] bool is_exposed() const { return exposed_.load(std::memory_order_acquire); }
+
+  /// Counts it as a write if foreign or exposed memory has changed since the last call. That takes a pass over it, so
+  /// it is for the lists on which the bounds of a kernel's stores rest.
+  void notice_outside_writes();
+
   /// `acquire` and `finish` for a guard, which keeps others away in between.
   Buffer hold(Device device, Intent intent, std::optional<void*> stream);
   void release(Device device, Intent intent, void* stream) noexcept;
@@ -88,6 +96,10 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   void leave(Device device);
 
   void flush();
+
+  /// Throws what kernels on GPUs have reported, if the array has been on one. Call it after a wait.
+  void throw_gpu_reports() const;
+
   [[nodiscard]] Transfers transfers() const;
 
  private:
@@ -106,6 +118,8 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   std::atomic<Ready> ready_ = Ready::no;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<bool> watching_ = false;
+  std::atomic<bool> exposed_ = false;
+  std::atomic<bool> has_been_on_gpu_ = false;
   Buffer layout_;
   int rank_;
   std::optional<View> foreign_;  // it is the first replica

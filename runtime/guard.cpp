@@ -64,6 +64,10 @@ void Hold::note_bare_pointer() const {
   if (is_watched_) storage_->note_bare_pointer(device_);
 }
 
+void Hold::expose() const {
+  if (storage_ && intent_ != Intent::read) storage_->expose(device_);
+}
+
 void Hold::note_touched(const std::int64_t* element) const {
   for (int axis = 0; axis < rank_; ++axis) {
     const std::int64_t ghost = buffer_.ghost[axis];

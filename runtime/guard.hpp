@@ -69,6 +69,9 @@ class Hold : public Geometry<Hold> {
 
   void note_bare_pointer() const;
 
+  /// A user gets a pointer, and may keep it.
+  void expose() const;
+
  private:
   friend class weft::Array;
   friend class Geometry<Hold>;
@@ -98,10 +101,17 @@ class Guard : public detail::Hold {
  public:
   /// The first element, ghosts included, in the device's memory.
   [[nodiscard]] T* data() const& {
+    expose();
     note_bare_pointer();
     return first();
   }
   void data() const&& = delete;  // the pointer would outlive the guard
+
+  [[nodiscard]] View view() const& {
+    expose();
+    return Hold::view();
+  }
+  void view() const&& = delete;
 
   /// The element at these coordinates and then components, which are checked. Only on the host.
   template <std::integral... Coordinates>

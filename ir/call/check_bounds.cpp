@@ -36,7 +36,7 @@ bool check_requirement(const Body& body, const Invocation& invocation, const Req
   for_each_case(body, evaluator, roots, 0, lowest_axis, [&] {
     if (evaluator.holds(requirement.holds)) return true;
     fail("expected that ", requirement.description, ", but that is not so",
-         axes == 0 ? "" : " at " + describe_cell(body, evaluator.cell()));
+         axes == 0 ? "" : " at " + describe_cell(body, evaluator.cell()), requirement.advice);
   });
   return true;
 }

@@ -8,6 +8,7 @@
 #include "weft/ir/call/passed_checks.hpp"
 #include "weft/ir/call/scan_list.hpp"
 #include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/float_range.hpp"
 #include "weft/ir/core/message.hpp"
 
 namespace weft::detail {
@@ -19,7 +20,10 @@ void set_bounds(const Body& body, const Box& frame, Invocation& invocation) {
     const Input& input = body.inputs[i];
     Scalar& value = invocation.scalars[i];
     switch (input.kind) {
-      case Input::Kind::symbol: break;
+      case Input::Kind::symbol:
+      case Input::Kind::watched_lower:
+      case Input::Kind::watched_upper:
+      case Input::Kind::report_address: break;
       case Input::Kind::frame_lower: value = frame.lower[input.axis]; break;
       case Input::Kind::frame_upper: value = frame.upper[input.axis]; break;
       case Input::Kind::cells_lower: value = invocation.cells.lower[input.axis]; break;
@@ -102,6 +106,10 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments, 
 Scalar symbol_value(const Symbol& symbol, DType type, Scalar value) {
   const std::optional<Scalar> fitted = value.fitted(symbol.dtype().value_or(type));
   if (!fitted) fail("symbol ", quote(symbol.name()), " is of type ", type, ", which cannot hold ", value);
+  if (is_lost_in(fitted->dtype(), value)) {
+    fail("symbol ", quote(symbol.name()), " is of type ", fitted->dtype(), ", in which ", value, " would become ",
+         *fitted, "; give the symbol a wider type, or scale the problem");
+  }
   return fitted->cast(type);
 }
 
@@ -146,24 +154,6 @@ Box part_within(const Body& body, const Box& cells, const Box& box) {
     if (part.extent(axis) > 0) part.upper[axis] -= (part.extent(axis) - 1) % step;
   }
   return part;
-}
-
-void report_failed_checks(const Body& body, const Invocation& invocation, std::span<const Scalar> results) {
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const Reduction& reduction = body.reductions[i];
-    if (reduction.symbol || results[i] == identity_of(Combine::min, i64)) continue;
-    Box frame = invocation.cells;
-    for (std::size_t position = 0; position < body.inputs.size(); ++position) {
-      const Input& input = body.inputs[position];
-      if (input.kind == Input::Kind::frame_lower)
-        frame.lower[input.axis] = invocation.scalars[position].as<std::int64_t>();
-      if (input.kind == Input::Kind::frame_upper)
-        frame.upper[input.axis] = invocation.scalars[position].as<std::int64_t>();
-    }
-    const Index cell = numbered_cell(frame, results[i].as<std::int64_t>());
-    fail("an index of ", quote(reduction.checked_name), " is out of range in ", describe_cell(body, cell),
-         "; the kernel ran with such loads clamped and such stores dropped, so mend the data that gives the index");
-  }
 }
 
 }  // namespace weft::detail

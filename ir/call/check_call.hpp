@@ -33,7 +33,7 @@ struct CheckedCall {
 /// `passed` belongs to this function, and spares it the costly checks of a call that it has seen.
 CheckedCall check_call(const KernelFunction& function, CallArguments arguments, PassedChecks* passed = nullptr);
 
-/// The value in the symbol's type, or an Error if an integer type cannot hold it.
+/// The value in the symbol's type, or an Error if an integer cannot hold it, or a float only as 0 or infinity.
 Scalar symbol_value(const Symbol& symbol, DType type, Scalar value);
 
 /// For each of Body::inputs, whether a new value means that the call must be checked again.
@@ -44,8 +44,5 @@ std::vector<bool> structural_fields(const Body& body);
 
 /// The part of an invocation's cells that lies in `box`, with its lower bounds moved up onto the steps of fixed axes.
 Box part_within(const Body& body, const Box& cells, const Box& box);
-
-/// Throws if one of the body's checks, whose raw results are given, found an index out of range.
-void report_failed_checks(const Body& body, const Invocation& invocation, std::span<const Scalar> results);
 
 }  // namespace weft::detail

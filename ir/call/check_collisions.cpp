@@ -32,6 +32,7 @@ class CollisionCheck {
       : body_(body),
         invocation_(invocation),
         field_(field),
+        shared_axes_(shared_axes(body, field)),
         evaluator_(body, invocation),
         accesses_(element_accesses(body)) {
     std::erase_if(accesses_, [&](const ElementAccess& access) { return access.place->field != field; });
@@ -52,6 +53,7 @@ class CollisionCheck {
 
  private:
   [[nodiscard]] const Box& box() const { return invocation_.buffers[field_].box; }
+  [[nodiscard]] bool is_shared(int axis) const { return (shared_axes_ & with_axis(axis)) != 0; }
   static bool adds(const ElementAccess& access) { return access.store != nullptr && access.store->atomic_add; }
 
   std::optional<Affine> affine_node(NodeId root) {
@@ -104,7 +106,7 @@ class CollisionCheck {
       const std::int64_t step = body_.range_varies(axis) == 0 ? body_.ranges[axis].step : 1;
       const StridedTerm term{WideInt{static_cast<std::int64_t>(number.slope[axis])} * step, 0,
                              (invocation_.cells.extent(axis) - 1) / step};
-      (body_.is_ordered(axis) ? lattice.ordered : lattice.parallel).push_back(term);
+      (is_shared(axis) ? lattice.ordered : lattice.parallel).push_back(term);
     }
     return lattice;
   }
@@ -162,7 +164,7 @@ class CollisionCheck {
   }
 
   bool differs_between_threads(const Place& place) {
-    Varies told_apart = body_.ordered_axes;
+    Varies told_apart = shared_axes_;
     for (const Subscript& subscript : place.subscripts) {
       const auto* values = values_along_axis(subscript);
       if (values != nullptr && std::ranges::adjacent_find(*values) == values->end())
@@ -196,7 +198,7 @@ class CollisionCheck {
   [[nodiscard]] std::int64_t cell_number(bool with_ordered_axes) const {
     std::int64_t number = 0;
     for (int axis = body_.rank - 1; axis >= 0; --axis) {
-      const bool counts = with_ordered_axes || !body_.is_ordered(axis);
+      const bool counts = with_ordered_axes || !is_shared(axis);
       number = number * invocation_.cells.extent(axis) +
                (counts ? evaluator_.cell()[axis] - invocation_.cells.lower[axis] : 0);
     }
@@ -287,6 +289,7 @@ class CollisionCheck {
   const Body& body_;
   const Invocation& invocation_;
   int field_;
+  Varies shared_axes_;
   Evaluator evaluator_;
   std::vector<ElementAccess> accesses_;
   Index weights_;

@@ -24,7 +24,9 @@ std::vector<ElementAccess> element_accesses(const Body& body) {
     const bool knowable = !plain && (body.varies(store.condition) & with_data) == 0;
     accesses.push_back({&place, &store, knowable ? store.condition : no_node});
   }
-  for (const int place : loaded_places(body)) accesses.push_back({&body.places[place]});
+  for (const Node& node : body.nodes) {
+    if (node.op == Op::load) accesses.push_back({&body.places[node.payload]});
+  }
   return accesses;
 }
 

@@ -47,6 +47,7 @@ std::optional<Interval> bound_operation(Op op, Interval a, Interval b) {
     case Op::max:
     case Op::logical_or: return Interval{std::max(a.lowest, b.lowest), std::max(a.highest, b.highest)};
     case Op::abs: return Interval{distance_from_zero(a), std::max(a.highest, -a.lowest)};
+    case Op::logical_not: return plus(one, negated(a));
     case Op::lt: return less_than(a, b);
     case Op::le: return less_than(a, plus(b, one));
     case Op::gt: return less_than(b, a);
@@ -64,7 +65,8 @@ std::optional<Interval> bound_operation(Op op, Interval a, Interval b) {
       if (positive_divisor) return Interval{0, b.highest - 1};
       break;
     case Op::bit_and:
-      if (b.lowest >= 0) return Interval{0, b.highest};
+      if (b.lowest >= 0) return Interval{0, a.lowest >= 0 ? std::min(a.highest, b.highest) : b.highest};
+      if (a.lowest >= 0) return Interval{0, a.highest};
       break;
     case Op::shr:
       if (b.lowest >= 0 && b.highest < 64) return corners(a, b, [](WideInt x, WideInt y) { return x >> y; });
@@ -74,7 +76,40 @@ std::optional<Interval> bound_operation(Op op, Interval a, Interval b) {
   return std::nullopt;
 }
 
+/// What leaves the type's range wraps, and may then be anything.
+Interval wrapped_to(DType type, Interval found) {
+  const Interval whole = whole_range(type);
+  return found.lowest < whole.lowest || found.highest > whole.highest ? whole : found;
+}
+
+/// From the bounds on the nodes before it.
+Interval bound_node(const Body& body, const Node& node, std::span<const Interval> known) {
+  const auto [a, b, c] = node.operands;
+  const Interval whole = whole_range(node.type);
+  if (node.op == Op::constant) return exactly(node.constant());
+  if (node.op == Op::select) return spanning(known[b], known[c]);
+  if (node.op == Op::reduce && static_cast<Combine>(node.payload) == Combine::any) return {0, known[b].highest};
+  if (node.op == Op::lookup) {
+    const std::vector<Scalar>& values = body.tables[node.payload].values;
+    Interval all = exactly(values.front());
+    for (const Scalar value : values) all = spanning(all, exactly(value));
+    return all;
+  }
+  // The product of two u64 does not fit a WideInt.
+  if (a == no_node || is_float(body[a].type) || (node.op == Op::mul && node.type == u64)) return whole;
+  return wrapped_to(node.type,
+                    bound_operation(node.op, known[a], b == no_node ? Interval{} : known[b]).value_or(whole));
+}
+
 }  // namespace
+
+Interval StaticIntervals::operator[](NodeId id) {
+  while (std::ssize(intervals_) <= id) {
+    const Node& node = body_.nodes[intervals_.size()];
+    intervals_.push_back(is_float(node.type) ? Interval{} : bound_node(body_, node, intervals_));
+  }
+  return intervals_[id];
+}
 
 Intervals::Intervals(const Body& body, const Invocation& invocation, std::span<const NodeId> roots, Symbols symbols)
     : body_(body), cells_(invocation.cells), intervals_(body.nodes.size()) {
@@ -88,30 +123,13 @@ Intervals::Intervals(const Body& body, const Invocation& invocation, std::span<c
       for_each_input(body, id, [&](NodeId from) { known[id] = known[id] && known[from]; });
     if (known[id]) uniform.run(std::array{id});
     if (is_float(node.type)) continue;
-    const Interval whole = whole_range(node.type);
-    const Interval found = known[id] ? exactly(uniform[id]) : bound(node);
-    // What leaves the type's range wraps, and may then be anything.
-    intervals_[id] = found.lowest < whole.lowest || found.highest > whole.highest ? whole : found;
+    intervals_[id] = known[id]              ? exactly(uniform[id])
+                     : node.op == Op::coord ? coordinates(node.index())
+                                            : bound_node(body, node, intervals_);
   }
 }
 
 Interval Intervals::coordinates(int axis) const { return {cells_.lower[axis], cells_.upper[axis] - 1}; }
-
-Interval Intervals::bound(const Node& node) const {
-  const auto [a, b, c] = node.operands;
-  const Interval whole = whole_range(node.type);
-  if (node.op == Op::coord) return coordinates(node.index());
-  if (node.op == Op::select) return spanning(intervals_[b], intervals_[c]);
-  if (node.op == Op::lookup) {
-    const std::vector<Scalar>& values = body_.tables[node.payload].values;
-    Interval all = exactly(values.front());
-    for (const Scalar value : values) all = spanning(all, exactly(value));
-    return all;
-  }
-  // The product of two u64 does not fit a WideInt.
-  if (a == no_node || is_float(body_[a].type) || (node.op == Op::mul && node.type == u64)) return whole;
-  return bound_operation(node.op, intervals_[a], b == no_node ? Interval{} : intervals_[b]).value_or(whole);
-}
 
 Interval Intervals::operator[](const Subscript& subscript) const {
   Interval sum{subscript.offset, subscript.offset};

@@ -12,6 +12,18 @@ struct Interval {
   WideInt highest = 0;
 };
 
+/// Bounds on integer and boolean nodes that hold in every call. The body may grow meanwhile.
+class StaticIntervals {
+ public:
+  explicit StaticIntervals(const Body& body) : body_(body) {}
+
+  Interval operator[](NodeId id);
+
+ private:
+  const Body& body_;
+  std::vector<Interval> intervals_;
+};
+
 /// Bounds on integer and boolean nodes over an invocation's cells, which must not be empty. It reads no memory.
 class Intervals {
  public:
@@ -25,7 +37,6 @@ class Intervals {
   Interval operator[](const Subscript& subscript) const;
 
  private:
-  [[nodiscard]] Interval bound(const Node& node) const;
   [[nodiscard]] Interval coordinates(int axis) const;
 
   const Body& body_;

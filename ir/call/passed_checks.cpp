@@ -1,54 +1,26 @@
 #include "weft/ir/call/passed_checks.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "weft/ir/call/check_call.hpp"
+#include "weft/ir/core/word_hash.hpp"
 
 namespace weft::detail {
 namespace {
 
 constexpr std::size_t remembered_calls = 64;
 
-/// A hash that any change to one word is certain to change.
-class WordHash {
- public:
-  void add(std::uint64_t word) {
-    // Four chains overlap in the processor.
-    std::uint64_t& chain = chains_[count_++ % chains_.size()];
-    chain = (chain ^ word) * 0x9e3779b97f4a7c15;
-    chain = (chain ^ chain >> 32) * 0xd6e8feb86659fd93;
-    chain ^= chain >> 32;
+/// The elements along `dimension` and all before it.
+void hash_elements(const Buffer& buffer, const std::byte* first, int dimension, WordHash& hash) {
+  const std::int64_t size = size_of(buffer.dtype);
+  const std::int64_t extent = dimension < 0 ? 1 : buffer.box.extent(dimension);
+  if (dimension < 0 || (dimension == 0 && buffer.strides[0] == 1)) {
+    hash.add_bytes(first, extent * size);
+    return;
   }
-
-  void add_bytes(const std::byte* bytes, std::size_t size) {
-    std::uint64_t word = 0;
-    for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
-      std::memcpy(&word, bytes, sizeof word);
-      add(word);
-    }
-    std::memcpy(&word, bytes, size);
-    add(word);
-  }
-
-  /// The elements along `dimension` and all before it.
-  void add_elements(const Buffer& buffer, const std::byte* first, int dimension) {
-    const std::int64_t size = size_of(buffer.dtype);
-    const std::int64_t extent = dimension < 0 ? 1 : buffer.box.extent(dimension);
-    if (dimension < 0 || (dimension == 0 && buffer.strides[0] == 1)) {
-      add_bytes(first, extent * size);
-      return;
-    }
-    const std::int64_t pitch = buffer.strides[dimension] * size;
-    for (std::int64_t i = 0; i < extent; ++i) add_elements(buffer, first + i * pitch, dimension - 1);
-  }
-
-  [[nodiscard]] const std::array<std::uint64_t, 4>& words() const { return chains_; }
-
- private:
-  std::array<std::uint64_t, 4> chains_{1, 2, 3, 4};
-  std::size_t count_ = 0;
-};
+  const std::int64_t pitch = buffer.strides[dimension] * size;
+  for (std::int64_t i = 0; i < extent; ++i) hash_elements(buffer, first + i * pitch, dimension - 1, hash);
+}
 
 /// All that the checks of bounds and collisions depend on.
 std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_host) {
@@ -65,9 +37,9 @@ std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_
     add(buffer.box.upper);
     if (!fields[i] || buffer.box.empty()) continue;
     WordHash hash;
-    hash.add_elements(buffer, static_cast<const std::byte*>(buffer.data), buffer.dimensions() - 1);
+    hash_elements(buffer, static_cast<const std::byte*>(buffer.data), buffer.dimensions() - 1, hash);
     add(buffer.strides);
-    add(hash.words());
+    facts.push_back(hash.value());
   }
   return facts;
 }

@@ -75,6 +75,8 @@ class ListScan {
       case Op::lookup: return each([&](int row) { return body_.tables[node.payload].values[a[row]].bits(); });
       case Op::select: return each([&](int row) { return a[row] != 0 ? b[row] : c[row]; });
       case Op::logical_and: return each([&](int row) { return a[row] & b[row]; });
+      case Op::logical_or: return each([&](int row) { return a[row] | b[row]; });
+      case Op::logical_not: return each([&](int row) { return a[row] ^ 1; });
       case Op::cast:
         if (node.type == i64 && !is_float(body_[node.operands[0]].type)) return each([&](int row) { return a[row]; });
         return each([&](int row) { return typed(0, row).cast(node.type).bits(); });

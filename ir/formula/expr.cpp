@@ -30,6 +30,10 @@ Expr make_expr(Op op, std::vector<Expr> operands, ExprNode::Payload payload) {
   return Expr(std::make_shared<ExprNode>(op, std::move(operands), std::move(payload)));
 }
 
+Expr within(const Expr& index, const Expr& lower, const Expr& upper, std::string field_name, std::string rule) {
+  return make_expr(Op::within, {index, lower, upper}, IndexRule{std::move(field_name), std::move(rule)});
+}
+
 std::vector<Expr> post_order(std::span<const Expr> roots) {
   struct Visit {
     const Expr* expr;

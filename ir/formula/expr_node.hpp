@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -28,6 +29,14 @@ struct ReduceOver {
   Symbol index;
 };
 
+/// What an index belongs to, and why it has a narrower range than its array.
+struct IndexRule {
+  std::string name;  ///< of the field or table
+  std::string rule{};
+
+  friend bool operator==(const IndexRule&, const IndexRule&) = default;
+};
+
 /// | op       | payload                   | operands                               |
 /// |----------|---------------------------|----------------------------------------|
 /// | constant | Scalar (boolean, i64, u64 or f64) |                                |
@@ -39,8 +48,10 @@ struct ReduceOver {
 /// | cast     | DType                     | value; no fma is formed across a cast  |
 /// | shift    | Index (missing axes are 0) | value                                 |
 /// | tagged   | Tag                       | value                                  |
+/// | within   | IndexRule                 | index, lower, upper                    |
 struct ExprNode {
-  using Payload = std::variant<std::monostate, Scalar, Symbol, CoordOf, LoadOf, Table, ReduceOver, DType, Index, Tag>;
+  using Payload =
+      std::variant<std::monostate, Scalar, Symbol, CoordOf, LoadOf, Table, ReduceOver, DType, Index, Tag, IndexRule>;
 
   ExprNode(Op operation, std::vector<Expr> inputs, Payload data)
       : op(operation), operands(std::move(inputs)), payload(std::move(data)) {}
@@ -59,6 +70,11 @@ struct ExprNode {
 };
 
 Expr make_expr(Op op, std::vector<Expr> operands, ExprNode::Payload payload = {});
+
+/// The i64 `index`, which must lie from `lower` up to `upper` wherever it is used; else an error names the field and
+/// the cell, and ends with `rule`. An index from data is clamped, and a store through it dropped. Any other stays
+/// linear.
+Expr within(const Expr& index, const Expr& lower, const Expr& upper, std::string field_name, std::string rule);
 
 /// Every node under the roots once, operands before their users and left before right.
 std::vector<Expr> post_order(std::span<const Expr> roots);

@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
   select,  ///< (condition, if true, if false)
   shift,   ///< formulas only
   tagged,  ///< formulas only
+  within,  ///< formulas only, and only those that the planner makes
 
   neg,
   add,

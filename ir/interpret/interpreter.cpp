@@ -1,4 +1,6 @@
 // The definition of what a kernel means. It shares no optimization with the back ends.
+#include <atomic>
+#include <bit>
 #include <mutex>
 
 #include "weft/ir/core/float_mode.hpp"
@@ -22,11 +24,14 @@ class InterpretedLaunch final : public Launch {
   void run(std::span<Scalar> results, void* /*stream*/) const override {
     const Body& body = function_.body();
     const FloatModeScope mode(function_.config().flush_denormals);
-    const std::vector<NodeId> order = evaluation_order(body, effect_roots(body));
+    const std::vector<NodeId> order = evaluation_order(body, effect_and_check_roots(body));
     set_identities(body, results);
     Evaluator cell(body, invocation_);
     cell.for_each_cell([&] {
       cell.run(order);
+      for (const Check& check : body.checks) {
+        if (cell.holds(check.possible) && cell.holds(check.strays)) report(cell, check);
+      }
       for (const Store& store : body.stores) {
         if (cell.holds(store.condition)) perform(cell, body.places[store.place], store);
       }
@@ -38,6 +43,15 @@ class InterpretedLaunch final : public Launch {
   }
 
  private:
+  static void report(const Evaluator& cell, const Check& check) {
+    const auto number = cell[check.report].as<std::int64_t>();
+    if (number == no_report) return;
+    const std::atomic_ref lowest(*std::bit_cast<std::int64_t*>(cell[check.address].bits()));
+    for (std::int64_t seen = lowest; number < seen;) {
+      if (lowest.compare_exchange_weak(seen, number)) return;
+    }
+  }
+
   static void perform(const Evaluator& cell, const Place& place, const Store& store) {
     if (store.atomic_add) {
       static std::mutex additions;

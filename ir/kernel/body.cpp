@@ -58,6 +58,19 @@ std::vector<NodeId> effect_roots(const Body& body) {
   return roots;
 }
 
+std::vector<NodeId> check_roots(const Body& body) {
+  std::vector<NodeId> roots;
+  for (const auto& [possible, strays, report, address] : body.checks)
+    roots.insert(roots.end(), {possible, strays, report, address});
+  return roots;
+}
+
+std::vector<NodeId> effect_and_check_roots(const Body& body) {
+  std::vector<NodeId> roots = effect_roots(body);
+  for (const NodeId root : check_roots(body)) roots.push_back(root);
+  return roots;
+}
+
 std::vector<NodeId> reachable(const Body& body, std::span<const NodeId> roots) {
   std::vector<NodeId> found;
   std::vector<bool> seen(body.nodes.size());
@@ -158,10 +171,19 @@ bool has_only_fixed_writes(const Body& body) {
          std::ranges::none_of(body.stores, &Store::atomic_add);
 }
 
+Varies shared_axes(const Body& body, int field) {
+  const auto reduces = [](const Store& store) { return store.combine.has_value(); };
+  const auto receives = [&](const Store& store) { return reduces(store) && body.places[store.place].field == field; };
+  return std::ranges::none_of(body.stores, reduces) || std::ranges::any_of(body.stores, receives) ? body.ordered_axes
+                                                                                                  : 0;
+}
+
 std::vector<int> loaded_places(const Body& body) {
   std::vector<int> places;
   for (const Node& node : body.nodes) {
-    if (node.op == Op::load) places.push_back(node.index());
+    if (node.op != Op::load) continue;
+    const auto meant = body.meant_places.find(node.index());
+    places.push_back(meant == body.meant_places.end() ? node.index() : meant->second);
   }
   return places;
 }

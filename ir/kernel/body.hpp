@@ -1,11 +1,12 @@
 // A lowered kernel: typed nodes in one arena, and the simultaneous stores and reductions that use them.
 //
-// Lowering has already spelled out statement order, `let`, index lists, clamping, checked mode and reductions into
-// fields as plain nodes. A back end only runs the loops, and in each cell reads everything before it writes anything.
+// Lowering has already spelled out statement order, `let`, index lists, clamping and checks as plain nodes.
+// A back end only runs the loops, and in each cell reads everything before it writes anything.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -43,7 +44,7 @@ inline constexpr Varies with_any_bound_index = ~(with_bound_index(0) - 1);
 /// | reduce      | Combine                        | bound_index, value; joins in rising order      |
 ///
 /// Nodes of type f16 and bf16 are only loaded, selected, stored and cast. They are cast to f32 only, and cast from
-/// f32 or f64 with one rounding.
+/// f32 or f64 with one rounding. The payload of any other node only tells it from its equals.
 struct Node {
   Op op = Op::constant;
   DType type = i64;
@@ -88,7 +89,17 @@ struct FieldUse {
 
 /// A number that is the same for a whole call. Symbols come first.
 struct Input {
-  enum class Kind : std::uint8_t { symbol, frame_lower, frame_upper, cells_lower, array_lower, array_upper };
+  enum class Kind : std::uint8_t {
+    symbol,
+    frame_lower,
+    frame_upper,
+    cells_lower,
+    array_lower,
+    array_upper,
+    watched_lower,
+    watched_upper,
+    report_address
+  };
   Kind kind = Kind::symbol;
   DType type = i64;
   std::optional<Symbol> symbol{};
@@ -116,6 +127,9 @@ struct Store {
   NodeId value = no_node;      ///< of the field's type
   NodeId condition = no_node;  ///< if there is one and it is false, the place may lie outside the array
   bool atomic_add = false;
+  /// If set, the cells that share the place join their values, which are of the type that the reduction accumulates in.
+  /// The result is cast once, and replaces the element. See ir/passes/field_reductions.hpp.
+  std::optional<Combine> combine{};
   TagSet tags{};
 };
 
@@ -123,10 +137,28 @@ struct Store {
 struct Reduction {
   Combine combine = Combine::sum;
   NodeId value = no_node;
-  std::optional<Symbol> symbol{};  ///< unset for a check
+  std::optional<Symbol> symbol{};  ///< unset where exported code gathers the reports of a check
   DType result_type = f64;
-  std::string checked_name{};  ///< a check finds the first cell whose index leaves this field or table
+  std::string checked_name{};
   TagSet tags{};
+};
+
+/// Notices a cell that uses an index which is out of range. A back end evaluates each node only if those before it
+/// hold, and before the cell's stores. It then lowers the i64 at `address` to `report`, atomically.
+struct Check {
+  NodeId possible = no_node;  ///< the same in all cells
+  NodeId strays = no_node;
+  NodeId report = no_node;  ///< numbers the cell and the complaint. If it is `no_report`, the address may be null
+  NodeId address = no_node;
+};
+inline constexpr std::int64_t no_report = std::numeric_limits<std::int64_t>::max();
+
+/// What a check says of a cell: `what` " in cell (3)" `advice`.
+struct Complaint {
+  std::string what;
+  std::string advice;
+
+  friend bool operator==(const Complaint&, const Complaint&) = default;
 };
 
 /// A condition that a call must meet in every cell, or once if it does not vary.
@@ -134,13 +166,16 @@ struct Requirement {
   NodeId holds = no_node;
   std::string description;
   bool even_if_empty = false;  ///< it is about the domain itself, so it holds wherever the slower axes run
+  std::string advice{};        ///< how its error ends
 };
 
 struct Body {
   int rank = 0;  ///< of the loops; 1 for an index list, whose rows are the loop
   std::vector<AxisRange> ranges{};
-  Varies ordered_axes = 0;  ///< these run in order on one thread, the higher axis outermost; any others are free
-  bool backward = false;    ///< the ordered axis runs from its last coordinate down
+  /// No plan cuts these. Unless the stores reduce over them, they run in order on one thread, the higher axis
+  /// outermost.
+  Varies ordered_axes = 0;
+  bool backward = false;  ///< the ordered axis runs from its last coordinate down
 
   std::vector<FieldUse> fields{};
   std::vector<Input> inputs{};
@@ -149,12 +184,15 @@ struct Body {
   std::vector<Place> places{};
   std::vector<Store> stores{};
   std::vector<Reduction> reductions{};
+  std::vector<Check> checks{};  ///< one at most for each cell
   std::map<NodeId, TagSet> tags{};
 
   // What remains is for checking calls, and of no concern to back ends.
   std::vector<Subscript> cell{};  ///< the cell's coordinates: those of the loops, or those in the index list
   bool reduces_into_field = false;
   std::vector<Requirement> requirements{};
+  std::vector<Complaint> complaints{};
+  std::map<int, int> meant_places{};  ///< for a place that is clamped only because its load may be discarded
   std::vector<NodeId> offsets{};      ///< of the accesses by offset, for inferring ghost layers
   std::vector<int> unproved_races{};  ///< fields whose stores can only be proved apart once the arguments are known
   std::optional<int> index_list{};    ///< the field
@@ -192,6 +230,12 @@ void for_each_input(const Body& body, NodeId id, const Visit& visit) {
 /// The nodes that the stores and reductions use directly.
 std::vector<NodeId> effect_roots(const Body& body);
 
+/// The nodes that the checks use directly. They read no place that the effects do not, and no plan counts them.
+std::vector<NodeId> check_roots(const Body& body);
+
+/// Both of those.
+std::vector<NodeId> effect_and_check_roots(const Body& body);
+
 /// The roots and all that they are computed from, in rising order. `no_node` roots are passed over.
 std::vector<NodeId> reachable(const Body& body, std::span<const NodeId> roots);
 
@@ -221,7 +265,11 @@ Relation relation(const Place& a, const Place& b);
 /// Whether any two accesses to one written field are a fixed distance apart, in every cell.
 bool has_only_fixed_writes(const Body& body);
 
-/// The places that the formulas read from memory, dead loads included.
+/// The axes along which several cells may store into one element of the field. A reduced axis is one for the fields
+/// that receive the reductions alone.
+Varies shared_axes(const Body& body, int field);
+
+/// The places that the formulas mean to read from memory, dead loads included.
 std::vector<int> loaded_places(const Body& body);
 
 /// The kernel's axis along which dimension `dimension` of a field lies.

@@ -121,6 +121,15 @@ NodeId BodyBuilder::both(NodeId a, NodeId b) {
   return apply(Op::logical_and, a, b);
 }
 
+NodeId BodyBuilder::either(NodeId a, NodeId b) {
+  if (a == no_node || b == no_node || a == b) return std::max(a, b);
+  return apply(Op::logical_or, a, b);
+}
+
+NodeId BodyBuilder::marked(Op op, NodeId a, NodeId b, int mark) {
+  return intern({.op = op, .type = type_of(a), .operands = {a, b, no_node}, .payload = static_cast<unsigned>(mark)});
+}
+
 NodeId BodyBuilder::apply(Op op, NodeId a, NodeId b, NodeId c) {
   const OpInfo& about = info(op);
   const std::array operands{a, b, c};

@@ -35,6 +35,12 @@ class BodyBuilder {
   /// Both conditions, either of which may be `no_node` for "always".
   NodeId both(NodeId a, NodeId b);
 
+  /// Either condition. Here `no_node` stands for "never".
+  NodeId either(NodeId a, NodeId b);
+
+  /// An operation that is not simplified, and is one node only with those of the same `mark`, which is positive.
+  NodeId marked(Op op, NodeId a, NodeId b, int mark);
+
   /// A node like `node`, whose operands have been replaced. Not for loads.
   NodeId rebuild(const Node& node);
 

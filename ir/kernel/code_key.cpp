@@ -63,13 +63,18 @@ class KeyWriter {
   }
 
   void write(const Store& store) {
-    const auto& [place, value, condition, atomic_add, tags] = store;
-    put(place, value, condition, atomic_add);
+    const auto& [place, value, condition, atomic_add, combine, tags] = store;
+    put(place, value, condition, atomic_add, combine ? static_cast<int>(*combine) : -1);
   }
 
   void write(const Reduction& reduction) {
     const auto& [combine, value, symbol, result_type, checked_name, tags] = reduction;
     put(combine, value, symbol.has_value(), result_type);
+  }
+
+  void write(const Check& check) {
+    const auto& [possible, strays, report, address] = check;
+    put(possible, strays, report, address);
   }
 
   std::string bytes_;
@@ -80,11 +85,12 @@ class KeyWriter {
 std::optional<std::string> code_key(const KernelFunction& function) {
   const CreateKernelConfig& config = function.config();
   if (config.cpu_optim || config.gpu_optim) return std::nullopt;
-  const auto& [rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, tags,
-               cell, reduces_into_field, requirements, offsets, unproved_races, index_list] = function.body();
+  const auto& [rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, checks,
+               tags, cell, reduces_into_field, requirements, complaints, meant_places, offsets, unproved_races,
+               index_list] = function.body();
   KeyWriter key;
   key.put(config.target, config.function_name, config.index_dtype, config.math, config.flush_denormals);
-  key.put(rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions);
+  key.put(rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, checks);
   key.put(cell, reduces_into_field, unproved_races, index_list.value_or(-1));
   return key.take();
 }

@@ -22,6 +22,11 @@ class GhostLayers {
   struct Sides {
     Sides(std::int64_t both) : lower(both), upper(both) {}
     Sides(std::int64_t below, std::int64_t above) : lower(below), upper(above) {}
+    // Lists of these must not be copied as bytes: with AVX-512, g++ 12.2 copies the constants 1, 1, 0, 0 as 1, 1, 1, 1.
+    Sides(const Sides& other) noexcept : Sides(other.lower, other.upper) {}
+    Sides& operator=(const Sides&) = default;
+    ~Sides() = default;
+
     std::int64_t lower;
     std::int64_t upper;
   };
@@ -77,7 +82,7 @@ struct CreateKernelConfig {
   Math math = Math::Default;
   bool flush_denormals = false;
   bool assume_independent = false;  ///< the caller promises that no cell touches what another writes
-  bool checked = false;             ///< report indices that depend on data and leave their array
+  bool checked = true;              ///< false: an index from data that leaves its array is clamped, and no error
 };
 
 }  // namespace weft

@@ -52,6 +52,11 @@ KernelFunction::KernelFunction(std::vector<Assignment> assignments, CreateKernel
   data_ = std::make_shared<Data>(Data{std::move(assignments), std::move(config), std::move(body)});
 }
 
+KernelFunction detail::function_of(Body body, CreateKernelConfig config) {
+  using Data = KernelFunction::Data;
+  return KernelFunction(std::make_shared<Data>(Data{{}, std::move(config), std::move(body)}));
+}
+
 const CreateKernelConfig& KernelFunction::config() const { return data_->config; }
 const std::vector<Assignment>& KernelFunction::assignments() const { return data_->assignments; }
 const detail::Body& KernelFunction::body() const { return data_->body; }
@@ -95,7 +100,9 @@ std::vector<std::string> KernelFunction::constraints() const {
   if (by_offset.find("', '") != std::string::npos)
     result.push_back(by_offset + " have one interior, unless a box is given");
   result.push_back(concat(config().index_dtype, " holds every coordinate and offset"));
-  for (const detail::Requirement& requirement : lowered.requirements) result.push_back(requirement.description);
+  for (const detail::Requirement& requirement : lowered.requirements) {
+    if (result.back() != requirement.description) result.push_back(requirement.description);
+  }
   for (const int field : lowered.unproved_races) {
     result.push_back("no cell touches an element of " + quote(lowered.fields[field].field.name()) +
                      " that another writes");

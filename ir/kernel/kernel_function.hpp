@@ -12,8 +12,14 @@
 #include "weft/ir/kernel/footprint.hpp"
 
 namespace weft {
+
+class KernelFunction;
+
 namespace detail {
 struct Body;
+
+/// A function around a body that a pass has made. It has no assignments.
+KernelFunction function_of(Body body, CreateKernelConfig config);
 
 /// Prints the domain and the statements.
 std::ostream& operator<<(std::ostream& out, const Body& body);
@@ -62,7 +68,10 @@ class KernelFunction {
   [[nodiscard]] TagSet tags() const;
 
  private:
+  friend KernelFunction detail::function_of(detail::Body body, CreateKernelConfig config);
   struct Data;
+  explicit KernelFunction(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const Data> data_;
 };
 

@@ -65,15 +65,15 @@ class BodyPrinter {
     define_all(evaluation_order(body_, effects));
     for (const Store& store : body_.stores) {
       line() << (store.condition == no_node ? "" : "when " + text(store.condition) + ": ")
-             << place_of(body_.places[store.place]) << (store.atomic_add ? " += atomic " : " = ") << text(store.value)
+             << place_of(body_.places[store.place]) << (store.atomic_add ? " += atomic " : " = ")
+             << (store.combine ? concat(name_of(*store.combine), " over cells of ") : "") << text(store.value)
              << tag_comment(store.tags) << '\n';
     }
     for (const Reduction& reduction : body_.reductions) {
-      line() << (reduction.symbol ? printed_name(reduction.symbol->name())
-                                  : "check " + printed_name(reduction.checked_name))
-             << " = " << name_of(reduction.combine) << " over cells of " << text(reduction.value)
-             << tag_comment(reduction.tags) << '\n';
+      line() << printed_name(reduction.symbol->name()) << " = " << name_of(reduction.combine) << " over cells of "
+             << text(reduction.value) << tag_comment(reduction.tags) << '\n';
     }
+    for (const Complaint& complaint : body_.complaints) line() << "check whether " << complaint.what << '\n';
   }
 
   /// A place on one line, without the clamps and widenings that lowering adds, and with `...` for what is long.
@@ -103,7 +103,9 @@ class BodyPrinter {
 
   [[nodiscard]] bool is_added_by_lowering(const Node& node) const {
     if (node.op == Op::cast) return node.type == i64 && is_integer(body_[node.operands[0]].type);
+    if (node.op == Op::mul) return node.payload != 0;
     if (node.op != Op::min && node.op != Op::max) return false;
+    if (node.payload != 0) return true;
     const Node& limit = body_[node.operands[1]];
     const Node& bound = limit.op == Op::sub ? body_[limit.operands[0]] : limit;
     return bound.op == Op::input && !body_.inputs[bound.payload].symbol;
@@ -130,7 +132,7 @@ class BodyPrinter {
     define_all(evaluation_order(body_, std::array{range.start, range.stop}));
     line() << "for coord(" << axis << ") in " << text(range.start, atom) << ':' << text(range.stop, atom);
     if (range.step != 1) out_ << ':' << range.step;
-    if (body_.is_ordered(axis)) out_ << (body_.backward ? ", backward" : ", in order");
+    if (body_.is_ordered(axis) && !body_.reduces_into_field) out_ << (body_.backward ? ", backward" : ", in order");
     if (body_.index_list) out_ << ", the rows of " << printed_name(body_.fields[*body_.index_list].field.name());
     out_ << '\n';
     ++depth_;

@@ -4,18 +4,10 @@
 #include <ranges>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/lower/literals.hpp"
 
 namespace weft::detail {
 namespace {
-
-Scalar literal_in(DType type, Scalar value) {
-  const std::optional<Scalar> fitted = value.fitted(type);
-  if (!fitted) {
-    fail("the number ", value, " does not fit ", quote(name_of(type)),
-         ", the type that it meets; widen that, or write cast(", type, ", ", value, ") to wrap it");
-  }
-  return *fitted;
-}
 
 /// Small whole powers are products, which are far quicker than `pow` and no less accurate than it promises.
 std::optional<NodeId> small_power(BodyBuilder& builder, NodeId base, NodeId exponent) {
@@ -46,10 +38,11 @@ std::size_t FormulaLowering::TaskHash::operator()(const Task& task) const {
          0x9e3779b97f4a7c15 * (16U * task.context + static_cast<unsigned>(task.type));
 }
 
-FormulaLowering::FormulaLowering(const Survey& survey, const Typing& typing, const CreateKernelConfig& config,
-                                 BodyBuilder& builder, MemoryModel& memory)
+FormulaLowering::FormulaLowering(const Survey& survey, const Typing& typing, const Discardable& discardable,
+                                 const CreateKernelConfig& config, BodyBuilder& builder, MemoryModel& memory)
     : survey_(survey),
       typing_(typing),
+      discardable_(discardable),
       config_(config),
       builder_(builder),
       memory_(memory),
@@ -79,12 +72,15 @@ NodeId FormulaLowering::lower(const Expr& value, DType wanted) {
   std::vector<Frame> stack;
   std::optional<Request> request = Request{&value.node(), 0, wanted};
   while (true) {
-    const Task task{request->node, request->context, typing_.computed_type(*request->node, request->wanted)};
+    const bool is_cast = !stack.empty() && typing_[*request->node].weak &&
+                         (stack.back().task.node->op == Op::cast || stack.back().task.is_cast);
+    const Task task{request->node, request->context, typing_.computed_type(*request->node, request->wanted), is_cast};
     Memo& memo = memos_[task];
     if (memo.value == no_node) {
       check_size(memos_.size(), 2 * formula_nodes_per_node);
       stack.push_back({.task = task, .memo = &memo, .contraction = find_contraction(task)});
     } else if (stack.empty()) {
+      if (loaded_type(wanted) != wanted) check_stored_literals(value, wanted);
       return builder_.cast(wanted, memo.value);
     } else {
       Frame& user = stack.back();
@@ -95,10 +91,34 @@ NodeId FormulaLowering::lower(const Expr& value, DType wanted) {
     // Finish the top frame if it has all its operands. Its user then asks for it again, and finds it done.
     request = next_request(stack.back());
     if (request) continue;
-    stack.back().memo->value = build(stack.back());
+    Frame& frame = stack.back();
+    frame.memo->value = build(frame);
+    if (!frame.task.is_cast && typing_[*frame.task.node].weak)
+      check_folded(builder_, frame.task.node->op, frame.operands, frame.memo->value, config_.flush_denormals);
     check_size(builder_.body().nodes.size());
     stack.pop_back();
     request = stack.empty() ? Request{&value.node(), 0, wanted} : next_request(stack.back());
+  }
+}
+
+/// Formulas compute in f32 what a 16-bit float receives, so these literals meet its type only in the end.
+void FormulaLowering::check_stored_literals(const Expr& value, DType type) const {
+  std::unordered_set<const ExprNode*> seen;
+  for (std::vector pending{&value.node()}; !pending.empty();) {
+    const ExprNode& node = *pending.back();
+    pending.pop_back();
+    if (!seen.insert(&node).second) continue;
+    if (node.op == Op::select || node.op == Op::tagged || node.op == Op::shift) {
+      for (const Expr& side : std::span(node.operands).subspan(node.op == Op::select ? 1 : 0))
+        pending.push_back(&side.node());
+    } else if (node.op == Op::lookup) {
+      for (const Scalar entry : node.as<Table>().values()) literal_in(type, entry);
+    } else if (node.op == Op::constant) {
+      literal_in(type, node.as<Scalar>());
+    } else if (const auto memo = memos_.find({&node, 0, typing_.computed_type(node, type)});
+               memo != memos_.end() && typing_[node].weak) {
+      if (const auto folded = builder_.constant_value(memo->second.value)) literal_in(type, *folded);
+    }
   }
 }
 
@@ -125,6 +145,7 @@ DType FormulaLowering::operand_type(const Task& task, std::size_t position) cons
   const auto own_type = [&] { return typing_[node.operands[position].node()].dtype; };
   switch (node.op) {
     case Op::load:
+    case Op::within:
     case Op::lookup: return i64;
     case Op::reduce: return position < 2 ? i64 : task.type;
     case Op::select: return position == 0 ? boolean : task.type;
@@ -139,7 +160,7 @@ DType FormulaLowering::operand_type(const Task& task, std::size_t position) cons
 }
 
 std::optional<FormulaLowering::Request> FormulaLowering::next_request(const Frame& frame) {
-  const auto& [node, context, type] = frame.task;
+  const auto& [node, context, type, is_cast] = frame.task;
   const std::size_t position = frame.operands.size();
   if (frame.contraction) {
     // The operands are the two factors and the other term, in the order written.
@@ -169,11 +190,11 @@ NodeId FormulaLowering::loop_index(const Frame& reduce) {
 }
 
 NodeId FormulaLowering::build(Frame& frame) {
-  const auto& [node, context, type] = frame.task;
+  const auto& [node, context, type, is_cast] = frame.task;
   const std::vector<NodeId>& operands = frame.operands;
   if (frame.contraction) return build_fma(frame, *frame.contraction);
   switch (node->op) {
-    case Op::constant: return builder_.constant(literal_in(type, node->as<Scalar>()));
+    case Op::constant: return builder_.constant(literal_in(type, node->as<Scalar>(), is_cast));
     case Op::input: return builder_.cast(type, build_symbol(frame.task));
     case Op::coord: return builder_.cast(type, coordinate(node->as<CoordOf>().axis, context));
     case Op::load: return builder_.cast(type, build_load(frame));
@@ -183,6 +204,7 @@ NodeId FormulaLowering::build(Frame& frame) {
     case Op::select: return builder_.select(operands[0], operands[1], operands[2]);
     case Op::tagged: builder_.body().tags[operands[0]].insert(node->as<Tag>()); return operands[0];
     case Op::shift: return operands[0];
+    case Op::within: return memory_.index_within(operands[0], operands[1], operands[2], node->as<IndexRule>());
     default: return build_operation(frame);
   }
 }
@@ -246,8 +268,7 @@ NodeId FormulaLowering::coordinate(int axis, int context) {
   return builder_.apply(Op::add, own, builder_.integer(contexts_[context].shift[axis]));
 }
 
-MemoryModel::Located FormulaLowering::locate(const ExprNode& load, int context, std::vector<NodeId> indices,
-                                             NodeId used) {
+std::vector<NodeId> FormulaLowering::absolute_indices(const ExprNode& load, int context, std::vector<NodeId> indices) {
   const auto& [field, absolute] = load.as<LoadOf>();
   const int position = survey_.field_positions.at(field.identity());
   Body& body = builder_.body();
@@ -261,27 +282,31 @@ MemoryModel::Located FormulaLowering::locate(const ExprNode& load, int context, 
     body.offsets.push_back(builder_.apply(Op::add, index, builder_.integer(contexts_[context].shift[axis])));
     index = builder_.apply(Op::add, coordinate(axis, context), index);
   }
-  return memory_.locate(position, indices, used);
+  return indices;
 }
 
-MemoryModel::Located FormulaLowering::locate(const Expr& target, NodeId used) {
+MemoryModel::Located FormulaLowering::locate(const Expr& target) {
   std::vector<NodeId> indices;
   for (const Expr& subscript : target.node().operands) indices.push_back(lower(subscript, i64));
-  return locate(target.node(), 0, std::move(indices), used);
+  return memory_.locate_store(survey_.field_positions.at(target.node().as<LoadOf>().field.identity()),
+                              absolute_indices(target.node(), 0, std::move(indices)));
 }
 
 NodeId FormulaLowering::build_load(Frame& frame) {
-  const Field& field = frame.task.node->as<LoadOf>().field;
+  const ExprNode& load = *frame.task.node;
+  const auto& [field, absolute] = load.as<LoadOf>();
   if (survey_.reduced_fields.contains(field.identity())) {
     fail("field ", quote(field.name()), " receives a reduction, so only a later kernel can read it");
   }
-  const int place = locate(*frame.task.node, frame.task.context, frame.operands, no_node).place;
-  const int position = builder_.body().places[place].field;
+  const int position = survey_.field_positions.at(field.identity());
+  const std::vector<NodeId> indices = absolute_indices(load, frame.task.context, frame.operands);
+  const int place = memory_.locate(position, indices);
   if (builder_.body().fields[position].written) {
     frame.memo->may_change = true;
     reads_[position][place].push_back(frame.memo);
   }
-  return memory_.read(place);
+  if (!discardable_.contains(load)) return memory_.read(place, place);
+  return memory_.read(place, memory_.clamp_discardable(place, indices, absolute, discardable_.tested_axes()));
 }
 
 NodeId FormulaLowering::build_lookup(const Task& task, NodeId index) {
@@ -290,7 +315,10 @@ NodeId FormulaLowering::build_lookup(const Task& task, NodeId index) {
   const auto [entry, is_new] = tables_.try_emplace({table.identity(), task.type}, static_cast<int>(tables.size()));
   if (is_new) {
     tables.push_back({table.name(), table.values()});
-    for (Scalar& value : tables.back().values) value = literal_in(task.type, value);
+    for (Scalar& value : tables.back().values) value = literal_in(task.type, value, true);
+  }
+  if (!task.is_cast && is_float(task.type) && checked_tables_.insert(entry->second).second) {
+    for (const Scalar value : table.values()) literal_in(task.type, value);
   }
   return builder_.lookup(entry->second, memory_.table_index(table.name(), std::ssize(table.values()), index));
 }

@@ -2,9 +2,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
+#include "weft/ir/lower/discardable.hpp"
 #include "weft/ir/lower/memory_model.hpp"
 #include "weft/ir/lower/typing.hpp"
 
@@ -13,14 +15,14 @@ namespace weft::detail {
 /// Turns formulas into typed nodes. A formula is lowered once for each shift, binding and type that it is used with.
 class FormulaLowering {
  public:
-  FormulaLowering(const Survey& survey, const Typing& typing, const CreateKernelConfig& config, BodyBuilder& builder,
-                  MemoryModel& memory);
+  FormulaLowering(const Survey& survey, const Typing& typing, const Discardable& discardable,
+                  const CreateKernelConfig& config, BodyBuilder& builder, MemoryModel& memory);
 
   /// The value, converted to `wanted`.
   NodeId lower(const Expr& value, DType wanted);
 
-  /// The place that a load node names, for a store under the condition `used`.
-  MemoryModel::Located locate(const Expr& target, NodeId used);
+  /// The place that a load node names, for a store.
+  MemoryModel::Located locate(const Expr& target);
 
   void define(const Symbol& symbol, NodeId value) { captured_.emplace(symbol.identity(), value); }
 
@@ -38,7 +40,8 @@ class FormulaLowering {
   struct Task {
     const ExprNode* node;
     int context;
-    DType type;  ///< in which the node is computed
+    DType type;            ///< in which the node is computed
+    bool is_cast = false;  ///< it is made of literals, which a cast asks to be rounded
     friend bool operator==(const Task&, const Task&) = default;
   };
   struct TaskHash {
@@ -85,10 +88,12 @@ class FormulaLowering {
   NodeId build_lookup(const Task& task, NodeId index);
   NodeId coordinate(int axis, int context);
   NodeId loop_index(const Frame& reduce);
-  MemoryModel::Located locate(const ExprNode& load, int context, std::vector<NodeId> indices, NodeId used);
+  std::vector<NodeId> absolute_indices(const ExprNode& load, int context, std::vector<NodeId> indices);
+  void check_stored_literals(const Expr& value, DType type) const;
 
   const Survey& survey_;
   const Typing& typing_;
+  const Discardable& discardable_;
   const CreateKernelConfig& config_;
   BodyBuilder& builder_;
   MemoryModel& memory_;
@@ -99,6 +104,7 @@ class FormulaLowering {
   std::vector<std::map<int, std::vector<Memo*>>> reads_;  ///< by field, then place
   std::unordered_map<const void*, NodeId> captured_;
   std::map<std::pair<const void*, DType>, int> tables_;
+  std::set<int> checked_tables_;  ///< those that are used without a cast
 };
 
 }  // namespace weft::detail

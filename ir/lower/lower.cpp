@@ -22,7 +22,8 @@ Body lower(std::span<const Assignment> assignments, const CreateKernelConfig& co
 
   BodyBuilder builder(body);
   MemoryModel memory(builder, config.checked);
-  FormulaLowering formulas(found, typing, config, builder, memory);
+  const Discardable discardable(assignments, found);
+  FormulaLowering formulas(found, typing, discardable, config, builder, memory);
 
   // The domain comes first, because it says what a coordinate is.
   const std::vector<SliceFacts> slices = lower_domain(found.rank, typing, config, builder, formulas);

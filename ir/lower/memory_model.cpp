@@ -37,62 +37,82 @@ void check_constants(const Field& field, int dimension, const Subscript& subscri
 }  // namespace
 
 MemoryModel::MemoryModel(BodyBuilder& builder, bool checked)
-    : builder_(builder), checked_(checked), published_(builder.body().fields.size()) {}
+    : builder_(builder), guards_(builder, checked), published_(builder.body().fields.size()) {}
 
-NodeId MemoryModel::clamp(NodeId index, NodeId lower, NodeId upper, NodeId& inside) {
-  const NodeId last = builder_.apply(Op::sub, upper, builder_.integer(1));
-  const NodeId clamped = builder_.apply(Op::min, builder_.apply(Op::max, index, lower), last);
-  inside = builder_.both(inside, builder_.apply(Op::eq, clamped, index));
-  return clamped;
+NodeId MemoryModel::clamp_to_array(int field, int dimension, NodeId index) {
+  const Field handle = builder_.body().fields[field].field;
+  const bool is_axis = dimension < handle.rank();
+  const NodeId lower = is_axis ? builder_.bound(Input::Kind::array_lower, dimension, field) : builder_.integer(0);
+  const NodeId upper = is_axis ? builder_.bound(Input::Kind::array_upper, dimension, field)
+                               : builder_.integer(handle.options().components[dimension - handle.rank()]);
+  return guards_.clamped(index, {lower,
+                                 upper,
+                                 {handle.name()},
+                                 concat("every index of ", quote(handle.name()), " that is used lies in its array")});
 }
 
-void MemoryModel::watch(const std::string& name, NodeId inside, NodeId used) {
-  if (!checked_ || inside == no_node) return;
-  NodeId stray = builder_.both(used, builder_.apply(Op::logical_not, inside));
-  const std::vector<NodeId> indices = free_indices(builder_.body(), std::array{stray});
-  for (const NodeId index : std::views::reverse(indices)) stray = builder_.reduce(Combine::any, index, stray);
-  const auto [entry, is_new] = strays_.try_emplace(name, stray);
-  if (!is_new) entry->second = builder_.apply(Op::logical_or, entry->second, stray);
-}
-
-MemoryModel::Located MemoryModel::locate(int field, std::span<const NodeId> indices, NodeId used) {
+int MemoryModel::locate(int field, std::span<const NodeId> indices) {
   const Body& body = builder_.body();
-  const Field& handle = body.fields[field].field;
   Place place{.field = field};
-  NodeId inside = no_node;
   for (int dimension = 0; dimension < std::ssize(indices); ++dimension) {
     Subscript subscript = linear_form(builder_, indices[dimension]);
-    check_constants(handle, dimension, subscript);
-    if ((body.varies(subscript) & with_data) != 0) {
-      const NodeId lower = builder_.bound(Input::Kind::array_lower, dimension, field);
-      const NodeId upper = builder_.bound(Input::Kind::array_upper, dimension, field);
-      subscript = {.dynamic = clamp(indices[dimension], lower, upper, inside)};
-    }
+    check_constants(body.fields[field].field, dimension, subscript);
+    if ((body.varies(subscript) & with_data) != 0)
+      subscript = {.dynamic = clamp_to_array(field, dimension, indices[dimension])};
     place.subscripts.push_back(subscript);
   }
-  watch(handle.name(), inside, used);
-  return {builder_.place(std::move(place)), inside};
+  const int number = builder_.place(std::move(place));
+  guards_.note_place(number, indices);
+  return number;
+}
+
+MemoryModel::Located MemoryModel::locate_store(int field, std::span<const NodeId> indices) {
+  const int place = locate(field, indices);
+  std::vector<NodeId> clamped;
+  for_each_input(builder_.body().places[place], [&](NodeId index) { clamped.push_back(index); });
+  return {place, guards_.all_inside(clamped)};
+}
+
+int MemoryModel::clamp_discardable(int meant, std::span<const NodeId> indices, bool absolute, Varies tested_axes) {
+  Body& body = builder_.body();
+  Place place = body.places[meant];
+  const FieldUse& use = body.fields[place.field];
+  const Index& shape = use.field.options().shape;
+  for (int dimension = 0; dimension < std::ssize(indices); ++dimension) {
+    Subscript& subscript = place.subscripts[dimension];
+    const Varies varies = body.varies(subscript);
+    if (subscript.is_constant() || (varies & with_data) != 0) continue;
+    // Which cells meet in a written field is judged by the indices as they are meant.
+    if (use.written && (varies & with_any_axis) != 0) continue;
+    const bool is_row = (varies & with_any_axis & ~body.varies(subscript.dynamic)) != 0;
+    const bool fits = dimension < shape.size() && guards_.always_lies(indices[dimension], 0, shape[dimension]);
+    const bool is_free =
+        (absolute || dimension >= use.field.rank()) && !fits && (!is_row || (varies & tested_axes) != 0);
+    if (!is_free && !guards_.is_watched(indices[dimension])) continue;
+    const NodeId clamped = clamp_to_array(place.field, dimension, indices[dimension]);
+    if (clamped != indices[dimension]) subscript = {.dynamic = clamped};
+  }
+  const int source = builder_.place(std::move(place));
+  if (source == meant) return meant;
+  body.meant_places.emplace(source, meant);
+  guards_.note_place(source, indices);
+  return source;
 }
 
 NodeId MemoryModel::table_index(const std::string& name, std::int64_t size, NodeId index) {
-  NodeId inside = no_node;
-  const NodeId zero = builder_.integer(0);
-  const NodeId clamped = clamp(index, zero, builder_.integer(size), inside);
-  const auto rule = [&] { return concat("every index of table ", quote(name), " lies from 0 to ", size - 1); };
-  if (const auto known = builder_.constant_value(index)) {
-    if (clamped != index) fail("expected that ", rule(), ", but one is ", *known);
-  } else if ((builder_.body().varies(index) & with_data) != 0) {
-    watch(name, inside, no_node);
-  } else {
-    const NodeId not_below = builder_.apply(Op::le, zero, index);
-    const NodeId holds = builder_.both(not_below, builder_.apply(Op::lt, index, builder_.integer(size)));
-    std::vector<Requirement>& requirements = builder_.body().requirements;
-    if (requirements.empty() || requirements.back().holds != holds) requirements.push_back({holds, rule()});
-  }
-  return clamped;
+  return guards_.clamped(index, {builder_.integer(0),
+                                 builder_.integer(size),
+                                 {name},
+                                 concat("every index of table ", quote(name), " lies from 0 to ", size - 1)});
 }
 
-NodeId MemoryModel::read(int place) {
+NodeId MemoryModel::index_within(NodeId index, NodeId lower, NodeId upper, const IndexRule& owner) {
+  const IndexGuards::Range range{lower, upper, owner, concat("every index of ", quote(owner.name), " is in range")};
+  return (builder_.body().varies(index) & with_data) != 0 ? guards_.clamped(index, range)
+                                                          : guards_.watched(index, range);
+}
+
+NodeId MemoryModel::read(int place, int source) {
   const Body& body = builder_.body();
   const Place& wanted = body.places[place];
   std::vector<Published>& earlier = published_[wanted.field];
@@ -106,7 +126,7 @@ NodeId MemoryModel::read(int place) {
     value = store.condition == no_node ? store.value : entry->merged;
     if (value == no_node) conditional.push_back(&*entry);
   }
-  if (value == no_node) value = builder_.load(place);
+  if (value == no_node) value = builder_.load(source);
   for (Published* entry : std::views::reverse(conditional)) {
     value = entry->merged = builder_.select(entry->store.condition, entry->store.value, value);
   }
@@ -115,26 +135,6 @@ NodeId MemoryModel::read(int place) {
 
 void MemoryModel::publish(const Store& store, bool ambiguous) {
   published_[builder_.body().places[store.place].field].push_back({store, ambiguous});
-}
-
-void MemoryModel::add_checks() {
-  if (strays_.empty()) return;
-  Body& body = builder_.body();
-  // The cell's number within the frame, axis 0 fastest; report_failed_checks takes it apart again.
-  NodeId number = builder_.integer(0);
-  for (int axis = body.rank - 1; axis >= 0; --axis) {
-    const NodeId lower = builder_.bound(Input::Kind::frame_lower, axis);
-    const NodeId extent = builder_.apply(Op::sub, builder_.bound(Input::Kind::frame_upper, axis), lower);
-    const NodeId within = builder_.apply(Op::sub, builder_.coord(axis), lower);
-    number = builder_.apply(Op::add, builder_.apply(Op::mul, number, extent), within);
-  }
-  const NodeId none = builder_.constant(identity_of(Combine::min, i64));
-  for (const auto& [name, stray] : strays_) {
-    body.reductions.push_back({.combine = Combine::min,
-                               .value = builder_.select(stray, number, none),
-                               .result_type = i64,
-                               .checked_name = name});
-  }
 }
 
 }  // namespace weft::detail

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "weft/ir/kernel/body_builder.hpp"
+#include "weft/ir/lower/index_guards.hpp"
 
 namespace weft::detail {
 
@@ -18,21 +17,30 @@ class MemoryModel {
     NodeId inside = no_node;  ///< whether the indices that depend on data were in range; those are clamped
   };
 
-  /// The place with an i64 index for each dimension. `used` is the condition under which a stray index counts.
-  Located locate(int field, std::span<const NodeId> indices, NodeId used = no_node);
+  /// The place with an i64 index for each dimension.
+  int locate(int field, std::span<const NodeId> indices);
+  Located locate_store(int field, std::span<const NodeId> indices);
+
+  /// The place from which to load `meant` if its value may be discarded. A call then need not refuse an index that is
+  /// out of range. Rows of neighbouring elements stay as they are, unless a condition tests that axis.
+  int clamp_discardable(int meant, std::span<const NodeId> indices, bool absolute, Varies tested_axes);
 
   /// An index into a table of `size` entries, clamped.
   NodeId table_index(const std::string& name, std::int64_t size, NodeId index);
 
-  /// The value, in the field's own type. Refuses a read whose meaning no group has settled.
-  NodeId read(int place);
+  /// See `weft::detail::within`.
+  NodeId index_within(NodeId index, NodeId lower, NodeId upper, const IndexRule& owner);
+
+  /// The value of `place` in the field's own type, loaded from `source` if no earlier store gives it. Refuses a read
+  /// whose meaning no group has settled.
+  NodeId read(int place, int source);
 
   /// Later reads see the store, or are refused if it is `ambiguous`, until it is withdrawn.
   void publish(const Store& store, bool ambiguous);
   void withdraw_latest(int field) { published_[field].pop_back(); }
 
-  /// In checked mode, adds a reduction for each array that finds the first cell with a stray index.
-  void add_checks();
+  /// Once the stores and reductions are complete, makes an error of each index out of range that they use.
+  void add_checks() { guards_.finish(); }
 
  private:
   struct Published {
@@ -41,13 +49,11 @@ class MemoryModel {
     NodeId merged = no_node;  ///< a conditional store's value, over what was there before
   };
 
-  NodeId clamp(NodeId index, NodeId lower, NodeId upper, NodeId& inside);
-  void watch(const std::string& name, NodeId inside, NodeId used);
+  NodeId clamp_to_array(int field, int dimension, NodeId index);
 
   BodyBuilder& builder_;
-  bool checked_;
+  IndexGuards guards_;
   std::vector<std::vector<Published>> published_;
-  std::map<std::string, NodeId> strays_;
 };
 
 }  // namespace weft::detail

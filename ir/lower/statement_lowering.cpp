@@ -87,7 +87,7 @@ struct StatementLowering {
     }
     typing.check_storable(value, use.dtype, "field " + quote(use.field.name()));
     const NodeId stored = formulas.lower(value, use.dtype);
-    const auto [place, inside] = formulas.locate(target, around.condition);
+    const auto [place, inside] = formulas.locate(target);
     return {.place = place, .value = stored, .condition = builder.both(around.condition, inside), .tags = around.tags};
   }
 
@@ -141,7 +141,7 @@ struct StatementLowering {
   Stores lower(const ReduceToField& reduce, const Surroundings& around) {
     const FieldUse& use = use_of(reduce.target);
     const std::string target = "field " + quote(use.field.name());
-    const int place = formulas.locate(reduce.target, no_node).place;
+    const int place = formulas.locate(reduce.target).place;
     const Varies reduced = (with_axis(body.rank) - 1) & ~body.varies(body.places[place]);
     if (config.sweep || config.index_field || body.has_dependent_range() || loaded_type(use.dtype) != use.dtype) {
       fail(target,

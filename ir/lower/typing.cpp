@@ -74,6 +74,7 @@ FormulaType Typing::infer(const ExprNode& node) const {
     case Op::constant: return literal_type(node.as<Scalar>().dtype());
     case Op::input: return symbol_type(node.as<Symbol>());
     case Op::coord: return {index_type_};
+    case Op::within: check_not_float(operands[0], "an index of " + quote(node.as<IndexRule>().name)); return {i64};
     case Op::cast: return {loaded_type(node.as<DType>())};
     case Op::shift:
     case Op::tagged: return (*this)[operands[0].node()];

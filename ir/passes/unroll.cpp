@@ -14,7 +14,7 @@ class Unroller {
       : source_(source),
         builder_(target),
         axis_(axis),
-        live_(reachable(source, effect_roots(source))),
+        live_(reachable(source, effect_and_check_roots(source))),
         copies_(source.nodes.size(), no_node) {}
 
   void add_cell(std::int64_t distance) {
@@ -22,6 +22,8 @@ class Unroller {
     for (const NodeId id : live_) copies_[id] = copy_node(id);
     for (const Store& store : source_.stores) add_store(store);
     Body& target = builder_.body();
+    for (const auto& [possible, strays, report, address] : source_.checks)
+      target.checks.push_back({copies_[possible], copies_[strays], copies_[report], copies_[address]});
     for (std::size_t i = 0; i < source_.reductions.size(); ++i) {
       const Reduction& reduction = source_.reductions[i];
       NodeId& joined = target.reductions[i].value;

@@ -40,6 +40,7 @@ bool FixedLaunches::enqueue(std::int64_t tick) {
   for (const int field : arrays_) words.push_back(reinterpret_cast<std::uintptr_t>(fields_.buffer(field).data));
   for (TaskArguments& task : tasks_) {
     std::ranges::transform(task.read_symbols(), std::back_inserter(words), &Scalar::bits);
+    if (task.report_address() != nullptr) words.push_back(reinterpret_cast<std::uintptr_t>(task.report_address()));
     std::ranges::copy(task.key(), std::back_inserter(key));
   }
   words.push_back(tick);

@@ -143,7 +143,10 @@ class QueuedBlock {
 class QueuedStep final : public Step {
  public:
   QueuedStep(const QueuedTask& task, Workspace& workspace)
-      : Step(workspace), scalars_(task, workspace), block_(task.body, workspace, scalars_) {
+      : Step(workspace),
+        scalars_(task, workspace),
+        block_(task.body, workspace, scalars_),
+        waits_(!task.symbols.empty()) {
     scalars_.load();
   }
 
@@ -159,11 +162,13 @@ class QueuedStep final : public Step {
       throw;
     }
     scalars_.download();
+    if (waits_) workspace().reports.throw_reported();
   }
 
  private:
   DeviceScalars scalars_;
   QueuedBlock block_;
+  bool waits_;  // for the symbols that it sets
 };
 
 }  // namespace

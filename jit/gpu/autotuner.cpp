@@ -6,6 +6,7 @@
 #include <exception>
 #include <limits>
 
+#include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/gpu/compile/disk_cache.hpp"
 #include "weft/jit/gpu/queued_kernel.hpp"
@@ -30,6 +31,7 @@ class ScratchInvocation {
       if (!buffer.box.empty()) gpu.copy({.to = copy, .from = start, .bytes = bytes}, stream);
       buffer.data = copy - lowest * size;
     }
+    watch_cells(body, invocation_.cells, nullptr, invocation_);  // trials run on what the trials before them left
     if (!body.reductions.empty()) partials_ = gpu.allocate(gpu_partial_bytes(body));
   }
 

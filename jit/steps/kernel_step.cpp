@@ -44,9 +44,7 @@ void KernelStep::run() {
   if (picked) picked->refresh();
   launch ? launch->run(results_, workspace().arrays.placement().stream) : set_identities(arguments_.body(), results_);
   if (picked) picked->put_back();
-  if (results_.empty()) return;
-  report_failed_checks(arguments_.body(), invocation, results_);
-  arguments_.store_results(results_);
+  if (!results_.empty() || arguments_.report_address() != nullptr) arguments_.store_results(results_);
 }
 
 }  // namespace weft::detail

@@ -9,6 +9,7 @@
 #include "weft/jit/steps/executables.hpp"
 #include "weft/jit/steps/field_arrays.hpp"
 #include "weft/jit/steps/symbol_values.hpp"
+#include "weft/runtime/report_log.hpp"
 
 namespace weft::detail {
 
@@ -22,7 +23,11 @@ struct Workspace {
   std::function<void(const CallTask&)> call{};  ///< calls the user's function, with the arrays released
   Executables executables{};
   std::unordered_map<const Exchange*, std::shared_ptr<Post>> posts{};
+  ReportLog reports{};
   TaskTimes* times = nullptr;  ///< if there are any, the Steps that are made add to them
+
+  /// Throws if a kernel has used an index that is out of range. It waits for a GPU only if one has checks.
+  void wait_for_checks() { reports.wait_and_throw(arrays.placement().stream); }
 };
 
 enum class Clock : std::uint8_t {

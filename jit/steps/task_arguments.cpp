@@ -1,8 +1,10 @@
 #include "weft/jit/steps/task_arguments.hpp"
 
+#include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/jit/devices/block_pipeline.hpp"
 #include "weft/jit/steps/picked_rows.hpp"
 #include "weft/jit/steps/rank_step.hpp"
 
@@ -20,6 +22,16 @@ TaskArguments::TaskArguments(const KernelTask& task, Workspace& workspace)
   for (const Reduction& reduction : body().reductions) {
     results_.push_back(reduction.symbol ? &workspace.symbols.slot(*reduction.symbol) : nullptr);
   }
+  if (body().checks.empty()) return;
+  const Placement& placement = workspace.arrays.placement();
+  const bool streams = placement.pipeline && task.function.target() != Target::Cpu;
+  report_ = workspace.reports.open(task.function, watched_cells(),
+                                   streams ? placement.pipeline->device() : placement.device, task.label);
+}
+
+/// What a tile computes beyond the task's own cells is a copy of a periodic image, or of another rank's cell.
+Box TaskArguments::watched_cells() const {
+  return body().index_list ? Box{{-limits::coordinate}, {limits::coordinate}} : task_.box;
 }
 
 const std::vector<Scalar>& TaskArguments::read_symbols() {
@@ -77,6 +89,7 @@ CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, co
   try {
     CheckedCall call = check_call(task_.function, std::move(arguments));
     call.invocation.device = device.number();
+    if (report_) watch_cells(body(), watched_cells(), report_.get(), call.invocation);
     return call;
   } catch (const Error& error) {
     fail("in step ", workspace_.symbols.step(), ", ", task_.label, " cannot run: ", error.what());
@@ -94,6 +107,11 @@ CheckedCall TaskArguments::check(const TilePart& part, const PickedRows* picked)
 }
 
 void TaskArguments::store_results(std::span<const Scalar> results) const {
+  // A GPU has been waited for only if there are results.
+  const bool on_gpu = task_.function.target() != Target::Cpu;
+  if (on_gpu ? !results.empty() : report_ != nullptr) workspace_.reports.throw_reported();
+  if (on_gpu && !results.empty()) ReportLog::of_gpu_calls().throw_reported();
+  if (results.empty()) return;
   const FloatModeScope mode(false);
   std::vector<Scalar> joined;
   if (!task_.partners.empty()) results = joined = joined_results(workspace_.plan, task_, results);

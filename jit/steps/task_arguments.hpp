@@ -49,10 +49,16 @@ class TaskArguments {
   /// The same for a part of a tile, on the current arrays as `move_to_owners` leaves them.
   [[nodiscard]] CheckedCall check(const TilePart& part, const PickedRows* picked = nullptr) const;
 
-  /// Sets the symbols that the kernel reduces into, from its raw results.
+  /// Where the kernel's checks report, on the device that it runs on; null if it has none.
+  [[nodiscard]] void* report_address() const { return report_.get(); }
+
+  /// Throws what the checks of finished kernels have reported. Else sets the symbols that the kernel reduces into,
+  /// from its raw results.
   void store_results(std::span<const Scalar> results) const;
 
  private:
+  [[nodiscard]] Box watched_cells() const;
+
   const KernelTask& task_;
   Workspace& workspace_;
   std::vector<int> fields_;
@@ -60,6 +66,7 @@ class TaskArguments {
   const std::vector<Scalar>* symbols_ = nullptr;
   std::vector<bool> structural_;
   std::vector<SymbolSlot*> results_;
+  std::shared_ptr<void> report_;
   bool reads_changing_list_ = false;
   std::uint64_t calls_ = 0;
   CallKey key_;

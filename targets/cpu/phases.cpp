@@ -64,6 +64,7 @@ class PhaseSplitter {
 
     for (const std::vector<NodeId>& nodes : cut_by_depth(common)) add_phase(nodes, {});
     for (std::size_t group = 0; group < groups.size(); ++group) add_phase(own[group], groups[group]);
+    if (!body_.checks.empty()) add_phase({}, {}, inputs_of_checks());
     for (Phase& phase : phases_)
       std::ranges::copy_if(phase.nodes, std::back_inserter(phase.kept), [&](NodeId id) { return kept_.contains(id); });
     return kept_.size() <= most_kept_values ? std::move(phases_) : std::vector<Phase>{};
@@ -110,7 +111,17 @@ class PhaseSplitter {
     return cuts;
   }
 
-  void add_phase(const std::vector<NodeId>& computed, std::span<const Store> stores) {
+  /// The cell's values that its checks start from.
+  [[nodiscard]] std::vector<NodeId> inputs_of_checks() const {
+    std::vector<NodeId> inputs = check_roots(body_);
+    for (const NodeId id : reachable(body_, check_roots(body_))) {
+      if (!in_cell_[id]) for_each_input(body_, id, [&](NodeId input) { inputs.push_back(input); });
+    }
+    return inputs;
+  }
+
+  void add_phase(const std::vector<NodeId>& computed, std::span<const Store> stores,
+                 std::span<const NodeId> needed = {}) {
     std::set<NodeId> nodes(computed.begin(), computed.end());
     std::set<NodeId> taken;
     const auto use = [&](NodeId id) {
@@ -118,6 +129,7 @@ class PhaseSplitter {
     };
     for (const NodeId id : computed) for_each_input(body_, id, use);
     for (const Store& store : stores) for_each_root(body_, store, use);
+    std::ranges::for_each(needed, use);
     phases_.push_back({.taken = {taken.begin(), taken.end()}, .nodes = {nodes.begin(), nodes.end()}, .stores = stores});
     kept_.merge(taken);
   }

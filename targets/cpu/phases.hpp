@@ -20,6 +20,7 @@ struct Phase {
 };
 
 /// `order` holds the nodes that are computed for each cell. Gives none if the body is better off in one loop.
+/// The last phase has all that the checks need.
 std::vector<Phase> split_into_phases(const Body& body, std::span<const NodeId> order);
 
 }  // namespace weft::detail

@@ -92,9 +92,10 @@ class StepForm {
     }
     const auto is_fixed = [&](const Place& place) {
       const int field = plan_.number_of(body.fields[place.field].field);
-      return !(sources_.contains(field) || targets_.contains(field)) || fixed_component(body, place);
+      return !(sources_.contains(field) || targets_.contains(field)) ||
+             (fixed_offset(body, place) && fixed_component(body, place));
     };
-    return std::ranges::all_of(body.places, is_fixed) ? "" : stencil->label + " picks components at run time";
+    return std::ranges::all_of(body.places, is_fixed) ? "" : stencil->label + " picks elements at run time";
   }
 
   /// The kernel wraps its coordinates in place of the exchanges, so each must be one that all the sources have.

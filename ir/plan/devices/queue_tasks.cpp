@@ -69,8 +69,7 @@ class QueueSurvey {
     }
     for (const Reduction& reduction : body.reductions) {
       reduces = true;
-      reduction.symbol ? note(*reduction.symbol, reduction.result_type, true, false)
-                       : refuse(task.label + " checks its indices");
+      note(*reduction.symbol, reduction.result_type, true, false);
     }
     const std::vector<bool> checked = body.index_list ? structural_fields(body) : std::vector<bool>{};
     for (std::size_t i = 0; i < checked.size(); ++i) {
@@ -83,7 +82,9 @@ class QueueSurvey {
   void add_scalar(const ScalarTask& task) {
     const Body& body = task.function.body();
     ++scalars;
-    for (const Input& input : body.inputs) note(*input.symbol, input.type, false, false);
+    for (const Input& input : body.inputs) {
+      if (input.symbol) note(*input.symbol, input.type, false, false);
+    }
     note(task.symbol, body.fields.front().dtype, true, false);
     // The device's math functions have other last bits, and no plan may change those.
     const auto is_math = [&](NodeId id) { return info(body[id].op).kind == OpKind::math; };

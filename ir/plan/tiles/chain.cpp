@@ -16,10 +16,7 @@ std::string Chain::note_kernel(const KernelTask& task, Uses& uses) const {
   if (std::string obstacle = obstacle_among_ranks(plan_, task); !obstacle.empty()) return obstacle;
   if (body.reduces_into_field) return task.label + " reduces into a field";
   if (std::popcount(swept_ | body.ordered_axes) == rank) return "sweeps run along every axis";
-  for (const Reduction& reduction : body.reductions) {
-    if (!reduction.symbol) return task.label + " checks its indices";
-    uses.reduced.insert(reduction.symbol->identity());
-  }
+  for (const Reduction& reduction : body.reductions) uses.reduced.insert(reduction.symbol->identity());
   for (const Contact& contact : task.contacts) {
     const FieldPlan& field = plan_.fields[contact.field];
     const bool moves_with_cell = contact.offset && field.rank() == rank;

@@ -118,11 +118,48 @@ void print_checks_and_run(ExportUnit& unit, SourceWriter& out) {
   out.line("if (status > 0) return status;");
 }
 
+/// The status says which array it was, and the thread keeps the words that name the cell.
+void print_report(ExportUnit& unit, const std::string& report, SourceWriter& out) {
+  const Body& body = unit.body();
+  out.open("if ({} != INT64_MAX)", report);
+  out.line("i64 rest = {} / {};\n(void)rest;", report, body.complaints.size());
+  std::string numbers;
+  std::string arguments;
+  for (int axis = 0; axis < body.rank; ++axis) {
+    out.line("const i64 c{0} = call.lower[{0}] + rest % (call.upper[{0}] - call.lower[{0}]);", axis);
+    out.line("rest /= call.upper[{0}] - call.lower[{0}];", axis);
+    numbers += axis == 0 ? "%lld" : ", %lld";
+    arguments += concat(", c", axis);
+  }
+  const std::string place = body.index_list ? " in row " + numbers : body.rank == 0 ? "" : " in cell (" + numbers + ")";
+  for (std::size_t number = 0; number < body.complaints.size(); ++number) {
+    const auto& [what, advice] = body.complaints[number];
+    out.open("if ({} % {} == {})", report, body.complaints.size(), number);
+    out.line("snprintf({0}, sizeof {0}, \"%s{1}%s\", {2}{3}, {4});", unit.name("words"), place, string_literal(what),
+             arguments, string_literal(advice));
+    out.line("return {} = {};", unit.name("reported"), unit.status(what + advice));
+    out.close();
+  }
+  out.close();
+}
+
+void declare_last_report(const ExportUnit& unit, SourceWriter& out) {
+  constexpr std::size_t room_for_cell = 32 + 24 * limits::axes;
+  std::size_t longest = 0;
+  for (const auto& [what, advice] : unit.body().complaints) longest = std::max(longest, what.size() + advice.size());
+  out.lines(
+      "#ifdef __cplusplus\n#define WEFT_PER_THREAD thread_local\n#else\n#define WEFT_PER_THREAD _Thread_local\n#endif");
+  out.line("static WEFT_PER_THREAD int {};", unit.name("reported"));
+  out.line("static WEFT_PER_THREAD char {}[{}];", unit.name("words"), longest + room_for_cell);
+}
+
 }  // namespace
 
 void print_prototypes(const ExportUnit& unit, SourceWriter& out) {
   out.line("/* Returns 0, or a status if one of these does not hold, in which case it has written nothing:");
   for (const std::string& constraint : unit.function().constraints()) out.line(" *   {}", comment_text(constraint));
+  for (const Complaint& complaint : unit.body().complaints)
+    out.line(" * After it has run, it returns a status if {}.", comment_text(complaint.what));
   out.line(" */\n{};", entry_signature(unit, true));
   out.line("\n/* A status in words. */\nconst char* {}_error(int status);\n\n", unit.function().name());
 }
@@ -133,6 +170,7 @@ void print_entry(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& o
   const std::string_view linkage = unit.function().target() == Target::Cpu ? "" : "extern \"C\" ";
   const std::vector<EntryParameter> parameters = entry_parameters(body);
 
+  if (!body.complaints.empty()) declare_last_report(unit, out);
   out.open("{}{}", linkage, entry_signature(unit, false));
   out.line("const weft_array* arrays[{0}] = {{NULL}};\nweft_buffer b[{0}];", body.fields.size() + 1);
   out.line("{} call;\nmemset(&call, 0, sizeof call);\n{} totals = {{0}};", unit.name("call"), unit.name("totals"));
@@ -152,15 +190,14 @@ void print_entry(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& o
              rounded_to(scalars, "totals." + total_name(parameter.index), gathered, parameter.type));
   }
   for (int i = 0; i < std::ssize(body.reductions); ++i) {
-    if (body.reductions[i].symbol) continue;
-    out.line("if (totals.{} != INT64_MAX) return {};", total_name(i),
-             unit.status("an index of " + quote(body.reductions[i].checked_name) +
-                         " is out of range; the kernel ran with such loads clamped and such stores dropped"));
+    if (!body.reductions[i].symbol) print_report(unit, "totals." + total_name(i), out);
   }
   out.line("return 0;");
   out.close();
 
   out.open("\n{}const char* {}_error(int status)", linkage, unit.function().name());
+  if (!body.complaints.empty())
+    out.line("if (status && status == {}) return {};", unit.name("reported"), unit.name("words"));
   out.open("switch (status)");
   out.line("case 0: return \"no error\";");
   for (int i = 0; i < std::ssize(unit.messages()); ++i)

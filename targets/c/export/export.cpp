@@ -112,6 +112,7 @@ std::string exported_includes(const std::vector<KernelFunction>& functions) {
   std::set<std::string> headers{"<math.h>", "<stdlib.h>", "<string.h>"};
   for (const KernelFunction& function : functions) {
     for (const std::string& header : function.required_headers()) headers.insert(header);
+    if (!function.body().checks.empty()) headers.insert("<stdio.h>");
   }
   std::string text;
   for (const std::string& header : headers) text += "#include " + header + "\n";

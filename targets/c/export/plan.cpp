@@ -68,9 +68,16 @@ class PlanPrinter {
     using Kind = Input::Kind;
     for (int number = 0; number < std::ssize(body_.inputs); ++number) {
       const Input& input = body_.inputs[number];
-      if (input.kind == Kind::symbol || (input.kind == Kind::cells_lower) == of_frame) continue;
+      const bool of_cells =
+          input.kind == Kind::cells_lower || input.kind == Kind::watched_lower || input.kind == Kind::watched_upper;
+      if (input.kind == Kind::symbol || of_cells == of_frame) continue;
+      if (input.kind == Kind::report_address) {
+        out_.line("call->{0} = {0} = 1;", input_name(body_, number));  // none is used, but null would mute the checks
+        continue;
+      }
       const bool of_array = input.kind == Kind::array_lower || input.kind == Kind::array_upper;
-      const bool above = input.kind == Kind::frame_upper || input.kind == Kind::array_upper;
+      const bool above =
+          input.kind == Kind::frame_upper || input.kind == Kind::array_upper || input.kind == Kind::watched_upper;
       out_.line("call->{0} = {0} = {1}{2}[{3}];", input_name(body_, number),
                 of_array ? concat("b[", input.field, "].") : "", above ? "upper" : "lower", input.axis);
     }
@@ -206,11 +213,11 @@ class PlanPrinter {
         });
   }
 
-  /// The current cell's number from 1, among all cells or among those that may run at the same time.
-  [[nodiscard]] std::string cell_number(bool with_ordered_axes) const {
+  /// The current cell's number from 1, among those that differ on other axes than `left_out`.
+  [[nodiscard]] std::string cell_number(Varies left_out) const {
     std::string number = "0";
     for (int axis = body_.rank - 1; axis >= 0; --axis) {
-      if (!with_ordered_axes && body_.is_ordered(axis)) continue;
+      if ((left_out & with_axis(axis)) != 0) continue;
       number = fmt::format("({0} * (upper[{1}] - lower[{1}]) + c{1} - lower[{1}])", number, axis);
     }
     return "1 + " + number;
@@ -244,9 +251,10 @@ class PlanPrinter {
                                 field, d, index_in_cell(access.place->subscripts[d], cell));
         }
         out_.line("if ({}weft_collides((weft_writer*)*scratch + {}, {}, {}, {:d}, {:d}, {:d})) return {};",
-                  access.condition == no_node ? "" : cell.value(access.condition) + " && ", element, cell_number(false),
-                  cell_number(true), access.store != nullptr, access.store != nullptr && access.store->atomic_add,
-                  std::ssize(known) == unit_.dimensions(field), status);
+                  access.condition == no_node ? "" : cell.value(access.condition) + " && ", element,
+                  cell_number(shared_axes(body_, field)), cell_number(0), access.store != nullptr,
+                  access.store != nullptr && access.store->atomic_add, std::ssize(known) == unit_.dimensions(field),
+                  status);
       });
     }
   }

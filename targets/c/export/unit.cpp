@@ -1,8 +1,10 @@
 #include "weft/targets/c/export/unit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/body_builder.hpp"
 
 namespace weft::detail {
 
@@ -10,6 +12,12 @@ ExportUnit::ExportUnit(const KernelFunction& function, int number)
     : function_(function), body_(function.body()), prefix_(concat("weft_k", number, '_')) {
   // The kernels of a source share a prelude, which knows tables by their names.
   for (ConstantTable& table : body_.tables) table.name = concat(number, '_', table.name);
+  // The function must return what its checks find, so it gathers that as it does a result.
+  BodyBuilder builder(body_);
+  for (const Check& check : std::exchange(body_.checks, {})) {
+    const NodeId report = builder.select(check.strays, check.report, builder.integer(no_report));
+    body_.reductions.push_back({.combine = Combine::min, .value = report, .result_type = i64});
+  }
 }
 
 std::string ExportUnit::field_name(int field) const { return quote(body_.fields[field].field.name()); }

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "weft/ir/passes/carried_loads.hpp"
+#include "weft/targets/cpu/llvm/emit_checks.hpp"
 #include "weft/targets/cpu/llvm/prefetcher.hpp"
 #include "weft/targets/cpu/phases.hpp"
 
@@ -34,7 +35,7 @@ class KernelEmitter {
         memory_(emission, function.getArg(0)),
         nodes_(emission, memory_, function.getArg(1)),
         prefetcher_(emission, memory_, nodes_) {
-    std::vector<NodeId> roots = effect_roots(body_);
+    std::vector<NodeId> roots = effect_and_check_roots(body_);
     for (const NodeId id : evaluation_order(body_, roots)) order_at(emission_.level_of(body_[id].varies)).push_back(id);
     for (int axis = 0; axis < body_.rank; ++axis) {
       if (body_.range_varies(axis) != 0) roots.insert(roots.end(), {body_.ranges[axis].start, body_.ranges[axis].stop});
@@ -42,6 +43,9 @@ class KernelEmitter {
     order_at(Level::call) = evaluation_order(body_, roots);
     std::erase_if(order_at(Level::call),
                   [&](NodeId id) { return emission_.level_of(body_[id].varies) != Level::call; });
+    // The checks emit the cell's nodes that they alone need.
+    const std::vector<NodeId> effects = evaluation_order(body_, effect_roots(body_));
+    std::erase_if(order_at(Level::cell), [&](NodeId id) { return !std::ranges::binary_search(effects, id); });
     place_stores();
   }
 
@@ -85,6 +89,8 @@ class KernelEmitter {
       if (body_[id].op == Op::load) last_read[body_.places[body_[id].payload].field] = id;
       if (body_[id].op == Op::reduce && (body_[id].varies & with_written) != 0) last_loop = id;
     }
+    // A check runs a loop again, and must find what that found.
+    if (last_loop != no_node && !body_.checks.empty()) last_loop = static_cast<NodeId>(body_.nodes.size()) - 1;
     for (const Store& store : body_.stores) {
       const Place& place = body_.places[store.place];
       NodeId ready = std::max({store.value, store.condition, last_read[place.field], last_loop});
@@ -241,6 +247,7 @@ class KernelEmitter {
           emission_.values[id] = builder_.CreateLoad(buffers[id]->getAllocatedType(), address(id));
         for (const NodeId id : phase.nodes) nodes_.emit(id);
         for (const Store& store : phase.stores) emit_store(store);
+        if (number + 1 == phases.size()) emit_checks(emission_, nodes_);
         for (const NodeId id : phase.kept) {
           Value* value = emission_.values[id];
           buffers[id] = llvm::IRBuilder<>(&entry, entry.begin())
@@ -300,6 +307,7 @@ class KernelEmitter {
         nodes_.emit(id);
       }
     }
+    emit_checks(emission_, nodes_);
     emit_stores_below(static_cast<NodeId>(body_.nodes.size()));
     for (std::size_t i = 0; i < totals_.size(); ++i) {
       const Reduction& reduction = body_.reductions[i];

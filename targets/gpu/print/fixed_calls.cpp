@@ -33,6 +33,7 @@ void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> ar
     const std::vector<Input>& inputs = calls[number].function->body().inputs;
     for (std::size_t i = 0; i < inputs.size() && inputs[i].symbol; ++i)
       list += fmt::format("{} symbol{}_{}, ", prelude.value_type(inputs[i].type), number, i);
+    if (!calls[number].function->body().checks.empty()) list += fmt::format("i64 report{}, ", number);
   }
   out.open("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}i64 tick)", threads, gpu_fixed_entry, list);
 }
@@ -43,8 +44,10 @@ Addressing declare_fixed_call(std::span<const FixedCall> calls, int number, cons
   const Body& body = function->body();
   const Addressing addressing = gpu_layout(body, gpu_traits(body), invocation).addressing;
   for (int i = 0; i < std::ssize(body.inputs); ++i) {
-    out.line("const {} {} = {};", scalars.prelude().value_type(body.inputs[i].type), input_name(body, i),
-             body.inputs[i].symbol ? fmt::format("symbol{}_{}", number, i) : scalars.literal(invocation.scalars[i]));
+    std::string value = scalars.literal(invocation.scalars[i]);
+    if (body.inputs[i].symbol) value = fmt::format("symbol{}_{}", number, i);
+    if (body.inputs[i].kind == Input::Kind::report_address) value = fmt::format("report{}", number);
+    out.line("const {} {} = {};", scalars.prelude().value_type(body.inputs[i].type), input_name(body, i), value);
   }
   const auto declare_word = [&](const std::string& name, std::uint64_t value) {
     addressing.narrow ? out.line("const u32 {} = {}u;", name, static_cast<std::uint32_t>(value))

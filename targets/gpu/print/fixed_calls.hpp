@@ -26,8 +26,8 @@ struct FixedKernel {
 
 inline constexpr const char* gpu_fixed_entry = "weft_tiles";
 
-/// The kernel takes `array<n>` for each of `arrays`, the symbols of each call, and `i64 tick`. The compiler is told
-/// that no arrays overlap, but for those in `unrestricted`.
+/// The kernel takes `array<n>` for each of `arrays`, the symbols of each call and the address of its reports if it
+/// has checks, and `i64 tick`. The compiler is told that no arrays overlap, but for those in `unrestricted`.
 void open_fixed_kernel(std::span<const FixedCall> calls, std::span<const int> arrays, std::span<const int> unrestricted,
                        unsigned threads, const Prelude& prelude, SourceWriter& out);
 

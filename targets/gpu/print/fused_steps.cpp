@@ -10,6 +10,7 @@
 
 #include "weft/ir/plan/devices/stencil_reach.hpp"
 #include "weft/ir/program/statement_node.hpp"
+#include "weft/targets/c/checks.hpp"
 
 namespace weft::detail {
 namespace {
@@ -291,6 +292,8 @@ class FusedPrinter {
       for (const auto& [at, load] : stream.loads) cell.define(load, held(level - 1, number, at[0], row + at[1], at[2]));
     });
     cell.evaluate(effect_roots(body_));
+    // The cells that the block stores in the end are right at every level.
+    print_checks(body_, cell, prelude_, out_, fmt::format("stores{0} && {1} >= first && {1} < end", row, z));
     for_each_stream([&](int number, const FusedStream& stream) {
       if (level == steps_) {
         out_.line("if (stores{0} && {1} >= first && {1} < end) {2} = {3};", row, z,

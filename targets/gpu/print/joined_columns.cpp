@@ -4,6 +4,7 @@
 #include <set>
 
 #include "weft/ir/passes/unroll.hpp"
+#include "weft/targets/c/checks.hpp"
 #include "weft/targets/gpu/print/early_loads.hpp"
 #include "weft/targets/gpu/traits.hpp"
 
@@ -33,6 +34,7 @@ void print_layers(const Body& body, int axis, int layers, const Addressing& addr
   CellPrinter cell(group, addressing, scalars, out);
   print_early_loads(group, effect_roots(group), cell, scalars.prelude(), out);
   cell.evaluate(effect_roots(group));
+  print_checks(group, cell, scalars.prelude(), out);
   for (const Store& store : group.stores) cell.store(store);
 }
 

@@ -8,6 +8,7 @@
 
 #include "weft/ir/passes/carried_loads.hpp"
 #include "weft/ir/passes/unroll.hpp"
+#include "weft/targets/c/checks.hpp"
 #include "weft/targets/gpu/parameters.hpp"
 #include "weft/targets/gpu/print/wide_accesses.hpp"
 
@@ -160,6 +161,7 @@ class GpuThreadPrinter {
     wide.load(roots);
     if (tile.ordered_axes != 0) print_early_loads(tile, roots, cell, scalars_.prelude(), out_);
     cell.evaluate(roots);
+    print_checks(tile, cell, scalars_.prelude(), out_);
     wide.store_all();
     accumulate_all(tile, cell);
     for (const CarriedLoad& entry : carried) out_.line("carried{} = {};", entry.load, cell.value(entry.source));
@@ -209,6 +211,7 @@ class GpuThreadPrinter {
     out_.open_scope();
     CellPrinter cell(body_, variant_.addressing, scalars_, out_);
     cell.evaluate(effect_roots(body_));
+    print_checks(body_, cell, scalars_.prelude(), out_);
     for (const Store& store : body_.stores) cell.store(store);
     accumulate_all(body_, cell);
     out_.close(braces);

@@ -1,0 +1,18 @@
+// How the checks of a running kernel tell its caller of an index that is out of range: see `Check`.
+#pragma once
+
+#include <string>
+
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/kernel/jit.hpp"
+
+namespace weft::detail {
+
+/// Makes the call report these cells, or these rows of a list, to the i64 at `address`. Other cells are taken for
+/// copies of cells that some other call reports. A call that has passed `check_call` watches none so far.
+void watch_cells(const Body& body, const Box& cells, void* address, Invocation& invocation);
+
+/// The lowest report is that of the first cell.
+std::string describe_report(const Body& body, const Box& watched, std::int64_t report);
+
+}  // namespace weft::detail

@@ -1,0 +1,66 @@
+#include "weft/ir/lower/discardable.hpp"
+
+namespace weft::detail {
+namespace {
+
+using FormulaNodes = std::vector<const ExprNode*>;
+
+bool is_junction(Op op) { return op == Op::logical_and || op == Op::logical_or; }
+
+void collect_roots(const Assignment& assignment, bool is_conditional, FormulaNodes& used, FormulaNodes& conditions) {
+  std::visit(
+      [&]<class Action>(const Action& action) {
+        if constexpr (std::is_same_v<Action, Group>) {
+          if (action.condition) conditions.push_back(&action.condition->node());
+          if (action.condition && !is_conditional) used.push_back(&action.condition->node());
+          for (const Assignment& member : action.members)
+            collect_roots(member, is_conditional || action.condition, used, conditions);
+        } else if constexpr (!std::is_same_v<Action, Let>) {
+          if (is_conditional) return;
+          used.push_back(&action.value.node());
+          if constexpr (requires { action.target; }) used.push_back(&action.target.node());
+        }
+      },
+      assignment.node().action);
+}
+
+/// The nodes that the roots reach through `let` and through as many of each node's first operands as `followed` says.
+template <class Followed>
+std::unordered_set<const ExprNode*> reached_from(FormulaNodes pending, const Survey& survey, const Followed& followed) {
+  std::unordered_set<const ExprNode*> reached;
+  while (!pending.empty()) {
+    const ExprNode& node = *pending.back();
+    pending.pop_back();
+    if (!reached.insert(&node).second) continue;
+    for (const Expr& operand : std::span(node.operands).first(followed(node))) pending.push_back(&operand.node());
+    if (node.op != Op::input) continue;
+    const auto definition = survey.let_values.find(node.as<Symbol>().identity());
+    if (definition != survey.let_values.end()) pending.push_back(&definition->second.node());
+  }
+  return reached;
+}
+
+}  // namespace
+
+Discardable::Discardable(std::span<const Assignment> assignments, const Survey& survey) {
+  FormulaNodes used;
+  FormulaNodes conditions;
+  for (const Assignment& assignment : assignments) collect_roots(assignment, false, used, conditions);
+  for (const Expr& expr : survey.nodes) {
+    const ExprNode& node = expr.node();
+    if (node.op == Op::select) conditions.push_back(&node.operands.front().node());
+    if (is_junction(node.op)) conditions.push_back(&node);
+  }
+  has_conditions_ = !conditions.empty();
+  if (!has_conditions_) return;
+  always_used_ = reached_from(std::move(used), survey, [](const ExprNode& node) -> std::size_t {
+    if (node.op == Op::select) return 1;
+    return is_junction(node.op) ? 0 : node.operands.size();
+  });
+  const auto but_indices = [](const ExprNode& node) { return node.op == Op::load ? 0 : node.operands.size(); };
+  for (const ExprNode* node : reached_from(std::move(conditions), survey, but_indices)) {
+    if (node->op == Op::coord) tested_axes_ |= with_axis(node->as<CoordOf>().axis);
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,43 @@
+// Collects what the checks of kernels report. On a GPU a report goes to the card's memory, and raises a flag in the
+// host's. So a launch waits for nothing and can be replayed, and after any wait one load tells that all was well.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/runtime/device.hpp"
+
+namespace weft::detail {
+
+/// Many threads may use it at once.
+class ReportLog {
+ public:
+  ReportLog();
+  ReportLog(const ReportLog&) = delete;
+  ReportLog& operator=(const ReportLog&) = delete;
+  ~ReportLog();
+
+  /// For the calls of Kernels on GPUs, which return before they have run.
+  static ReportLog& of_gpu_calls();
+
+  /// The address for `watch_cells`. Kernels may be launched with it for as long as the pointer is held.
+  std::shared_ptr<void> open(const KernelFunction& function, const Box& watched, Device device,
+                             const std::string& label);
+
+  /// Throws an Error with all that finished kernels have reported, which is then forgotten. It waits only if it throws.
+  void throw_reported();
+
+  /// The same, once the GPUs that have had a check have finished the stream.
+  void wait_and_throw(void* stream);
+
+ private:
+  class Words;
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Words>> words_;  // one for each device
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "weft/targets/c/cell_printer.hpp"
+
+namespace weft::detail {
+
+/// Prints the checks of a GPU kernel's cell, whose effects have been evaluated but not yet stored. They are made only
+/// if `counts` holds, where that is given. A report also raises the flag whose address is in the word after its own.
+void print_checks(const Body& body, const CellPrinter& cell, Prelude& prelude, SourceWriter& out,
+                  std::string_view counts = "");
+
+}  // namespace weft::detail
