@@ -15,6 +15,11 @@ if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-subobject-linkage)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # At -O3, g++ 12 sees overlapping copies within libstdc++'s "text" + std::string, where there are none.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # libstdc++ 12's std::stable_sort calls a function that it has deprecated itself, and clang 19 reports that.
   add_compile_options(-Wno-deprecated-declarations)
