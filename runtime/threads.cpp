@@ -1,7 +1,5 @@
 #include "weft/runtime/threads.hpp"
 
-#include <omp.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,12 +8,6 @@
 
 namespace weft::detail {
 namespace {
-
-// A forked child inherits libgomp's pool but not its threads, and would wait for them for ever. Ending the pool first
-// lets parent and child each start a new one.
-void end_thread_pool() { omp_pause_resource_all(omp_pause_soft); }
-
-[[gnu::constructor]] void make_fork_safe() { pthread_atfork(end_thread_pool, nullptr, nullptr); }
 
 // Linux knows what one core can reach, whereas the C library reports the sum over all of an AMD socket's L3 caches.
 std::int64_t cache_size_from_linux(int wanted_level) {

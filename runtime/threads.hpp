@@ -1,4 +1,4 @@
-// The host's cores. Loading the library also makes OpenMP safe to use in a forked child.
+// The host's cores.
 #pragma once
 
 #include <cstdint>
