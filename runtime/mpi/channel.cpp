@@ -14,6 +14,7 @@ namespace {
 
 constexpr int parcel_tag = 0;
 constexpr int notice_tag = 1;
+constexpr int collective_tag = 2;
 
 /// Ends a wait because another rank has failed.
 struct Interrupted {};
@@ -71,42 +72,71 @@ std::shared_ptr<Channel> Channel::of(MPI_Comm communicator) {
 }
 
 Channel::Channel(MPI_Comm communicator) {
-  check_mpi(MPI_Comm_dup(communicator, &votes_));
-  check_mpi(MPI_Comm_set_errhandler(votes_, MPI_ERRORS_RETURN));
-  check_mpi(MPI_Comm_size(votes_, &count_));
-  check_mpi(MPI_Comm_rank(votes_, &number_));
-  MPI_Comm machine = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(votes_, MPI_COMM_TYPE_SHARED, number_, MPI_INFO_NULL, &machine));
-  check_mpi(MPI_Comm_rank(machine, &local_number_));
-  check_mpi(MPI_Comm_size(machine, &local_count_));
-  check_mpi(MPI_Comm_free(&machine));
-  open_line();
-}
-
-Channel::~Channel() {
-  if (line_ == MPI_COMM_NULL) return;
-  MPI_Comm line = line_;
-  close_line();
-  MPI_Comm_free(&line);
-  MPI_Comm_free(&votes_);
-}
-
-void Channel::open_line() {
-  check_mpi(MPI_Comm_dup(votes_, &line_));
-  check_mpi(MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, notice_tag, line_, &requests_.emplace_back()));
-}
-
-// The communicator is not freed, since a later one with its number would receive what is still under way.
-void Channel::close_line() {
-  if (!requests_.empty() && requests_.front() != MPI_REQUEST_NULL) {
-    MPI_Cancel(requests_.data());
-    MPI_Wait(requests_.data(), MPI_STATUS_IGNORE);
+  try {
+    check_mpi(MPI_Comm_dup(communicator, &votes_));
+    check_mpi(MPI_Comm_set_errhandler(votes_, MPI_ERRORS_RETURN));
+    check_mpi(MPI_Comm_size(votes_, &count_));
+    check_mpi(MPI_Comm_rank(votes_, &number_));
+    MPI_Comm machine = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split_type(votes_, MPI_COMM_TYPE_SHARED, number_, MPI_INFO_NULL, &machine));
+    check_mpi(MPI_Comm_rank(machine, &local_number_));
+    check_mpi(MPI_Comm_size(machine, &local_count_));
+    check_mpi(MPI_Comm_free(&machine));
+    check_mpi(MPI_Comm_dup(votes_, &line_));
+    sent_.resize(count_);
+    await_notice();
+  } catch (...) {
+    close();
+    throw;
   }
+}
+
+Channel::~Channel() { close(); }
+
+void Channel::await_notice() {
+  check_mpi(MPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, notice_tag, line_, new_request({nullptr, true})));
+  ++received_;
+}
+
+void Channel::cancel_receives() {
+  for (std::size_t k = 0; k < requests_.size(); ++k) {
+    if (!transfers_[k].is_receive || requests_[k] == MPI_REQUEST_NULL) continue;
+    MPI_Status status{};
+    int cancelled = 0;
+    MPI_Cancel(&requests_[k]);
+    if (MPI_Wait(&requests_[k], &status) == MPI_SUCCESS) MPI_Test_cancelled(&status, &cancelled);
+    if (cancelled != 0) --received_;
+  }
+}
+
+// All ranks call this together. Sends cannot be cancelled, so each rank receives and drops what is still under way.
+void Channel::clear_line() {
+  cancel_receives();
+  std::int64_t due = 0;
+  check_mpi(MPI_Reduce_scatter_block(sent_.data(), &due, 1, MPI_INT64_T, MPI_SUM, votes_));
+  for (; received_ < due; ++received_) {
+    MPI_Status status{};
+    int bytes = 0;
+    check_mpi(MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, line_, &status));
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes));
+    const Parcel dropped = host_parcel(status.MPI_SOURCE, bytes);
+    check_mpi(MPI_Recv(dropped.memory.get(), bytes, MPI_BYTE, dropped.peer, status.MPI_TAG, line_, MPI_STATUS_IGNORE));
+  }
+  check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
   requests_.clear();
-  // Nor is the memory, which MPI may touch until the process ends.
-  static auto& given_up = *new std::vector<std::shared_ptr<void>>;
-  std::ranges::move(std::exchange(in_use_, {}), std::back_inserter(given_up));
-  line_ = MPI_COMM_NULL;
+  transfers_.clear();
+  await_notice();
+  check_mpi(MPI_Barrier(votes_));  // so that nobody drops a new message
+}
+
+void Channel::close() {
+  cancel_receives();
+  for (MPI_Request& request : requests_) {
+    if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+  }
+  for (MPI_Comm* communicator : {&line_, &votes_}) {
+    if (*communicator != MPI_COMM_NULL) MPI_Comm_free(communicator);
+  }
 }
 
 bool Channel::reaches(Target target) const {
@@ -145,7 +175,8 @@ void Channel::together(const std::function<void()>& work) {
 
 void Channel::send_notices() {
   for (int peer = 0; peer < count_; ++peer) {
-    if (peer != number_) MPI_Isend(nullptr, 0, MPI_BYTE, peer, notice_tag, line_, new_request(nullptr));
+    if (peer == number_) continue;
+    if (MPI_Isend(nullptr, 0, MPI_BYTE, peer, notice_tag, line_, new_request({})) == MPI_SUCCESS) ++sent_[peer];
   }
 }
 
@@ -169,8 +200,7 @@ void Channel::vote(const std::optional<std::string>& failure) {
   message.resize(length);
   check_mpi(MPI_Bcast(message.data(), length, MPI_CHAR, failed, votes_));
   verdict_ = {message, shallowest};
-  close_line();
-  if (shallowest > 0) open_line();
+  clear_line();
 }
 
 void Channel::leave() {
@@ -178,26 +208,31 @@ void Channel::leave() {
     if (!verdict_) vote("it has called MPI_Finalize");
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): MPI itself is failing, and nobody is left to tell
   }
-  close_line();
+  close();
   verdict_ = {"MPI_Finalize has been called; call it only after the last use of a distributed grid", 0};
 }
 
-MPI_Request* Channel::new_request(std::shared_ptr<void> memory) {
-  in_use_.push_back(std::move(memory));
+MPI_Request* Channel::new_request(Transfer transfer) {
+  transfers_.push_back(std::move(transfer));
   return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
-void Channel::start_send(const Parcel& parcel) {
+void Channel::send(const Parcel& parcel, int tag) {
   for_each_stretch(parcel, [&](const char* data, int bytes) {
-    check_mpi(MPI_Isend(data, bytes, MPI_BYTE, parcel.peer, parcel_tag, line_, new_request(parcel.memory)));
+    check_mpi(MPI_Isend(data, bytes, MPI_BYTE, parcel.peer, tag, line_, new_request({parcel.memory})));
+    ++sent_[parcel.peer];
   });
 }
 
-void Channel::start_receive(const Parcel& parcel) {
+void Channel::receive(const Parcel& parcel, int tag) {
   for_each_stretch(parcel, [&](char* data, int bytes) {
-    check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, parcel.peer, parcel_tag, line_, new_request(parcel.memory)));
+    check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, parcel.peer, tag, line_, new_request({parcel.memory, true})));
+    ++received_;
   });
 }
+
+void Channel::start_send(const Parcel& parcel) { send(parcel, parcel_tag); }
+void Channel::start_receive(const Parcel& parcel) { receive(parcel, parcel_tag); }
 
 // This leaves the requests to `finish`, even those that are complete.
 void Channel::nudge() {
@@ -212,26 +247,34 @@ void Channel::finish() {
     if (finished == 0) throw Interrupted{};
   }
   requests_.resize(1);
-  in_use_.clear();
+  transfers_.resize(1);
 }
 
+// Bruck's algorithm: a rank collects the bytes of those after it, and each round doubles how many it has.
 std::vector<std::byte> Channel::gather_bytes(std::span<const std::byte> own) {
   const auto all = std::make_shared<std::vector<std::byte>>(own.size() * count_);
-  std::ranges::copy(own, all->data() + own.size() * number_);
-  check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all->data(), static_cast<int>(own.size()), MPI_BYTE,
-                           line_, new_request(all)));
-  finish();
+  std::ranges::copy(own, all->begin());
+  for (int known = 1; known < count_; known *= 2) {
+    const std::size_t bytes = own.size() * std::min(known, count_ - known);
+    receive({(number_ + known) % count_, {all, all->data() + own.size() * known}, bytes}, collective_tag);
+    send({(number_ + count_ - known) % count_, {all, all->data()}, bytes}, collective_tag);
+    finish();
+  }
+  std::rotate(all->begin(), all->end() - std::ssize(own) * number_, all->end());
   return std::move(*all);
 }
 
+// Each round doubles the ranks that have the bytes.
 void Channel::broadcast_bytes(std::span<std::byte> bytes) {
-  const Parcel copy = host_parcel(number_, bytes.size());
-  std::ranges::copy(bytes, static_cast<std::byte*>(copy.memory.get()));
-  for_each_stretch(copy, [&](char* data, int count) {
-    check_mpi(MPI_Ibcast(data, count, MPI_BYTE, 0, line_, new_request(copy.memory)));
-  });
-  finish();
-  std::copy_n(static_cast<const std::byte*>(copy.memory.get()), bytes.size(), bytes.begin());
+  const std::shared_ptr<void> copy = host_parcel(number_, bytes.size()).memory;
+  std::ranges::copy(bytes, static_cast<std::byte*>(copy.get()));
+  for (int informed = 1; informed < count_; informed *= 2) {
+    if (number_ < informed && number_ + informed < count_)
+      send({number_ + informed, copy, bytes.size()}, collective_tag);
+    if (number_ / informed == 1) receive({number_ - informed, copy, bytes.size()}, collective_tag);
+    finish();
+  }
+  std::copy_n(static_cast<const std::byte*>(copy.get()), bytes.size(), bytes.begin());
 }
 
 }  // namespace weft::detail

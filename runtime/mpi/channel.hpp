@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,8 @@ namespace weft::detail {
 /// Weft's own line between the ranks of one of the user's communicators.
 ///
 /// No wait is blind: a rank that fails sends every other a notice, which ends their waits. Then all take a vote on a
-/// second communicator, learn the message, and go on with a fresh first one, on which nothing is half done.
+/// second communicator, learn the message, and clear the first of all that is half done. MPI's collectives cannot be
+/// cancelled, so the first carries plain messages only.
 class Channel final : public Peers, public std::enable_shared_from_this<Channel> {
  public:
   /// The communicator's one channel. All its ranks call this together.
@@ -45,9 +47,18 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
     int depth = 0;
   };
 
-  void open_line();
-  void close_line();
-  MPI_Request* new_request(std::shared_ptr<void> memory);
+  struct Transfer {
+    std::shared_ptr<void> memory;
+    bool is_receive = false;
+  };
+
+  void send(const Parcel& parcel, int tag);
+  void receive(const Parcel& parcel, int tag);
+  MPI_Request* new_request(Transfer transfer);
+  void await_notice();
+  void cancel_receives();
+  void clear_line();
+  void close();
   void send_notices();
   void vote(const std::optional<std::string>& failure);
   void leave();
@@ -58,9 +69,11 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
   int number_ = 0;
   int local_number_ = 0;
   int local_count_ = 1;
-  int depth_ = 0;                              // of the calls of `together`
-  std::vector<MPI_Request> requests_;          // the first waits for a notice
-  std::vector<std::shared_ptr<void>> in_use_;  // by the requests
+  int depth_ = 0;                      // of the calls of `together`
+  std::vector<MPI_Request> requests_;  // the first waits for a notice
+  std::vector<Transfer> transfers_;    // one for each request
+  std::vector<std::int64_t> sent_;     // messages, to each rank
+  std::int64_t received_ = 0;          // messages, with those that a request waits for
   std::optional<Verdict> verdict_;
 };
 
