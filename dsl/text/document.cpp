@@ -189,6 +189,7 @@ void Document::read_version(Parser& parser) {
             format_version, "; use a newer Weft");
   }
   parser.take();
+  parser.note_version_line();
   states_version_ = true;
 }
 

@@ -4,31 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <utility>
 
+#include "weft/runtime/files/utf8.hpp"
+
 namespace weft::detail::text {
 namespace {
-
-struct Character {
-  char32_t code = 0;
-  std::size_t bytes = 0;  ///< 0 at the end, and where the text is not UTF-8
-};
-
-Character first_character(std::string_view text) {
-  if (text.empty()) return {};
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t bytes = std::countl_one(lead);
-  if (bytes == 0) return {lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) return {};
-  char32_t code = lead & (0x7F >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if ((byte & 0xC0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3F);
-  }
-  return code < 0x80 ? Character{} : Character{code, bytes};
-}
 
 bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/dsl/assignments.hpp"
+#include "weft/dsl/text/caret.hpp"
 #include "weft/dsl/text/functions.hpp"
 #include "weft/dsl/text/operation.hpp"
 #include "weft/ir/formula/expr_node.hpp"
@@ -183,8 +184,9 @@ Value Parser::binary(int lowest_precedence) {
     if (peek().is("?")) fail_at(peek().span, "there is no '?'; write where(condition, a, b)");
     const OpInfo* about = operator_of(peek(), 2);
     if (about == nullptr || about->precedence < lowest_precedence) return left;
-    take();
+    const Span mark = take().span;
     const Value right = binary(about->precedence + 1);
+    if (about->op == Op::bit_xor) check_is_no_power(left, mark, right, may_be_saved_);
     left = operate(about->op, std::array{left, right}, left.span.through(right.span));
   }
 }

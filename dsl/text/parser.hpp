@@ -12,6 +12,9 @@ class Parser : public Lexer {
  public:
   Parser(const Source& source, Scope& scope) : Lexer(source), scope_(scope) {}
 
+  /// The text has stated its format, as those do that Weft saves.
+  void note_version_line() { may_be_saved_ = true; }
+
   /// A formula, or anything else that has a value, but no assignment.
   Value formula() { return binary(0); }
 
@@ -49,6 +52,7 @@ class Parser : public Lexer {
 
   Scope& scope_;
   int depth_ = 0;
+  bool may_be_saved_ = false;
 };
 
 }  // namespace weft::detail::text

@@ -46,6 +46,36 @@ BOOST_AUTO_TEST_CASE(operators_bind_as_in_cpp) {
                                               (-a * b) | ((a & b) ^ ~b)))));
 }
 
+BOOST_AUTO_TEST_CASE(a_caret_that_reads_as_a_power_is_refused) {
+  const std::string start = "field n, m: i32[1D]; auto k = 4\nm() = ";
+  for (const char* power :
+       {"10^-3", "10 ^ (−3)", "2^3", "5 ^ 3", "3*10^8+1", "n()^2", "n() ^ 2 + 1", "k^3", "2^n()", "(-1)^coord(0)"}) {
+    WEFT_CHECK_REFUSED("for a power, write pow(a, b)", parse_script(start + power));
+  }
+  WEFT_CHECK_REFUSED("for a power", parse_script("weft 1\nsymbol a = 10^-3"));
+  for (const char* bits :
+       {"n()^n(1)", "k^1", "n() ^ 3", "n()^0x2", "0x6 ^ 0x3", "n() % 2 ^ n(1) % 2", "n() >> 2 ^ n()"}) {
+    BOOST_TEST(parse_script(start + bits).kernel.has_value(), bits);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_saved_exclusive_or_keeps_its_meaning) {
+  const Field n("n", 1, {.dtype = i32}), m("m", 1, {.dtype = i32});
+  const KernelFunction function = create_kernel(m() = (n() ^ 2) + (10 ^ n()) + (Expr(10) ^ -3) + (n() * 2 ^ 2));
+  BOOST_TEST(ir_of("weft 1\nfield n, m: i32[1D]\nm() = (n() ^ 2) + (10 ^ n()) + (Expr(10) ^ -3) + (n() * 2 ^ 2)") ==
+             concat(function));
+  BOOST_TEST(ir_of(to_text(function)) == concat(function));
+}
+
+BOOST_AUTO_TEST_CASE(a_saved_text_keeps_checked) {
+  const Field u("u", 1);
+  for (const bool checked : {false, true}) {
+    BOOST_TEST(parse_script(to_text(create_kernel(u() = 1, {.checked = checked}))).kernel->config().checked == checked);
+    const Program program(std::vector<Statement>{u() = 1}, {.checked = checked});
+    WEFT_CHECK(parse_script(to_text(program)).program->config().checked == checked);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(loops_and_variables_write_formulas_out) {
   BOOST_TEST(
       ir_of(two_fields + "auto w = {0.5, 0.25}\nauto s = u()\nfor k in 1:3 { s += w[k - 1] * u(k, 0) }\nnext() = s") ==
