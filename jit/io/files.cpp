@@ -35,16 +35,25 @@ void load_npy(const std::string& path, Simulation& simulation, const Field& fiel
   detail::on_all_ranks(simulation, "load_npy", outline_of(simulation, {field}), [&](Peers& peers) {
     const SharedArray array = detail::shared_array(simulation, field);
     const Box elements = array.elements(array.whole);
-    std::vector<detail::Ghosts> ghosts = detail::ghosts_of(simulation, field);
+    auto ghosts = detail::ghosts_of(simulation, field);
     try {
       std::optional<detail::NpyReader> reader;
       peers.together([&] {
         detail::check_writable(simulation, field);
         if (!peers.is_first()) return;
-        const detail::NpyHeader& header = reader.emplace(path).header();
-        if (header.dtype == array.array.dtype() && header.extents == elements.shape()) return;
-        fail("field ", quote(field.name()), " needs ", array.array.dtype(), " in the shape ", elements.shape(),
-             ", but the file holds ", header.dtype, " in the shape ", header.extents);
+        detail::NpzChoice choice{field.name()};
+        for (const Field& other : simulation.fields()) choice.others.push_back(other.name());
+        const detail::NpyHeader& header = reader.emplace(path, choice).header();
+        if (header.extents != elements.shape()) {
+          fail("field ", quote(field.name()), " needs ", array.array.dtype(), " in the shape ", elements.shape(),
+               ", but the file holds ", header.dtype, " in the shape ", header.extents);
+        }
+        try {
+          reader->convert_to(array.array.dtype());
+          reader->verify();
+        } catch (const Error& error) {
+          fail("field ", quote(field.name()), " needs ", array.array.dtype(), ", but ", error.what());
+        }
       });
       const StreamOrder order =
           reader && reader->header().order == Order::Fortran ? StreamOrder::fortran : StreamOrder::c;
@@ -67,9 +76,7 @@ void save_frame(const std::string& path, Simulation& simulation, const std::vect
       const bool is_on_grid = field.kind() == FieldKind::plain && array.whole == simulation.grid().whole();
       if (is_on_grid || !fields.empty()) arrays.push_back(std::move(array));
     }
-    FrameOptions timed = options;
-    timed.time = options.time.value_or(simulation.step());
-    append_frame(peers, path, arrays, timed);
+    append_frame(peers, path, &simulation, arrays, options);
   });
 }
 
@@ -78,7 +85,7 @@ void save_frame(const std::string& path, const std::vector<std::pair<std::string
   std::vector<SharedArray> named;
   named.reserve(arrays.size());
   for (const auto& [name, array] : arrays) named.push_back(detail::unshared(name, array));
-  append_frame(peers_of({}), path, named, options);
+  append_frame(peers_of({}), path, nullptr, named, options);
 }
 
 void save_png(const std::string& path, Simulation& simulation, const Field& field, const PictureOptions& options) {

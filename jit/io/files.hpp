@@ -22,7 +22,8 @@ void load_checkpoint(const std::string& path, Simulation& simulation);
 /// A field's whole interior, laid out as by `weft::save_npy`.
 void save_npy(const std::string& path, Simulation& simulation, const Field& field);
 
-/// The file must have the field's type and whole shape.
+/// The file must have the field's whole shape, and elements that convert to its type without loss. Of a .npz archive,
+/// this reads the array that has the field's name, or else the only one.
 void load_npy(const std::string& path, Simulation& simulation, const Field& field);
 
 struct FrameOptions {
@@ -31,8 +32,9 @@ struct FrameOptions {
   std::vector<double> origin{};   ///< where coordinate 0 lies, per axis; empty: 0
 };
 
-/// Adds a frame to a series for ParaView. `path` ends in `.pvd`, and the frames are `.vti` files beside it. Frames of
-/// this time or later leave the series, so a restarted run continues it. No fields: all that have the grid's shape.
+/// Adds a frame to a series for ParaView. `path` ends in `.pvd`, and the frames are `.vti` files beside it. A run keeps
+/// all its frames. A restarted run continues its series, and a series that another run is writing is refused.
+/// No fields: all that have the grid's shape.
 void save_frame(const std::string& path, Simulation& simulation, const std::vector<Field>& fields = {},
                 const FrameOptions& options = {});
 void save_frame(const std::string& path, const std::vector<std::pair<std::string, Array>>& arrays,

@@ -1,169 +1,200 @@
 #include "weft/jit/io/series.hpp"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <deque>
 #include <filesystem>
-#include <fstream>
+#include <map>
+#include <mutex>
+#include <random>
 #include <set>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/jit/io/element_values.hpp"
-#include "weft/runtime/files/atomic_file.hpp"
+#include "weft/jit/io/earlier_frames.hpp"
+#include "weft/jit/io/frame_file.hpp"
+#include "weft/jit/io/series_lock.hpp"
+#include "weft/jit/simulation/engine.hpp"
+#include "weft/runtime/files/xml.hpp"
 
 namespace weft::detail {
 namespace {
 
-constexpr std::string_view series_start =
-    "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
-constexpr std::string_view series_entry = "<DataSet timestep=\"";
-constexpr std::string_view series_end = "</Collection>\n</VTKFile>\n";
+namespace fs = std::filesystem;
 
-std::string as_attribute(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const bool is_control = letter >= 0 && letter < ' ';
-    if (is_control) fail("the name ", quote(text), " holds a control character, which VTK's files cannot");
-    const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
-    result += is_markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+/// What this process last did to a series.
+struct Tenure {
+  std::string run{};
+  std::optional<std::uint64_t> timeline{};  ///< unset while only arrays have been saved
+  std::set<std::string> files{};            ///< that the run wrote
+  std::weak_ptr<SeriesLock> lock{};         ///< which lives as long as the Simulation
+  std::shared_ptr<SeriesLock> lock_of_arrays{};
+  std::set<std::uint64_t> displaced{};  ///< the timelines that wrote it before
+};
+
+struct SeriesRegistry {
+  std::mutex mutex;
+  std::map<std::string, Tenure> tenures;
+  std::deque<std::weak_ptr<SeriesLock>> locks;  ///< the one used last is last
+
+  /// Each lock is an open file, and a program may write any number of series.
+  void note_use(const std::shared_ptr<SeriesLock>& lock) {
+    constexpr std::size_t most_locks = 64;
+    std::erase_if(locks, [&](const auto& other) { return other.expired() || other.lock() == lock; });
+    locks.push_back(lock);
+    if (locks.size() <= most_locks) return;
+    if (const auto oldest = locks.front().lock()) oldest->release();
+    locks.pop_front();
   }
-  return result;
+};
+
+/// It is never destroyed, since a program may save a last frame as it exits.
+SeriesRegistry& series_registry() {
+  static auto& registry = *new SeriesRegistry;
+  return registry;
 }
 
-/// The lines of the series' frames before `time`.
-std::vector<std::string> earlier_frames(const std::string& path, std::optional<double> time) {
-  std::vector<std::string> frames;
-  std::ifstream in(path);
-  if (std::error_code ignored; !in && std::filesystem::exists(path, ignored))
-    fail("cannot read the series ", quote(path));
-  for (std::string line; std::getline(in, line);) {
-    if (line.ends_with('\r')) line.pop_back();
-    if (series_start.find(line + '\n') != std::string_view::npos ||
-        series_end.find(line + '\n') != std::string_view::npos)
-      continue;
-    double its_time = 0;
-    if (!line.starts_with(series_entry) ||
-        std::from_chars(line.data() + series_entry.size(), line.data() + line.size(), its_time).ec != std::errc{}) {
-      fail(quote(path),
-           " is not a series as Weft writes them, so no frame is added; remove it, or choose another name");
-    }
-    if (time && its_time >= *time) break;
-    frames.push_back(line);
-  }
-  return frames;
-}
-
-/// VTK has no 16-bit floats.
-DType type_in_frame(DType dtype) { return dtype == boolean ? u8 : loaded_type(dtype); }
-
-std::string vtk_name_of(DType dtype) {
-  return concat(is_float(dtype) ? "Float" : is_signed_integer(dtype) ? "Int" : "UInt", 8 * size_of(dtype));
-}
-
-std::uint64_t bytes_in_frame(const SharedArray& array) {
-  return array.elements(array.whole).cells() * size_of(type_in_frame(array.array.dtype()));
-}
-
-std::string three_numbers(std::vector<double> numbers, double otherwise) {
-  numbers.resize(3, otherwise);
-  return fmt::format("{} {} {}", numbers[0], numbers[1], numbers[2]);
-}
-
-std::string frame_header(const std::vector<SharedArray>& arrays, const io::FrameOptions& options) {
-  const Box& cells = arrays.front().whole;
-  std::string extent;
-  for (int axis = 0; axis < 3; ++axis) {
-    extent += concat(axis > 0 ? " " : "",
-                     axis < cells.rank() ? concat(cells.lower[axis], ' ', cells.upper[axis] - 1) : "0 0");
-  }
-  std::string text = fmt::format(R"(<?xml version="1.0"?>
-<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">
-<ImageData WholeExtent="{0}" Origin="{1}" Spacing="{2}">
-<Piece Extent="{0}">
-<PointData>
-)",
-                                 extent, three_numbers(options.origin, 0), three_numbers(options.spacing, 1));
-  std::uint64_t offset = 0;
+std::string checksum_of_names(const std::vector<SharedArray>& arrays) {
+  uLong checksum = 0;
   for (const SharedArray& array : arrays) {
-    text += fmt::format(R"(<DataArray type="{}" Name="{}" NumberOfComponents="{}" format="appended" offset="{}"/>)"
-                        "\n",
-                        vtk_name_of(type_in_frame(array.array.dtype())), as_attribute(array.name),
-                        array.array.components().product(), offset);
-    offset += sizeof(std::uint64_t) + bytes_in_frame(array);
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(array.name.c_str()), array.name.size() + 1);
   }
-  return text + "</PointData>\n</Piece>\n</ImageData>\n<AppendedData encoding=\"raw\">\n_";
+  return fmt::format("{:08x}", checksum);
 }
 
-void check_frame(const std::string& path, const std::vector<SharedArray>& arrays, const io::FrameOptions& options) {
-  if (!path.ends_with(".pvd")) fail("the name of a series must end in '.pvd', but is ", quote(path));
-  if (arrays.empty()) fail("a frame of ", quote(path), " needs at least one field");
-  const SharedArray& first = arrays.front();
-  const int rank = first.whole.rank();
-  constexpr std::int64_t largest = std::numeric_limits<int>::max();
-  const Box allowed{Index::filled(rank, -largest), Index::filled(rank, largest)};
-  if (rank > 3 || first.whole.empty() || !allowed.contains(first.whole)) {
-    fail("a frame needs cells on at most 3 axes, with coordinates below 2^31, but ", quote(first.name), " covers ",
-         first.whole);
+/// One save, on the process that writes the files.
+class SeriesUpdate {
+ public:
+  SeriesUpdate(const std::string& path, Simulation* simulation, const std::vector<SharedArray>& arrays,
+               std::optional<double> time)
+      : path_(path),
+        place_(destination_of(path)),
+        engine_(simulation != nullptr ? &engine_of(*simulation) : nullptr),
+        tenure_(series_registry().tenures[place_]),
+        frames_(read_frame_list(path)) {
+    ListedFrame frame{.grid = concat(simulation != nullptr ? simulation->grid().whole() : arrays.front().whole),
+                      .fields = checksum_of_names(arrays)};
+    if (simulation != nullptr) frame.step = simulation->step();
+    frame.time = time.value_or(frame.step.value_or(std::ssize(frames_)));
+    continues_ = continues_tenure();
+    if (!continues_) begin_run({frame, time.has_value(), engine_ != nullptr ? engine_->restart_step() : std::nullopt});
+    if (engine_ == nullptr && continues_) frame.step = frames_.back().step;
+    frame.run = engine_ != nullptr ? name_of_run()
+                : continues_       ? tenure_.run
+                                   : fmt::format("{:08x}", std::random_device()());
+    name_ = free_name();
+    frame.file = xml_escaped(name_);
+    frames_.push_back(frame);
+    file_.emplace(place_.parent_path() / name_);
   }
-  std::set<std::string> names;
-  for (const SharedArray& array : arrays) {
-    if (array.name.empty() || !names.insert(array.name).second) {
-      fail("each field of a frame needs a name of its own, but one is called ", quote(array.name));
+
+  AtomicFile& file() { return *file_; }
+
+  void commit() {
+    const std::string text = frame_list_text(frames_);
+    AtomicFile list(path_);
+    list.write(text.data(), text.size());
+    file_->commit();
+    // The list names its frames relative to itself, and is read through the link too.
+    std::error_code ignored;
+    const fs::path beside = beside_link(name_);
+    fs::create_symlink((place_.parent_path() / name_).lexically_relative(beside.parent_path()), beside, ignored);
+    const std::shared_ptr<SeriesLock> lock = lock_of_run();
+    lock->move_to(list);
+    series_registry().note_use(lock);
+    note_tenure(lock);
+  }
+
+ private:
+  [[nodiscard]] std::string name_of_run() const { return fmt::format("{:016x}", engine_->timeline()); }
+
+  [[nodiscard]] bool is_as_left() const {
+    return !frames_.empty() && frames_.back().run == tenure_.run && tenure_.files.contains(frames_.back().file);
+  }
+
+  /// Whether the frame follows those that its own run has saved from this process. Throws if that is too late.
+  [[nodiscard]] bool continues_tenure() const {
+    const bool was_displaced = engine_ != nullptr && tenure_.displaced.contains(engine_->timeline());
+    const bool joins = engine_ == nullptr || (!tenure_.timeline && !engine_->restart_step());
+    const bool is_own = joins ? !tenure_.files.empty() && !frames_.empty() : tenure_.timeline == engine_->timeline();
+    if (!frames_.empty() && (is_own ? !is_as_left() : was_displaced)) {
+      fail("another run has taken over the series ", quote(path_),
+           " since this run's last frame; give each run a series of its own");
     }
-    if (array.whole == first.whole) continue;
-    fail("the fields of a frame must cover the same cells, but ", quote(first.name), " covers ", first.whole, " and ",
-         quote(array.name), " covers ", array.whole, "; give each its own series");
+    return is_own;
   }
-  const auto check_numbers = [&](const char* name, const std::vector<double>& numbers, double bound, const char* kind) {
-    const auto is_valid = [&](double number) { return std::isfinite(number) && number > bound; };
-    if (numbers.empty() || (std::ssize(numbers) == rank && std::ranges::all_of(numbers, is_valid))) return;
-    fail(quote(name), " needs a ", kind, " number for each of the frame's ", rank, " axes");
-  };
-  check_numbers("spacing", options.spacing, 0, "positive");
-  check_numbers("origin", options.origin, -HUGE_VAL, "finite");
-  if (!std::isfinite(options.time.value_or(0))) fail("the 'time' of a frame must be finite, but is ", *options.time);
-}
 
-void write_elements(AtomicFile& file, DType dtype, std::span<const char> bytes) {
-  if (loaded_type(dtype) == dtype) {
-    file.write(bytes.data(), bytes.size());
-    return;
+  void begin_run(const Newcomer& newcomer) {
+    const bool is_in_use = is_as_left() ? tenure_.timeline && !tenure_.lock.expired() : !first_lock_.acquire(path_);
+    frames_ = read_frame_list(path_);  // as it is under the lock
+    // A program may fork a child for each save.
+    if (engine_ != nullptr && !frames_.empty() && frames_.back().run == name_of_run()) return;
+    frames_.resize(frames_that_stay(path_, frames_, newcomer, is_in_use));
   }
-  const std::vector<float> widened = element_values<float>(dtype, bytes);
-  file.write(widened.data(), widened.size() * sizeof(float));
-}
+
+  [[nodiscard]] fs::path beside_link(const std::string& name) const {
+    std::error_code ignored;
+    return fs::canonical(fs::absolute(path_, ignored).parent_path(), ignored) / name;
+  }
+
+  [[nodiscard]] std::string free_name() const {
+    std::error_code ignored;
+    for (std::size_t number = frames_.size();; ++number) {
+      const std::string name = fmt::format("{}_{:06}.vti", in_xml_characters(place_.stem().string()), number);
+      const fs::path file = place_.parent_path() / name, beside = beside_link(name);
+      const bool is_listed = std::ranges::count(frames_, xml_escaped(name), &ListedFrame::file) > 0;
+      const bool is_own = continues_ && tenure_.files.contains(xml_escaped(name)) && fs::exists(file, ignored);
+      const bool is_hidden =
+          fs::exists(fs::symlink_status(beside, ignored)) && destination_of(beside) != destination_of(file);
+      if (!is_listed && !is_own && !is_hidden) return name;
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<SeriesLock> lock_of_run() const {
+    const std::shared_ptr<SeriesLock> held = tenure_.lock.lock();
+    if (held && (continues_ || (engine_ != nullptr && engine_->claims().contains(held)))) return held;
+    if (held) held->release();
+    return std::make_shared<SeriesLock>();
+  }
+
+  void note_tenure(const std::shared_ptr<SeriesLock>& lock) {
+    if (!continues_) {
+      if (tenure_.timeline) tenure_.displaced.insert(*tenure_.timeline);
+      tenure_.timeline.reset();
+      tenure_.files.clear();
+    }
+    if (engine_ != nullptr) {
+      tenure_.timeline = engine_->timeline();
+      engine_->claims().insert(lock);
+    }
+    tenure_.run = frames_.back().run;
+    tenure_.files.insert(frames_.back().file);
+    tenure_.lock = lock;
+    tenure_.lock_of_arrays = tenure_.timeline ? nullptr : lock;
+  }
+
+  std::lock_guard<std::mutex> turn_{series_registry().mutex};
+  std::string path_;
+  fs::path place_;
+  Engine* engine_;
+  Tenure& tenure_;
+  std::vector<ListedFrame> frames_;
+  bool continues_ = false;
+  SeriesLock first_lock_;  // for the run's first save
+  std::string name_;
+  std::optional<AtomicFile> file_;
+};
 
 }  // namespace
 
-void append_frame(Peers& peers, const std::string& path, const std::vector<SharedArray>& arrays,
+void append_frame(Peers& peers, const std::string& path, Simulation* simulation, const std::vector<SharedArray>& arrays,
                   const io::FrameOptions& options) {
   check_frame(path, arrays, options);
-  std::vector<std::string> frames;
-  std::optional<AtomicFile> file;
-  const auto write_text = [](AtomicFile& to, std::string_view text) { to.write(text.data(), text.size()); };
-  if (peers.is_first()) {
-    frames = earlier_frames(path, options.time);
-    const std::string name = fmt::format("{}_{:06}.vti", path.substr(0, path.rfind('.')), frames.size());
-    frames.push_back(fmt::format(R"({}{}" file="{}"/>)", series_entry, options.time.value_or(frames.size()),
-                                 as_attribute(name.substr(name.rfind('/') + 1))));
-    write_text(file.emplace(name), frame_header(arrays, options));
-  }
-  for (const SharedArray& array : arrays) {
-    const std::uint64_t length = bytes_in_frame(array);
-    if (file) file->write(&length, sizeof length);
-    stream_out(peers, array, array.elements(array.whole), StreamOrder::interleaved,
-               [&](const Box& /*block*/, std::span<char> bytes) { write_elements(*file, array.array.dtype(), bytes); });
-  }
-  if (!file) return;
-  write_text(*file, "\n</AppendedData>\n</VTKFile>\n");
-  std::string text(series_start);
-  for (const std::string& frame : frames) text += frame + '\n';
-  AtomicFile series(path);
-  write_text(series, text.append(series_end));
-  file->commit();
-  series.commit();
+  std::optional<SeriesUpdate> update;
+  if (peers.is_first()) update.emplace(path, simulation, arrays, options.time);
+  write_frame(peers, update ? &update->file() : nullptr, arrays, options);
+  if (update) update->commit();
 }
 
 }  // namespace weft::detail

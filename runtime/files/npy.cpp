@@ -46,11 +46,14 @@ void for_each_slab(const View& view, Order order, const Visit& visit) {
   }
 }
 
-Array read_npy(const std::string& path, const NpyOptions& options) {
-  detail::NpyReader reader(path);
-  const detail::NpyHeader& header = reader.header();
+}  // namespace
+
+Array detail::read_array(NpyReader& reader, const NpyOptions& options) {
+  const NpyHeader& header = reader.header();
+  const DType dtype = options.dtype.value_or(header.dtype);
+  reader.convert_to(dtype);
   const auto [shape, components] = detail::split_components("an array", header.extents, options.component_axes);
-  Array array(shape, {header.dtype, components, options.ghost, options.origin, options.layout});
+  Array array(shape, {dtype, components, options.ghost, options.origin, options.layout});
 
   const Buffer memory = detail::storage_of(array).acquire(Device::host(), detail::Intent::read_write, {});
   for_each_slab(View(memory, array.rank()), header.order,
@@ -61,11 +64,10 @@ Array read_npy(const std::string& path, const NpyOptions& options) {
   return array;
 }
 
-}  // namespace
-
 Array load_npy(const std::string& path, const NpyOptions& options) {
   try {
-    return read_npy(path, options);
+    detail::NpyReader reader(path, {.name = options.name, .by_name_only = !options.name.empty()});
+    return detail::read_array(reader, options);
   } catch (const Error& error) {
     fail("cannot read ", detail::quote(path), ": ", error.what());
   }

@@ -110,7 +110,6 @@ std::string header_bytes(std::istream& in, std::size_t count) {
 NpyHeader read_npy_header(std::istream& in) {
   std::string magic(npy_magic.size(), '\0');
   in.read(magic.data(), std::ssize(magic));
-  if (magic.starts_with("PK")) fail("it is a zip archive such as .npz; unzip it and give one of its .npy files");
   if (magic != npy_magic) fail("it is not a .npy file, which numpy.save writes");
 
   const int version = static_cast<unsigned char>(header_bytes(in, 2)[0]);

@@ -6,5 +6,5 @@ endif()
 
 weft_glob_sources(sources .)
 add_executable(weft-io-tests ${sources})
-target_link_libraries(weft-io-tests PRIVATE weft-test-main weft::io HDF5::HDF5 PNG::PNG)
+target_link_libraries(weft-io-tests PRIVATE weft-test-main weft-test-support weft::io HDF5::HDF5 PNG::PNG)
 weft_discover_suites(weft-io-tests)

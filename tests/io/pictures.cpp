@@ -69,6 +69,26 @@ labels double 1 : 97 98
 )");
 }
 
+BOOST_AUTO_TEST_CASE(vtk_reads_any_name, *boost::unit_test::precondition(has_vtk)) {
+  std::vector<std::pair<std::string, Array>> arrays;
+  for (const char* name : {"caf\xE9", "a\tb\x01", "\xED\xA0\x80", "\xEF\xBF\xBF", "\xE0\x82\xA9", "]]>\U0001D70C"}) {
+    arrays.emplace_back(name, Array({1}));
+  }
+  io::save_frame(path("\xE9t\xE9\n.pvd"), arrays);
+  const std::string command =
+      python + " '" + source_path("tests/io/read_series.py") + "' '" + path("") + "'*.pvd >'" + path("out") + "' 2>&1";
+  std::filesystem::rename(path("\xE9t\xE9\n.pvd"), path("renamed.pvd"));  // VTK's Python takes no such path
+  BOOST_TEST(std::system(command.c_str()) == 0);
+  BOOST_TEST(read("out") == R"(time 0 bounds 0 0 0 0 0 0
+caf%E9 double 1 : 0
+a%09b%01 double 1 : 0
+%ED%A0%80 double 1 : 0
+%EF%BF%BF double 1 : 0
+%E0%82%A9 double 1 : 0
+]]>𝜌 double 1 : 0
+)");
+}
+
 BOOST_AUTO_TEST_CASE(refuses_what_paraview_could_not_show) {
   const Array flat({3, 3});
   const std::string name = path("run.pvd");

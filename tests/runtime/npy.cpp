@@ -8,7 +8,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "tests/paths.hpp"
 #include "tests/runtime/helpers.hpp"
+#include "weft/runtime/files/process.hpp"
 
 namespace {
 
@@ -73,6 +75,55 @@ BOOST_AUTO_TEST_CASE(goes_through_a_large_array_in_slabs) {
   save_npy(path, array);
   const Array loaded = load_npy(path);
   for (const int at : {0, 1999, 2099}) BOOST_TEST(loaded.read<double>()(at, 5) == at + 1);
+}
+
+BOOST_AUTO_TEST_CASE(converts_only_what_loses_nothing) {
+  const auto load = [&](auto value, DType dtype) {
+    save_npy(path, View(&value, {1}));
+    return load_npy(path, {.dtype = dtype});
+  };
+  constexpr std::int64_t last_exact = std::int64_t{1} << 53;
+  BOOST_TEST(load(0.1F, f64).read<double>()(0) == 0.100000001490116119384765625);
+  BOOST_TEST(load(Float16(-1.5), f32).read<float>()(0) == -1.5F);
+  BOOST_TEST(load(true, f64).read<double>()(0) == 1);
+  BOOST_TEST(load(std::uint8_t{200}, i16).read<std::int16_t>()(0) == 200);
+  BOOST_TEST(load(-last_exact, f64).read<double>()(0) == -0x1p53);
+  BOOST_TEST(load(std::int64_t{-7}, i32).read<std::int32_t>()(0) == -7);
+  CHECK_REFUSED("f64 cannot hold its element 9007199254740993", load(last_exact + 1, f64));
+  CHECK_REFUSED("cannot hold", load(INT64_MAX, f64));
+  CHECK_REFUSED("cannot hold", load(UINT64_MAX, i64));
+  CHECK_REFUSED("cannot hold", load(-1, u32));
+  CHECK_REFUSED("cannot hold", load(2, boolean));
+  CHECK_REFUSED("without loss", load(0.1, f32));
+  CHECK_REFUSED("without loss", load(Float16(1), bf16));
+  CHECK_REFUSED("without loss", load(1.0F, i64));
+}
+
+// NumPy's savez and savez_compressed wrote these, with u[x, y] = 10 x + y in f32, and n = -u in big-endian i64.
+BOOST_AUTO_TEST_CASE(reads_numpys_archives) {
+  for (const char* name : {"plain.npz", "compressed.npz"}) {
+    const std::string archive = source_path("tests/runtime/"s + name);
+    BOOST_TEST(load_npy(archive, {.name = "u"}).read<float>()(3, 1) == 31);
+    BOOST_TEST(load_npy(archive, {.dtype = f64, .name = "n"}).read<double>()(2, 1) == -21);
+    CHECK_REFUSED("holds the arrays 'u', 'n'", load_npy(archive));
+    CHECK_REFUSED("no array called 'v'", load_npy(archive, {.name = "v"}));
+  }
+  BOOST_TEST(load_npy(source_path("tests/runtime/unnamed.npz")).read<float>()(1, 2) == 12);
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_archive_gives_no_wrong_number) {
+  for (const char* name : {"plain.npz", "compressed.npz"}) {
+    const std::string whole = detail::read_file(source_path("tests/runtime/"s + name));
+    for (std::size_t at = 0; at < whole.size(); ++at) {
+      write(std::string(whole).replace(at, 1, 1, static_cast<char>(whole[at] ^ 4)));
+      std::optional<Array> u;
+      if (is_refused(path, [&] { u = load_npy(path, {.name = "u"}); })) continue;
+      BOOST_REQUIRE(u.value().shape() == (Index{4, 3}));
+      for_each_element(u->box(), [&](const Index& cell) {
+        BOOST_REQUIRE(u->read<float>()(cell[0], cell[1]) == 10 * cell[0] + cell[1]);
+      });
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(names_what_is_wrong_with_a_file) {
