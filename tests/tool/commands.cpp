@@ -82,6 +82,75 @@ BOOST_AUTO_TEST_CASE(run_takes_programs_components_and_lists) {
                             "symbol s; option index_field = cells; set_sum(s, f()[2])") == "s = 44.0\n");
 }
 
+BOOST_AUTO_TEST_CASE(run_reads_narrower_types_and_archives) {
+  const Workshop shop;
+  shop.write("twice.weft", "field u, v: f64[2D]\nv() = 2 * u()");
+  for (const DType type : {f16, f32, i32, i64, u8, boolean}) {
+    save_npy(shop / "u.npy", filled({4, 3}, {.dtype = type}, [](const Index& at) { return at[0] % 2; }));
+    BOOST_TEST(shop.output_of("weft run twice.weft u=u.npy") == "v: f64 (4, 3), from 0.0 to 2.0\n");
+  }
+  for (const char* name : {"plain.npz", "compressed.npz", "unnamed.npz"}) {
+    shop.write("a.npz", detail::read_file(source_path(concat("tests/runtime/", name))));
+    for (const char* line : {"weft run twice.weft u=a.npz", "cat a.npz | weft run twice.weft u=/dev/stdin"}) {
+      BOOST_TEST(shop.output_of(line) == "v: f64 (4, 3), from 0.0 to 64.0\n");
+    }
+  }
+  shop.write("b.npz", detail::read_file(source_path("tests/runtime/plain.npz")));
+  BOOST_TEST(shop.output_of("weft run twice.weft u=b.npz:n") == "v: f64 (4, 3), from -64.0 to 0.0\n");
+  WEFT_CHECK(shop.refuses("weft run twice.weft u=1 v=b.npz", "no array called 'v', only 'u', 'n'"));
+}
+
+BOOST_AUTO_TEST_CASE(a_quotient_of_integers_becomes_no_float) {
+  const Workshop shop;
+  shop.write("k.weft", "field u, v: f64[1D]; field n: i32[1D]; symbol count: i32 = 8, a = 8\nv() = u() + n()");
+  const std::string run = "weft run k.weft --size 8 ";
+  for (const char* value :
+       {"coord(0)/8", "1+2*(coord(0)/8)", "sin(coord(0)/8)", "coord(0)/count*0.5", "cast(f64,coord(0)/8)",
+        "where(coord(0)/8<0.5,1,2)", "where(coord(0)>1,coord(0)/8,0)", "1/count"}) {
+    WEFT_CHECK(shop.refuses(concat(run, "n=0 'u=", value, "'"), "divides integers"));
+  }
+  WEFT_CHECK(shop.refuses(run + "u=0 n=0 'a=2*(1/8)'", "divides integers"));
+  for (const auto& [values, highest] :
+       std::vector<std::pair<std::string, std::string>>{{"n=0 'u=coord(0)/8.0'", "0.875"},
+                                                        {"n=0 'u=coord(0)/a'", "0.875"},
+                                                        {"n=0 'u=floor_div(coord(0),2)'", "3.0"},
+                                                        {"u=0 'n=coord(0)/2'", "3.0"},
+                                                        {"n=0 'u=where(coord(0)/4==1,0.5,0)'", "0.5"}}) {
+    WEFT_CHECK(has_part(shop.output_of(run + values), "from 0.0 to " + highest));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_output_replaces_an_input_a_source_or_another_output) {
+  const Workshop shop;
+  shop.write("u.npy", npy_bytes(1, false, false));
+  const std::string checksums = "cksum heat.weft script u.npy solver.c";
+  const std::string before = shop.output_of(
+      "cp heat.weft script; echo mine > solver.c; ln -s solver.c link.o; ln u.npy hard.npy; ln -s new.npy ahead.npy;"
+      "ln -s both.c both.h;" +
+      checksums);
+  for (const auto& [line, message] : std::vector<std::pair<std::string, std::string>>{
+           {"show heat.weft --as binary -o ./heat.weft", "would replace the input"},
+           {"show - -o script < script", "would replace the input"},
+           {"bench script --size 16 --svg script", "would replace the input"},
+           {"run script u=1 --size 4 --save next=script", "would replace the input"},
+           {"run heat.weft u=u.npy --save next=hard.npy", "would replace the input"},
+           {"bench heat.weft u=u.npy --svg u.npy", "would replace the input"},
+           {"export heat.weft -o solver.c", "'solver.c', which Weft did not write"},
+           {"export heat.weft -o link.o", "which Weft did not write"},
+           {"show heat.weft --as c -o solver.c", "which Weft did not write"},
+           {"show script -o heat.weft", "which Weft did not write"},
+           {"run heat.weft u=1 --size 4 --save next=new.npy --save u=./new.npy", "saved to twice"},
+           {"run heat.weft u=1 --size 4 --save next=new.npy --save u=ahead.npy", "saved to twice"},
+           {"export heat.weft -o both.c", "saved to twice"}}) {
+    WEFT_CHECK(shop.refuses("weft " + line, message));
+  }
+  const std::string errors =
+      shop.shell("weft", ":load script\n:save solver.c\n:save heat.weft\n:show -o script").errors;
+  BOOST_TEST(std::ranges::count(errors, '\n') == 3);
+  BOOST_TEST(shop.output_of(checksums) == before);
+  BOOST_TEST(shop.output_of("for pass in 1 2; do weft show heat.weft --as cuda -o heat.cu || exit; done").empty());
+}
+
 BOOST_AUTO_TEST_CASE(what_a_kernel_reads_by_coordinates_has_a_size_of_its_own) {
   const Workshop shop;
   shop.write("u.npy", npy_bytes(1, false, false));
@@ -113,7 +182,7 @@ BOOST_AUTO_TEST_CASE(failures_go_to_standard_error_and_lose_nothing) {
   shop.write("cut.npy", npy_bytes(1, false, false).substr(0, 150));
   shop.write("racy.weft", "field u: f64[1D]\nfill_ghosts(u, Periodic{})\nu() = u(1)\nu() += 1");
   shop.write("kept.npy", "precious");
-  save_npy(shop / "single.npy", Array({4, 3}, {.dtype = f32}));
+  shop.write("single.weft", "field u: f32[2D]\nu() += 1");
   save_npy(shop / "wide.npy", Array({5, 3}));
   for (const auto& [line, message] : std::vector<std::pair<std::string, std::string>>{
            {"shwo heat.weft", "did you mean 'show'?"},
@@ -133,7 +202,7 @@ BOOST_AUTO_TEST_CASE(failures_go_to_standard_error_and_lose_nothing) {
            {"run heat.weft u=u.npy alpha=0,2", "found ','"},
            {"run heat.weft u=u.npy --sav next=kept.npy", "did you mean '--save'?"},
            {"run heat.weft u=cut.npy --save next=kept.npy", "'cut.npy'"},
-           {"run heat.weft u=single.npy", "'single.npy' holds f32"},
+           {"run single.weft u=u.npy", "'u.npy' into field 'u': it holds f64"},
            {"run heat.weft u=u.npy next=wide.npy", "give arrays of one size"},
            {"run heat.weft u=u.npy --save next=kept.npy --save u=absent/u.npy", "absent/u.npy"},
            {"run heat.weft u=1 --size 100000000", "weft: "},
@@ -196,14 +265,14 @@ BOOST_AUTO_TEST_CASE(nvidia_code_needs_no_card, *boost::unit_test::precondition(
 
 BOOST_AUTO_TEST_CASE(bench_counts_the_work_and_draws_the_roofline) {
   const Workshop shop;
-  const std::string json =
-      shop.output_of("cp heat.weft 'a<b.weft' && weft bench 'a<b.weft' --size 100,50 --rounds 1 --json --svg roof.svg");
+  const std::string json = shop.output_of(
+      "cp heat.weft 'a<b\xE9.weft' && weft bench 'a<b\xE9.weft' --size 100,50 --rounds 1 --json --svg roof.svg");
   BOOST_TEST(json_number(json, "cells") == 5000);
   BOOST_TEST(json_number(json, "flops") == 7 * 5000);
   BOOST_TEST(json_number(json, "bytes") == 16 * 5000);
   BOOST_TEST(json_number(json, "seconds") > 0);
   BOOST_TEST(json_number(json, "fraction") > 0);
-  WEFT_CHECK(has_part(shop.read("roof.svg"), ">a&#60;b: "));
+  WEFT_CHECK(has_part(shop.read("roof.svg"), ">a&#60;b%E9: "));
   WEFT_CHECK(has_part(shop.output_of("weft devices --json"), R"("device": "cpu")"));
 }
 

@@ -65,7 +65,7 @@ class CommandLine {
   }
 
   void add_data(CLI::App& command, int fewest_steps) {
-    command.add_option("INPUT", request.inputs, "NAME=FILE.npy, NAME=NUMBER or NAME=FORMULA");
+    command.add_option("INPUT", request.inputs, "NAME=FILE.npy, NAME=FILE.npz[:ARRAY], NAME=NUMBER or NAME=FORMULA");
     add_size(command);
     add_count(command, "--steps", request.steps, fewest_steps, 1 << 30, "How many steps a Program takes");
     command.add_option("--device", request.device, "cpu, hip, cuda, hip:1 and so on");

@@ -12,9 +12,9 @@ int main(int count, char** words) {
       run_repl();
       return;
     }
-    const std::optional<Request> request = parse_command({words + 1, words + count}, Caller::shell);
+    std::optional<Request> request = parse_command({words + 1, words + count}, Caller::shell);
     if (!request) return;
-    const std::string path = request->file == "-" ? "/dev/stdin" : request->file;
-    perform(*request, request->command == "devices" ? Source{} : weft::detail::text::read_source(path));
+    if (request->file == "-") request->file = "/dev/stdin";
+    perform(*request, request->command == "devices" ? Source{} : weft::detail::text::read_source(request->file));
   });
 }

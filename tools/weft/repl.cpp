@@ -15,6 +15,7 @@
 #include "tools/weft/commands/commands.hpp"
 #include "tools/weft/draft.hpp"
 #include "tools/weft/line_editor.hpp"
+#include "tools/weft/outputs.hpp"
 #include "weft/dsl/text/document.hpp"
 #include "weft/dsl/text/functions.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
@@ -189,7 +190,10 @@ class Repl {
     if (is_form(command)) words.insert(words.begin(), "show");
     if (!words.empty() && std::ranges::count(command_words(), words[0]) > 0) {
       in_child_process([&] {
-        if (const auto request = parse_command(words, Caller::repl)) perform(*request, {"", draft_.text()});
+        std::optional<Request> request = parse_command(words, Caller::repl);
+        if (!request) return;
+        request->file = edited_;
+        perform(*request, {"", draft_.text()});
       });
       return;
     }
@@ -204,11 +208,10 @@ class Repl {
     const bool takes_file = command == "load" || command == "save";
     if (words.size() != (takes_file ? 2 : 1))
       detail::fail("':", command, takes_file ? "' takes one FILE" : "' takes nothing");
-    if (command == "save" && words[1].ends_with(".npy")) {
-      detail::fail("':save' writes the text; for a field's values, use ':run ... --save NAME=", words[1], "'");
-    }
+    if (command == "save") check_text_output(words[1], edited_);
     if (command == "load") draft_.replace_all(detail::text::read_source(words[1]));
     if (command == "save") detail::write_file(words[1], draft_.file_content());
+    if (takes_file) edited_ = words[1];
     if (command == "list") std::cout << draft_.text();
     if (command == "undo") draft_.undo();
     if (command == "clear") draft_.replace_all({});
@@ -232,6 +235,7 @@ class Repl {
   }
 
   Draft draft_;
+  std::string edited_;  // the file that was loaded or saved last
   std::string unfinished_;
   bool leaving_ = false;
 };

@@ -169,9 +169,7 @@ std::string graph_of(const KernelFunction& function) {
         place, [&](detail::NodeId index) { text += concat("  n", index, " -> e", effects, " [label=index];\n"); });
   }
   for (const detail::Reduction& reduction : body.reductions) {
-    add_effect(reduction.symbol ? concat(reduction.symbol->name(), " = ", name_of(reduction.combine))
-                                : "check " + reduction.checked_name,
-               reduction.value);
+    add_effect(concat(reduction.symbol->name(), " = ", name_of(reduction.combine)), reduction.value);
   }
   return text + "}\n";
 }

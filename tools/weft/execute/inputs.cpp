@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "tools/weft/execute/integer_division.hpp"
 #include "weft/ir/formula/expr_node.hpp"
 
 namespace weft::tool {
@@ -16,26 +17,44 @@ bool names_a_file(const std::string& value) {
   // Formulas such as `1.e3` and `Random(2, 1).uniform()` have endings too.
   const bool like_a_name =
       has_ending && value.find('(') == std::string::npos && std::isalpha(static_cast<unsigned char>(value[0])) != 0;
-  return like_a_path || like_a_name || ending == ".npy" || (has_ending && std::filesystem::exists(value, ignored));
-}
-
-Array load_field(const Field& field, const std::string& path, std::int64_t ghost) {
-  const Index& components = field.options().components;
-  Array array =
-      load_npy(path, {.component_axes = components.size(), .ghost = field.kind() == FieldKind::plain ? ghost : 0});
-  if (array.rank() != field.rank() || array.components() != components) {
-    Index shape = array.shape();
-    for (const std::int64_t count : array.components()) shape.push_back(count);
-    fail("field ", quote(field.name()), " has ", field.rank(), " axes",
-         components.empty() ? "" : concat(" and then the components ", components), ", but ", quote(path),
-         " has the shape ", shape);
-  }
-  return array;
+  return like_a_path || like_a_name || ending == ".npy" || ending == ".npz" ||
+         (has_ending && std::filesystem::exists(value, ignored));
 }
 
 }  // namespace
 
-Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost) {
+std::optional<DataFile> data_file_in(const std::string& value) {
+  constexpr std::string_view mark = ".npz:";
+  std::error_code ignored;
+  if (const std::size_t at = value.find(mark); at != std::string::npos && !std::filesystem::exists(value, ignored)) {
+    return DataFile{value.substr(0, at + mark.size() - 1), value.substr(at + mark.size())};
+  }
+  return names_a_file(value) ? std::optional(DataFile{value}) : std::nullopt;
+}
+
+Inputs::File Inputs::open(const Field& field, const DataFile& given, const Script& script) {
+  detail::NpzChoice choice{given.array.empty() ? field.name() : given.array, !given.array.empty()};
+  for (const Field& other : script.fields) choice.others.push_back(other.name());
+  std::shared_ptr<detail::NpyReader> reader;
+  try {
+    reader = std::make_shared<detail::NpyReader>(given.path, choice);
+  } catch (const Error& error) {
+    fail("cannot read ", quote(given.path), ": ", error.what());
+  }
+  const Index& extents = reader->header().extents;
+  const Index& components = field.options().components;
+  Index shape;
+  for (int axis = 0; axis < std::min(field.rank(), extents.size()); ++axis) shape.push_back(extents[axis]);
+  if (shape.size() != field.rank() ||
+      !std::equal(extents.begin() + field.rank(), extents.end(), components.begin(), components.end())) {
+    fail("field ", quote(field.name()), " has ", field.rank(), " axes",
+         components.empty() ? "" : concat(" and then the components ", components), ", but ", quote(given.path),
+         " has the shape ", extents);
+  }
+  return {field, given.path, shape, reader};
+}
+
+Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost) : ghost_(ghost) {
   const Script& script = subject.script();
   std::vector<std::string> declared;
   declared.reserve(script.fields.size() + script.symbols.size());
@@ -50,11 +69,12 @@ Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings,
     if (std::ranges::count(names_, name) > 0) fail(quote(name), " is given twice");
     names_.push_back(name);
     const auto field = std::ranges::find(script.fields, name, &Field::name);
+    const std::optional<DataFile> file = data_file_in(given);
     if (field == script.fields.end()) {
-      if (names_a_file(given)) fail(quote(name), " is a symbol, so it takes a number, not the file ", quote(given));
+      if (file) fail(quote(name), " is a symbol, so it takes a number, not the file ", quote(given));
       values_.emplace_back(script.symbol(name), detail::text::as<Scalar>(subject.evaluate(name, given)));
-    } else if (names_a_file(given)) {
-      files_.push_back({*field, given, load_field(*field, given, ghost)});
+    } else if (file) {
+      files_.push_back(open(*field, *file, script));
     } else {
       formulas_.emplace_back(*field, detail::text::as<Expr>(subject.evaluate(name, given)));
     }
@@ -64,20 +84,28 @@ Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings,
   }
 }
 
-std::optional<Array> Inputs::array(const Field& field, DType expected) const {
+std::optional<Array> Inputs::array(const Field& field, DType dtype) const {
   const auto file = std::ranges::find(files_, field, &File::field);
   if (file == files_.end()) return std::nullopt;
-  if (file->array.dtype() != expected) {
-    fail("field ", quote(field.name()), " holds ", expected, ", but ", quote(file->path), " holds ",
-         file->array.dtype(), "; declare the field as ", file->array.dtype(),
-         ", or convert the file with NumPy's astype");
+  if (file->array) return file->array;
+  try {
+    file->array = detail::read_array(*file->reader, {.component_axes = field.options().components.size(),
+                                                     .ghost = field.kind() == FieldKind::plain ? ghost_ : 0,
+                                                     .dtype = dtype});
+  } catch (const Error& error) {
+    fail("cannot read ", quote(file->path), " into field ", quote(field.name()), ": ", error.what());
   }
   return file->array;
 }
 
-std::optional<Expr> Inputs::formula(const Field& field) const {
+std::optional<Expr> Inputs::formula(const Field& field, DType dtype) const {
   const auto found = std::ranges::find(formulas_, field, &std::pair<Field, Expr>::first);
-  return found == formulas_.end() ? std::nullopt : std::optional(found->second);
+  if (found == formulas_.end()) return std::nullopt;
+  if (integer_division_ends_in_float(found->second, dtype)) {
+    fail("the value of ", quote(field.name()), " divides integers, which drops the fraction, and makes a float of the ",
+         "result; write coord(0) / 8.0 for a fraction, or floor_div(coord(0), 8) to round down");
+  }
+  return found->second;
 }
 
 std::optional<Scalar> Inputs::value(const Symbol& symbol) const {
@@ -100,16 +128,16 @@ std::optional<Index> Inputs::size(const Subject& subject) const {
 std::optional<Index> Inputs::size_among(const Subject& subject, const std::vector<File>& files) {
   Index size = subject.given_size().value_or(Index::filled(subject.rank(), -1));
   std::vector<std::string> origins(size.size(), "--size");
-  for (const auto& [field, path, array] : files) {
+  for (const auto& [field, path, shape, reader, array] : files) {
     if (field.kind() != FieldKind::plain || !field.options().shape.empty()) continue;
     for (int dimension = 0; dimension < field.rank(); ++dimension) {
       const int axis = detail::kernel_axis(field, dimension);
-      if (axis >= size.size() || size[axis] == array.shape()[dimension]) continue;
+      if (axis >= size.size() || size[axis] == shape[dimension]) continue;
       if (size[axis] >= 0) {
-        fail(quote(path), " has the shape ", array.shape(), ", but ", origins[axis], " has ", size[axis],
-             " cells along axis ", axis, "; give arrays of one size");
+        fail(quote(path), " has the shape ", shape, ", but ", origins[axis], " has ", size[axis], " cells along axis ",
+             axis, "; give arrays of one size");
       }
-      size[axis] = array.shape()[dimension];
+      size[axis] = shape[dimension];
       origins[axis] = quote(path);
     }
   }

@@ -1,22 +1,32 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "tools/weft/commands/subject.hpp"
+#include "weft/runtime/files/npy_reader.hpp"
 
 namespace weft::tool {
 
-/// The NAME=VALUE arguments of a command, with the files read.
+/// What the VALUE of NAME=VALUE names, if it is a file: `u.npy`, `state.npz` or `state.npz:velocity`.
+struct DataFile {
+  std::string path;
+  std::string array{};  ///< within an archive
+};
+std::optional<DataFile> data_file_in(const std::string& value);
+
+/// The NAME=VALUE arguments of a command.
 class Inputs {
  public:
   /// Arrays from files get `ghost` layers of zeros.
   Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost);
 
-  [[nodiscard]] std::optional<Array> array(const Field& field, DType expected) const;
-  [[nodiscard]] std::optional<Expr> formula(const Field& field) const;
+  /// What was given for the field, which holds `dtype`.
+  [[nodiscard]] std::optional<Array> array(const Field& field, DType dtype) const;
+  [[nodiscard]] std::optional<Expr> formula(const Field& field, DType dtype) const;
 
   /// The command line's, or else the text's.
   [[nodiscard]] std::optional<Scalar> value(const Symbol& symbol) const;
@@ -32,11 +42,16 @@ class Inputs {
   struct File {
     Field field;
     std::string path;
-    Array array;
+    Index shape;
+    std::shared_ptr<detail::NpyReader> reader;
+    mutable std::optional<Array> array{};  ///< read once the field's type is known
   };
+
+  static File open(const Field& field, const DataFile& given, const Script& script);
 
   static std::optional<Index> size_among(const Subject& subject, const std::vector<File>& files);
 
+  std::int64_t ghost_;
   std::vector<std::string> names_;
   std::vector<File> files_;
   std::vector<std::pair<Field, Expr>> formulas_;

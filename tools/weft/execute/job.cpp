@@ -62,14 +62,15 @@ class KernelJob final : public Job {
     for (const Parameter& parameter : function_.parameters()) names.push_back(parameter.name);
     inputs.check_used(names);
     for (const Footprint& footprint : function_.footprints()) {
-      const bool given = inputs.array(footprint.field, footprint.dtype) || inputs.formula(footprint.field);
+      const bool given =
+          inputs.array(footprint.field, footprint.dtype) || inputs.formula(footprint.field, footprint.dtype);
       if (!given && !footprint.reads.empty() && purpose == Purpose::results) refuse_missing(footprint.field);
     }
     size_ = size_for(subject, inputs, purpose);
     for (const Footprint& footprint : function_.footprints()) {
       const std::optional<Array> loaded = inputs.array(footprint.field, footprint.dtype);
       const Array array = loaded ? *loaded : new_array(footprint, inputs, ghost);
-      if (const std::optional<Expr> formula = inputs.formula(footprint.field)) {
+      if (const std::optional<Expr> formula = inputs.formula(footprint.field, footprint.dtype)) {
         fill_array(array, *formula, inputs.values());
       } else if (!loaded && !footprint.reads.empty()) {
         fill_array(array, random_values(footprint.field, footprint.dtype, static_cast<int>(arguments_.size())));
@@ -247,7 +248,7 @@ class ProgramJob final : public Job {
       if (!loaded) refuse_missing(field);
       return;
     }
-    const std::optional<Expr> formula = inputs.formula(field);
+    const std::optional<Expr> formula = inputs.formula(field, type);
     // Zeros first tell the Simulation that the ghosts have values. Those of a file have none. Nor have those of a swap
     // partner that is not given, whose zeros would replace the other's fixed values in every second step.
     const bool has_ghosts = formula || (!loaded && !plan_of(field).rotated);

@@ -1,18 +1,10 @@
 #include <cmath>
 
 #include "tools/weft/execute/timing.hpp"
+#include "weft/runtime/files/xml.hpp"
 
 namespace weft::tool {
 namespace {
-
-std::string xml_text(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const bool special = c == '<' || c == '>' || c == '&';
-    result += special ? fmt::format("&#{};", +c) : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
-  }
-  return result;
-}
 
 /// Whole decades from one pixel to another.
 struct LogAxis {
@@ -52,7 +44,7 @@ std::string roofline_svg(const BenchReport& report, const std::string& name) {
   const auto label = [&](double at_x, double at_y, std::string_view anchor, std::string_view text) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)"
                        "\n",
-                       at_x, at_y, anchor, xml_text(text));
+                       at_x, at_y, anchor, detail::xml_escaped(text));
   };
   const auto grid_line = [&](double x1, double y1, double x2, double y2) {
     svg += fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="#ddd"/>)"

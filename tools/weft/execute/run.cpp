@@ -7,7 +7,6 @@
 #include "tools/weft/json.hpp"
 #include "weft/ir/program/statement_node.hpp"
 #include "weft/runtime/array_storage.hpp"
-#include "weft/runtime/files/atomic_file.hpp"
 
 namespace weft::tool {
 namespace {
@@ -65,13 +64,9 @@ std::string run(const Request& request, const Source& source) {
     if (const std::string ending = std::filesystem::path(path).extension(); !ending.empty() && ending != ".npy") {
       fail("--save writes NumPy's format, so the name must end in .npy, but is ", quote(path));
     }
-    if (std::ranges::count(saves, path, &std::pair<Field, std::string>::second) > 0)
-      fail(quote(path), " is saved to twice");
     saves.emplace_back(field_of_job(*job, name), path);
     if (job->array(saves.back().first).dtype() == bf16)
       fail("NumPy has no 'bf16', so ", quote(name), " cannot be saved");
-    std::error_code ignored;
-    if (!std::filesystem::is_other(path, ignored)) const detail::AtomicFile trial(path);
   }
   const auto plots = [&](bool drawn) {
     std::string text;
