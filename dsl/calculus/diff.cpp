@@ -1,5 +1,6 @@
 #include "weft/dsl/calculus/diff.hpp"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -7,7 +8,7 @@
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/formula/expr_node.hpp"
+#include "weft/ir/formula/deferred.hpp"
 
 namespace weft {
 namespace {
@@ -55,7 +56,7 @@ Tangent load_tangent(const ExprNode& load, const ExprNode& variable, const Index
 /// Differentiates each node once for each total shift under which it stands, as lowering visits it.
 class Differentiator {
  public:
-  explicit Differentiator(const Expr& variable) : variable_(variable) {}
+  Differentiator(const Expr& variable, detail::LetScope& scope) : variable_(variable), scope_(scope) {}
 
   Expr operator()(const Expr& root) {
     const Visit start{&root, frame_at(Index::filled(limits::axes, 0))};
@@ -109,14 +110,42 @@ class Differentiator {
     return detail::chain_rule(*visit.expr, operands);
   }
 
+  /// The value of a `let` symbol, unless that is the variable.
+  [[nodiscard]] const Expr* definition_of(const ExprNode& node) const {
+    return node.op == Op::input && !is_variable(node.as<Symbol>()) ? scope_.value_of(node.as<Symbol>()) : nullptr;
+  }
+
+  /// The tangent of a `let` symbol, given that of its value. It is captured where the value is, if it can be.
+  Tangent let_tangent(const Visit& visit, Tangent tangent) {
+    if (!tangent) return std::nullopt;
+    const auto& symbol = visit.expr->node().as<Symbol>();
+    if (is_float(symbol.dtype().value_or(i64))) tangent = cast(detail::loaded_type(*symbol.dtype()), *tangent);
+    const auto is_literal = [](const Expr& subscript) { return literal_index(subscript).has_value(); };
+    const bool is_unmoved = visit.frame->first == Index::filled(limits::axes, 0);
+    if (is_unmoved && std::ranges::all_of(variable_.node().operands, is_literal)) {
+      const auto [entry, is_new] = captured_.try_emplace(symbol.identity());
+      // Under `where`, a tangent of literals alone takes the symbol's type.
+      if (is_new) entry->second = scope_.capture_beside(symbol, where(true, *tangent, symbol));
+      return entry->second;
+    }
+    if (scope_.may_change(*tangent)) {
+      detail::fail(
+          "'diff' by an element with a run-time index cannot see through the 'let' of ", detail::quote(symbol.name()),
+          ", since 'in_order' changes what that has read; differentiate its formula, or store in a later kernel");
+    }
+    return tangent;
+  }
+
   /// Records the node's tangent, or else queues the operands that it waits for and returns false.
   bool finish(const Visit& visit, std::vector<Visit>& pending) {
-    const std::vector<Expr>& operands = visit.expr->node().operands;
+    const Expr* definition = definition_of(visit.expr->node());
+    const std::span<const Expr> operands =
+        definition != nullptr ? std::span(definition, 1) : std::span(visit.expr->node().operands);
     const auto frame = operand_frame(visit);
     const std::size_t waiting = pending.size();
     std::vector<Tangent> tangents(operands.size());
     for (int operand = 0; operand < std::ssize(operands); ++operand) {
-      if (!detail::is_smooth_in(*visit.expr, operand)) continue;
+      if (definition == nullptr && !detail::is_smooth_in(*visit.expr, operand)) continue;
       const Visit input{&operands[operand], frame};
       if (const Tangent* known = find(input)) {
         tangents[operand] = *known;
@@ -126,7 +155,8 @@ class Differentiator {
     }
     if (pending.size() != waiting) return false;
     if (++finished_ > most_nodes) detail::fail("'diff' takes formulas of at most ", most_nodes, " operations");
-    visit.frame->second.emplace(&visit.expr->node(), tangent_of(visit, tangents));
+    visit.frame->second.emplace(&visit.expr->node(),
+                                definition != nullptr ? let_tangent(visit, tangents[0]) : tangent_of(visit, tangents));
     return true;
   }
 
@@ -134,13 +164,21 @@ class Differentiator {
   static constexpr std::int64_t most_nodes = 5 * limits::nodes;
 
   Expr variable_;
+  detail::LetScope& scope_;
   Frames frames_;
+  std::unordered_map<const void*, Tangent> captured_;
   std::int64_t finished_ = 0;
 };
 
+Expr derivative_by(const Expr& value, const Expr& variable) {
+  return detail::deferred({value, variable}, [](std::span<const Expr> formulas, detail::LetScope& scope) {
+    return Differentiator(formulas[1], scope)(formulas[0]);
+  });
+}
+
 }  // namespace
 
-Expr diff(const Expr& value, const Symbol& variable) { return Differentiator(variable)(value); }
-Expr diff(const Expr& value, const Access& variable) { return Differentiator(variable)(value); }
+Expr diff(const Expr& value, const Symbol& variable) { return derivative_by(value, variable); }
+Expr diff(const Expr& value, const Access& variable) { return derivative_by(value, variable); }
 
 }  // namespace weft

@@ -6,8 +6,9 @@
 
 namespace weft {
 
-/// The derivative with respect to a symbol or to one element of a field, as a real number. Conditions, indices,
-/// rounding and integer operations count as constants, and so do other symbols, those of `let` included.
+/// The derivative with respect to a symbol or to one element of a field, as a real number. It sees through the
+/// `let`s of the kernel that uses it. Conditions, indices, rounding, integer operations and other symbols are
+/// constants.
 Expr diff(const Expr& value, const Symbol& variable);
 Expr diff(const Expr& value, const Access& variable);
 

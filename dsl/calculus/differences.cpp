@@ -1,13 +1,16 @@
 #include "weft/dsl/calculus/differences.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
+#include <unordered_set>
+#include <utility>
 
 #include "weft/dsl/calculus/difference_weights.hpp"
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/formula/expr_node.hpp"
+#include "weft/ir/formula/deferred.hpp"
 
 namespace weft {
 namespace {
@@ -79,10 +82,44 @@ Expr weighted_cells(const Expr& value, int axis, int n, const DifferenceCells& c
   return *sum;
 }
 
+/// Whether the node itself, whatever its operands, may differ between the cells along the axis.
+bool moves_along(const detail::ExprNode& node, int axis) {
+  if (node.op == detail::Op::coord) return node.as<detail::CoordOf>().axis == axis;
+  if (node.op != detail::Op::load || node.as<detail::LoadOf>().absolute) return false;
+  const Field& field = node.as<detail::LoadOf>().field;
+  if (field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index) return true;
+  const Index& axes = field.options().axes;
+  return axes.empty() ? axis < field.rank() : std::ranges::count(axes, axis) > 0;
+}
+
+/// The weights hold only for cells that are evenly spaced.
+void check_even(const Expr& spacing, int axis, const detail::LetScope& scope) {
+  std::unordered_set<const void*> seen;
+  for (std::vector formulas{spacing}; !formulas.empty();) {
+    for (const Expr& expr : detail::post_order(std::exchange(formulas, {}))) {
+      const detail::ExprNode& node = expr.node();
+      const auto* symbol = std::get_if<Symbol>(&node.payload);
+      const Expr* value = symbol != nullptr ? scope.value_of(*symbol) : nullptr;
+      if (value != nullptr && seen.insert(symbol->identity()).second) formulas.push_back(*value);
+      if (!moves_along(node, axis)) continue;
+      fail("the 'spacing' of a difference along axis ", axis, " must be the same all along that axis, but uses ",
+           node.op == detail::Op::coord ? detail::concat("coord(", axis, ')')
+                                        : "field " + detail::quote(node.as<detail::LoadOf>().field.name()),
+           "; use a symbol, or a field whose '.axes' leave that axis out. On a stretched axis with positions x, write ",
+           "derivative(f, ", axis, ") / derivative(x, ", axis, ")");
+    }
+  }
+}
+
 /// Multiplies by a reciprocal, which is computed once for all cells.
-Expr per_spacing(const Expr& sum, int n, const Expr& spacing) {
-  const detail::ExprNode& node = spacing.node();
-  if (n == 0 || (node.op == detail::Op::constant && node.as<Scalar>().as<double>() == 1)) return sum;
+Expr per_spacing(const Expr& sum, int n, const Spacing& spacings, int axis) {
+  const Expr spacing =
+      detail::deferred({spacings[axis]}, [axis](std::span<const Expr> formulas, detail::LetScope& scope) {
+        check_even(formulas[0], axis, scope);
+        return formulas[0];
+      });
+  const detail::ExprNode& node = spacings[axis].node();
+  if (n == 0 || (node.op == detail::Op::constant && !node.unsettled && node.as<Scalar>().as<double>() == 1)) return sum;
   Expr power = spacing * 1.0;
   for (int factor = 1; factor < n; ++factor) power *= spacing;
   return sum * (1.0 / power);
@@ -106,7 +143,7 @@ Expr derivative(const Expr& value, int axis, const DifferenceOptions& options) {
 Expr nth_derivative(const Expr& value, int axis, int n, const DifferenceOptions& options) {
   check_difference(axis, n, options.order);
   const DifferenceCells cells = cells_of_scheme(options.scheme, n, options.order);
-  return per_spacing(weighted_cells(value, axis, n, cells), n, options.spacing[axis]);
+  return per_spacing(weighted_cells(value, axis, n, cells), n, options.spacing, axis);
 }
 
 Expr upwind_derivative(const Expr& value, int axis, const Expr& velocity, const DifferenceOptions& options) {
@@ -116,7 +153,7 @@ Expr upwind_derivative(const Expr& value, int axis, const Expr& velocity, const 
   const int count = options.order + 1;
   const Expr from_below = weighted_cells(value, axis, 1, {-upstream, count});
   const Expr from_above = weighted_cells(value, axis, 1, {upstream - options.order, count});
-  return per_spacing(where(velocity > 0, from_below, from_above), 1, options.spacing[axis]);
+  return per_spacing(where(velocity > 0, from_below, from_above), 1, options.spacing, axis);
 }
 
 std::vector<Expr> gradient(const Expr& value, int rank, const DifferenceOptions& options) {

@@ -19,7 +19,8 @@ enum class Difference : std::uint8_t {
   StaggeredBackward,  ///< both sides, half a cell down
 };
 
-/// The distance between cells: `h` for every axis, or `{dx, dy}`.
+/// The distance between cells: `h` for every axis, or `{dx, dy}`. It may vary along the other axes, but not along its
+/// own.
 class Spacing {
  public:
   template <std::convertible_to<Expr> Distance>

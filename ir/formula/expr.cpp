@@ -10,6 +10,12 @@
 namespace weft {
 namespace detail {
 
+ExprNode::ExprNode(Op operation, std::vector<Expr> inputs, Payload data)
+    : op(operation),
+      operands(std::move(inputs)),
+      payload(std::move(data)),
+      unsettled(std::ranges::any_of(operands, [](const Expr& operand) { return operand.node().unsettled; })) {}
+
 ExprNode::~ExprNode() {
   // Only the outermost destructor on a thread releases operands, so a long chain cannot overflow the stack.
   using Orphans = std::vector<std::shared_ptr<const ExprNode>>;
@@ -17,6 +23,9 @@ ExprNode::~ExprNode() {
   Orphans own;
   Orphans& orphans = outermost != nullptr ? *outermost : own;
   for (Expr& operand : operands) orphans.push_back(std::move(operand.node_));
+  if (deferred) {
+    for (Expr& formula : deferred->formulas) orphans.push_back(std::move(formula.node_));
+  }
   if (outermost != nullptr) return;
   outermost = &own;
   while (!own.empty()) {

@@ -37,6 +37,17 @@ struct IndexRule {
   friend bool operator==(const IndexRule&, const IndexRule&) = default;
 };
 
+class LetScope;
+
+/// Makes a formula from settled `formulas`.
+using Settling = std::function<Expr(std::span<const Expr> formulas, LetScope& scope)>;
+
+/// How to make a node again, once the `let`s of its kernel are known. See deferred.hpp.
+struct Deferred {
+  std::vector<Expr> formulas;
+  Settling settle;
+};
+
 /// | op       | payload                   | operands                               |
 /// |----------|---------------------------|----------------------------------------|
 /// | constant | Scalar (boolean, i64, u64 or f64) |                                |
@@ -53,8 +64,7 @@ struct ExprNode {
   using Payload =
       std::variant<std::monostate, Scalar, Symbol, CoordOf, LoadOf, Table, ReduceOver, DType, Index, Tag, IndexRule>;
 
-  ExprNode(Op operation, std::vector<Expr> inputs, Payload data)
-      : op(operation), operands(std::move(inputs)), payload(std::move(data)) {}
+  ExprNode(Op operation, std::vector<Expr> inputs, Payload data);
   ExprNode(const ExprNode&) = delete;
   ExprNode& operator=(const ExprNode&) = delete;
   ~ExprNode();
@@ -67,6 +77,8 @@ struct ExprNode {
   Op op;
   std::vector<Expr> operands;
   Payload payload;
+  std::unique_ptr<Deferred> deferred{};
+  bool unsettled;  ///< it, or a node below it, is deferred
 };
 
 Expr make_expr(Op op, std::vector<Expr> operands, ExprNode::Payload payload = {});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/formula/deferred.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/kernel/printer.hpp"
 #include "weft/ir/lower/lower.hpp"
@@ -48,6 +49,7 @@ struct KernelFunction::Data {
 
 KernelFunction::KernelFunction(std::vector<Assignment> assignments, CreateKernelConfig config) {
   if (!config.jit) config.jit = detail::refusing_jit();
+  assignments = detail::settled(std::move(assignments));
   detail::Body body = detail::lower(assignments, config);
   data_ = std::make_shared<Data>(Data{std::move(assignments), std::move(config), std::move(body)});
 }

@@ -4,6 +4,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/formula/assignment_node.hpp"
+#include "weft/ir/formula/deferred.hpp"
 #include "weft/ir/program/statement_node.hpp"
 
 namespace weft {
@@ -32,6 +33,7 @@ Statement::Statement(const Program& nested) : Statement(detail::StatementNode{de
 Statement::Statement(detail::StatementNode node) {
   node.depth = 0;
   node.size = 1;
+  if (auto* stage = std::get_if<detail::Stage>(&node.action)) stage->assignments = detail::settled(stage->assignments);
   if (const auto* repeat = std::get_if<detail::Repeat>(&node.action)) count_nested(repeat->body, node);
   if (const auto* branch = std::get_if<detail::Branch>(&node.action)) {
     count_nested(branch->then, node);

@@ -1,7 +1,8 @@
 #include <cmath>
 
-#include "tests/support/kernels.hpp"
+#include "tests/programs/simulations.hpp"
 #include "weft/dsl/calculus/difference_weights.hpp"
+#include "weft/text.hpp"
 
 namespace weft::test {
 namespace {
@@ -71,9 +72,8 @@ BOOST_AUTO_TEST_CASE(differences_converge_at_their_order) {
   // exp(x) is its own derivative. Cell 0 has the coarse spacing and cell 1 the fine one.
   constexpr double coarse = 0.2;
   Pointwise cells(2);
-  const Expr h = cells.input(f64, {coarse, coarse / 2});
-  const Symbol spacing("spacing"), centre("centre");
-  const Expr f = exp((coord(0) - centre) * spacing);
+  const Symbol h("h"), centre("centre");
+  const Expr f = exp((coord(0) - centre) * h);
   std::vector<Case> cases;
   using enum Difference;
   for (const Difference scheme : {Central, Forward, Backward, StaggeredForward, StaggeredBackward}) {
@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(differences_converge_at_their_order) {
   }
   const auto errors = [&](int cell, double step) {
     Pointwise copy = cells;
-    copy.set(spacing, step);
+    copy.set(h, step);
     copy.set(centre, cell);
     const auto results = copy.run({.ghost_layers = 0});
     std::vector<double> error(cases.size());
@@ -141,6 +141,32 @@ BOOST_AUTO_TEST_CASE(bad_differences_are_refused) {
   WEFT_CHECK_REFUSED("'divergence'", divergence({}));
 }
 
+BOOST_AUTO_TEST_CASE(a_spacing_that_varies_along_its_axis_is_refused) {
+  const Field x("x", 2), u("u", 2), out("out", 2), dy("dy", 1, {.axes = {1}});
+  for (const Expr& h : {(x(0, 1) - x(0, -1)) / 2, 1 + 0.1 * coord(1), Expr(dy()), Expr(dy.at(coord(1))),
+                        shift(dy(), {0, 1}), Random(2, 1).uniform()}) {
+    WEFT_CHECK_REFUSED("'spacing'", nth_derivative(u(), 1, 2, {.spacing = h}));
+    WEFT_CHECK_REFUSED("'spacing'", upwind_derivative(u(), 1, 1, {.spacing = h}));
+    WEFT_CHECK_REFUSED("'spacing'", divergence({u(), u()}, {.spacing = {1, h}}));
+  }
+  const Symbol h("h"), twice("twice");
+  const std::vector<Assignment> named{let(h, dy()), let(twice, 2 * h), out() = laplacian(u(), 2, {.spacing = twice})};
+  WEFT_CHECK_REFUSED("'dy'", create_kernel(named));
+  WEFT_CHECK_REFUSED("'dy'", stage(named));
+}
+
+BOOST_AUTO_TEST_CASE(a_spacing_may_vary_along_other_axes) {
+  const Field u("u", 2), out("out", 2), dx("dx", 1, {.axes = {1}});
+  const Symbol h("h");
+  const Array result({5, 3});
+  // u is the square of the distance along x.
+  build({let(h, dx()), out() = nth_derivative(u(), 0, 2, {.spacing = h})})(
+      {{u, filled({5, 3}, {.ghost = 1}, [](const Index& at) { return std::pow(at[0] * std::exp2(at[1]), 2); })},
+       {dx, listed(f64, {1, 2, 4})},
+       {out, result}});
+  WEFT_CHECK(holds(result, constant(2)));
+}
+
 BOOST_AUTO_TEST_CASE(diff_knows_every_function) {
   SlopeChecks slopes;
   const Expr a = slopes.cells.input(f64, {0.11, 0.35, 0.6, 0.83, 0.97});
@@ -178,6 +204,47 @@ BOOST_AUTO_TEST_CASE(diff_by_an_element_sees_through_shifts_and_run_time_indices
     const double here = scattered_at(at[0]);
     return std::array{2 * scattered_at(at[0] + 1), 2 * here, 0.0, 2 * here, at[0] == 4 ? 3.0 : 0.0, 2 * here}[at[1]];
   }));
+}
+
+BOOST_AUTO_TEST_CASE(diff_sees_through_let) {
+  for (const DType type : {f32, f64}) {
+    const Field u("u", 1, {.dtype = type}), out("out", 1, {.dtype = type, .components = {7}});
+    const Symbol a("a", type), s("s"), t("t"), line("line");
+    const Array result({5}, {.dtype = type, .components = {7}});
+    // t is a u^3.
+    build({let(s, u() * u()), when(u() != 99, let(t, a * s * u())), let(line, u() + 1), out()[0] = diff(t, u()),
+           out()[1] = diff(t, a), out()[2] = diff(diff(t, u()), u()), out()[3] = diff(diff(t * t, a), u()),
+           out()[4] = diff(t, s), out()[5] = diff(t, u(1)), out()[6] = diff(line * s, u())})(
+        {{u, filled({5}, {.dtype = type}, [](const Index& at) { return at[0]; })}, {out, result}, {a, 2}});
+    WEFT_CHECK(holds(result, [](const Index& at) {
+      const std::int64_t x = at[0];
+      return std::array<std::int64_t, 7>{6 * x * x, x * x * x, 12 * x,           24 * x * x * x * x * x,
+                                         2 * x,     0,         3 * x * x + 2 * x}[at[1]];
+    }));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_slope_of_a_let_is_that_where_it_stands) {
+  const Field u("u", 1), v("v", 1), w("w", 1, {.components = {2}});
+  const Symbol s("s"), k("k");
+  Simulation sim = simulate({in_order({let(s, u() * u()), u() = 7, v() = diff(s * u(), u())}),
+                             stage({let(s, w()[0] * w()[1]), u() = sum_over(k, 0, 2, (k + 1) * diff(s, w()[k]))})},
+                            {2});
+  sim.fill(u, 2);
+  assign(sim, w, [](const Index& at) { return at[1] == 0 ? 10 : 3; });
+  sim.run();
+  WEFT_CHECK(interior_holds(sim, v, constant(4 * 7 + 4)) && interior_holds(sim, u, constant(3 + 2 * 10)));
+  WEFT_CHECK_REFUSED("'s'",
+                     stage(in_order({let(s, w()[0] * w()[1]), w()[0] = 0, u() = sum_over(k, 0, 2, diff(s, w()[k]))})));
+}
+
+BOOST_AUTO_TEST_CASE(diff_sees_through_let_in_text_and_after_saving) {
+  const Script script = parse_script("field u, v: f64[1D]; symbol s; let(s, u() * u()); v() = diff(s * u(), u())");
+  for (const Script& each : {script, parse_script(to_text(*script.kernel))}) {
+    const Array result({2});
+    compile (*each.kernel)({{each.field("u"), filled({2}, {}, constant(2))}, {each.field("v"), result}});
+    WEFT_CHECK(holds(result, constant(12)));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(diff_visits_shared_nodes_once) {
