@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weft/dsl/assignments.hpp"
+#include "weft/dsl/eigen_division.hpp"
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/matrix_entries.hpp"
 #include "weft/dsl/operators.hpp"
@@ -17,9 +18,6 @@ namespace weft::detail {
 
 template <class T>
 concept PlainNumber = std::is_arithmetic_v<T>;
-
-template <class Matrix>
-concept MatrixOfFormulas = std::same_as<typename Eigen::internal::traits<std::remove_cvref_t<Matrix>>::Scalar, Expr>;
 
 }  // namespace weft::detail
 

@@ -3,6 +3,34 @@
 #include "tests/support/kernels.hpp"
 
 namespace weft::test {
+namespace {
+
+/// The entries are literals, or bytes whose products would wrap.
+template <int Size>
+void check_matrix_of_integers(DType type, bool from_field) {
+  const auto entry = [](std::int64_t i, std::int64_t j) { return i == j ? 200 - i : 10 * i + 7 * j; };
+  const auto numbers = Eigen::Matrix<double, Size, Size>::NullaryExpr(entry).eval();
+  const Field m("m", 1, {.dtype = u8, .components = {Size, Size}});
+  const Field out("out", 1, {.dtype = type, .components = {Size, Size}}),
+      rest("rest", 1, {.dtype = type, .components = {4}});
+  const auto a = from_field ? as_matrix<Size, Size>(m()) : Eigen::Matrix<Expr, Size, Size>::NullaryExpr(entry).eval();
+  const Array inverse({1}, {.dtype = type, .components = {Size, Size}}),
+      others({1}, {.dtype = type, .components = {4}});
+  build({assign(out(), a.inverse()), rest()[0] = a.mean() + 0 * m()[0][0], rest()[1] = a.norm(),
+         rest()[2] = (a / 7)(0, 0),
+         rest()[3] = a.template triangularView<Eigen::Upper>().solve(a.row(0).transpose()).eval()(0)})(
+      {{m,
+        filled({1}, {.dtype = u8, .components = {Size, Size}}, [&](const Index& at) { return entry(at[1], at[2]); })},
+       {out, inverse},
+       {rest, others}});
+  const double solved = numbers.template triangularView<Eigen::Upper>().solve(numbers.row(0).transpose()).eval()(0);
+  WEFT_CHECK(holds(inverse, [&](const Index& at) { return numbers.inverse().eval()(at[1], at[2]); }, 1e-8));
+  WEFT_CHECK(holds(
+      others, [&](const Index& at) { return std::array{numbers.mean(), numbers.norm(), 200.0 / 7, solved}[at[1]]; },
+      1e-4));
+}
+
+}  // namespace
 
 BOOST_AUTO_TEST_SUITE(kernels)
 BOOST_AUTO_TEST_SUITE(eigen)
@@ -35,6 +63,15 @@ BOOST_AUTO_TEST_CASE(matrices_of_formulas_agree_with_matrices_of_numbers) {
   WEFT_CHECK(
       holds(matrices, [&](const Index& at) { return matrix(at[0]).col(at[1]).dot(matrix(at[0]).col(at[2])) / 4; }));
   WEFT_CHECK_REFUSED("'m'", as_matrix<3>(m()));
+}
+
+BOOST_AUTO_TEST_CASE(matrices_of_integers_divide_as_real_numbers) {
+  for (const bool from_field : {false, true}) {
+    check_matrix_of_integers<1>(f64, from_field);
+    check_matrix_of_integers<2>(f32, from_field);
+    check_matrix_of_integers<3>(f64, from_field);
+    check_matrix_of_integers<4>(f32, from_field);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_large_matrix_of_numbers_multiplies_a_vector_of_formulas) {
