@@ -63,7 +63,10 @@ Tensor contracted(graph::Contract contract, const Index& shape, DType type, std:
     result.node().context = nothing.node().context;
     return result;
   }
-  const DType working = loaded_type(type);
+  // Matrix products of the usual sizes keep the speed of f32, in which longer sums would lose their small terms.
+  constexpr std::int64_t longest_narrow_contraction = 4096;
+  const bool is_long_sum = contract.combine == Combine::sum && contract.lengths.product() > longest_narrow_contraction;
+  const DType working = is_float(type) && is_long_sum ? f64 : loaded_type(type);
   for (Tensor& operand : operands) operand = converted_to(working, promoted_to(type, operand));
   return converted_to(type, make_tensor(std::move(contract), shape, working, std::move(operands)));
 }

@@ -237,6 +237,14 @@ BOOST_AUTO_TEST_CASE(a_time_loop_runs_on_the_users_stream) {
   BOOST_CHECK(holds(context.freeze(u), {11.5, 8.5, 9.5, 10.5}));
 }
 
+BOOST_AUTO_TEST_CASE(a_long_contraction_of_f32_keeps_its_small_terms) {
+  const LazyContext context(default_device());
+  const auto first_is_large = [](const Index& at) { return at[1] == 0 ? 0x1p24 : 1; };
+  const Tensor rows = context.thaw(filled({40, 5001}, {.dtype = f32}, first_is_large));
+  BOOST_CHECK(holds(context.freeze(einsum("ij->i", rows)), constant(0x1p24 + 5000)));
+  BOOST_CHECK(holds(context.freeze(matmul(rows, context.ones({5001}, f32))), constant(0x1p24 + 5000)));
+}
+
 BOOST_AUTO_TEST_CASE(a_frozen_array_outlives_the_context_and_its_stream) {
   const Device device = default_device();
   const auto [shared, alone] = [&] {
