@@ -36,6 +36,8 @@ for (i32 k = 32; k >= (i32)rint(a) - 1; --k) {
 const f64 size = fabs(high);
 return size > 0.5 && size < 2 ? -log1p(size - 1 + (high < 0 ? -low : low)) : -log(size);)";
 
+constexpr std::string_view c_atomic_add = "#ifdef _OPENMP\n#pragma omp atomic\n#endif\n*a += b;";
+
 constexpr Dialect c_dialect{
     .boolean = "_Bool",
     .restrict_keyword = "restrict",
@@ -52,7 +54,8 @@ return weft_from_bits_f32(sign | ((rest << 13) + 0x38000000));)",
 if (rest >= 0x477ff000) return (f16)(sign | (rest > 0x7f800000 ? 0x7e00 : 0x7c00));
 if (rest < 0x38800000) return (f16)(sign | (weft_bits_f32(weft_from_bits_f32(rest) + 0.5f) - 0x3f000000));
 return (f16)(sign | (rest - 0x38000000 + 0xfff + (rest >> 13 & 1)) >> 13);)",
-    .atomic_add = "#ifdef _OPENMP\n#pragma omp atomic\n#endif\n*a += b;",
+    .atomic_add = c_atomic_add,
+    .atomic_add_f32 = c_atomic_add,
     .swap_word = "return __sync_val_compare_and_swap(a, b, c);",
     .parameter_bytes = std::numeric_limits<int>::max()};
 
@@ -71,6 +74,7 @@ constexpr Dialect hip_dialect{
 union { _Float16 value; f16 bits; } both = {(_Float16)a};
 return both.bits;)",
     .atomic_add = "atomicAdd(a, b);",
+    .atomic_add_f32 = "atomicAdd(a, b);",
     .swap_word = "return atomicCAS(a, b, c);",
     .parameter_bytes = 4096};
 
@@ -86,6 +90,17 @@ constexpr Dialect cuda_dialect{
     .widen_f16 = "f32 wide;\nasm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(wide) : \"h\"(a));\nreturn wide;",
     .narrow_f16 = "f16 bits;\nasm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(bits) : \"f\"(a));\nreturn bits;",
     .atomic_add = "atomicAdd(a, b);",
+    // The instruction flushes denormals. Beside a term of 1e-30 or more, they are lost anyway, and none can come out.
+    .atomic_add_f32 = R"(if (!(fabsf(b) < 1e-30f)) {
+  atomicAdd(a, b);
+  return;
+}
+u32 seen = *(volatile u32*)a, expected;
+do {
+  expected = seen;
+  const u32 sum = weft_bits_f32(weft_from_bits_f32(expected) + b);
+  if (sum != expected) seen = atomicCAS((u32*)a, expected, sum);
+} while (seen != expected);)",
     .swap_word = "return atomicCAS(a, b, c);",
     .parameter_bytes = 32764};
 

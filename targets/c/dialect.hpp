@@ -13,15 +13,16 @@ struct Dialect {
   std::string_view restrict_keyword;
   std::string_view function_qualifiers;
   std::string_view table_qualifiers;
-  std::string_view opaque;      ///< the float `a`, whose value the compiler then does not know
-  std::string_view pin;         ///< a statement below which the load of the u64 `{}` cannot move, or nothing
-  std::string_view sqrt_f32;    ///< correctly rounded
-  std::string_view lgamma_f64;  ///< within 4 ulp
-  std::string_view widen_f16;   ///< from the bits in `a`
-  std::string_view narrow_f16;  ///< from the f32 `a` to bits, rounding to nearest even
-  std::string_view atomic_add;  ///< `b` to `*a`, for u32, u64, f32 and f64
-  std::string_view swap_word;   ///< writes `c` to the u32 `*a` if that is `b`, and returns what it was
-  int parameter_bytes;          ///< the most that a kernel may take
+  std::string_view opaque;          ///< the float `a`, whose value the compiler then does not know
+  std::string_view pin;             ///< a statement below which the load of the u64 `{}` cannot move, or nothing
+  std::string_view sqrt_f32;        ///< correctly rounded
+  std::string_view lgamma_f64;      ///< within 4 ulp
+  std::string_view widen_f16;       ///< from the bits in `a`
+  std::string_view narrow_f16;      ///< from the f32 `a` to bits, rounding to nearest even
+  std::string_view atomic_add;      ///< `b` to `*a`, for u32, u64 and f64
+  std::string_view atomic_add_f32;  ///< likewise, and keeps denormals
+  std::string_view swap_word;       ///< writes `c` to the u32 `*a` if that is `b`, and returns what it was
+  int parameter_bytes;              ///< the most that a kernel may take
 };
 
 /// C11 for the CPU, which needs <math.h>; HIP and CUDA, which need no header.

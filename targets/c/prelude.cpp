@@ -73,7 +73,8 @@ constexpr auto c_helpers = std::to_array<CHelper>({
      "return weft_from_bits_f32((weft_bits_f32(near) - (fabs((f64)near) > fabs(a))) | 1);"},
 
     {"swap_word", is_one_of<u32>, "$T", "$T* a, $T b, $T c", {}, &Dialect::swap_word},
-    {"atomic_add", is_one_of<u32, u64, f32, f64>, "void", place_and_operand, {}, &Dialect::atomic_add},
+    {"atomic_add", is_one_of<u32, u64, f64>, "void", place_and_operand, {}, &Dialect::atomic_add},
+    {"atomic_add", is_one_of<f32>, "void", place_and_operand, {}, &Dialect::atomic_add_f32},
     {"atomic_add", is_one_of<i32, i64>, "void", place_and_operand, "weft_atomic_add_$U(($U*)a, ($U)b);"},
     // Narrow elements are exchanged within their aligned word.
     {"atomic_add", is_one_of<i8, u8, i16, u16>, "void", place_and_operand,

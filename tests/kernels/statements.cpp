@@ -110,6 +110,13 @@ BOOST_AUTO_TEST_CASE(two_sweeps_solve_tridiagonal_systems) {
   WEFT_CHECK(holds(solution, [](const Index& at) { return (at[1] + 1) * (20 - at[1]); }, 1e-11));
 }
 
+BOOST_AUTO_TEST_CASE(add_into_keeps_denormals) {
+  const Field in("in", 1, {.dtype = f32}), sums("sums", 1, {.dtype = f32});
+  const Array result = listed(f32, {0x1p-149, 0x1p-149});
+  build({add_into(sums.at(coord(0) % 2), in())})({{in, listed(f32, {0x1p-140, 0, 0x1p-140, 0})}, {sums, result}});
+  WEFT_CHECK(holds(result, {0x1p-139 + 0x1p-149, 0x1p-149}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE_END()
 
