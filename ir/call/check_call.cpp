@@ -14,7 +14,7 @@
 namespace weft::detail {
 namespace {
 
-/// Fills the inputs that are bounds, from what is known so far.
+/// Fills the inputs that are bounds of the frame or of an array.
 void set_bounds(const Body& body, const Box& frame, Invocation& invocation) {
   for (std::size_t i = 0; i < body.inputs.size(); ++i) {
     const Input& input = body.inputs[i];
@@ -26,7 +26,6 @@ void set_bounds(const Body& body, const Box& frame, Invocation& invocation) {
       case Input::Kind::report_address: break;
       case Input::Kind::frame_lower: value = frame.lower[input.axis]; break;
       case Input::Kind::frame_upper: value = frame.upper[input.axis]; break;
-      case Input::Kind::cells_lower: value = invocation.cells.lower[input.axis]; break;
       case Input::Kind::array_lower: value = invocation.buffers[input.field].box.lower[input.axis]; break;
       case Input::Kind::array_upper: value = invocation.buffers[input.field].box.upper[input.axis]; break;
     }
@@ -77,7 +76,6 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments, 
   set_bounds(body, frame, invocation);
   const Box cells = sliced_cells(body, invocation, frame);
   invocation.cells = part_within(body, cells, arguments.box.value_or(cells));
-  set_bounds(body, frame, invocation);
   check_domain_requirements(body, invocation);
   if (invocation.cells.empty()) {
     if (body.reduces_into_field) check_reduced_axes(function, invocation.cells);

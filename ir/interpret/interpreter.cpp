@@ -1,6 +1,8 @@
 // The definition of what a kernel means. It shares no optimization with the back ends.
 #include <atomic>
 #include <bit>
+#include <cstring>
+#include <map>
 #include <mutex>
 
 #include "weft/ir/core/float_mode.hpp"
@@ -27,19 +29,29 @@ class InterpretedLaunch final : public Launch {
     const std::vector<NodeId> order = evaluation_order(body, effect_and_check_roots(body));
     set_identities(body, results);
     Evaluator cell(body, invocation_);
+    Totals totals;
     cell.for_each_cell([&] {
       cell.run(order);
       for (const Check& check : body.checks) {
         if (cell.holds(check.possible) && cell.holds(check.strays)) report(cell, check);
       }
       for (const Store& store : body.stores) {
-        if (cell.holds(store.condition)) perform(cell, body.places[store.place], store);
+        if (store.combine) {
+          gather(cell, body.places[store.place], store, totals);
+        } else if (cell.holds(store.condition)) {
+          perform(cell, body.places[store.place], store);
+        }
       }
       for (std::size_t i = 0; i < results.size(); ++i) {
         results[i] = evaluate(op_of(body.reductions[i].combine), results[i], cell[body.reductions[i].value]);
       }
       return true;
     });
+    for (const auto& [target, total] : totals) {
+      const Buffer& buffer = invocation_.buffers[target.first];
+      const std::uint64_t bits = total.cast(buffer.dtype).bits();
+      std::memcpy(buffer.address(target.second), &bits, size_of(buffer.dtype));
+    }
   }
 
  private:
@@ -50,6 +62,16 @@ class InterpretedLaunch final : public Launch {
     for (std::int64_t seen = lowest; number < seen;) {
       if (lowest.compare_exchange_weak(seen, number)) return;
     }
+  }
+
+  /// What the reductions into fields have gathered, by field and element.
+  using Totals = std::map<std::pair<int, Index>, Scalar>;
+
+  static void gather(const Evaluator& cell, const Place& place, const Store& store, Totals& totals) {
+    const Scalar share = cell[store.value];
+    Scalar& total = totals.try_emplace({place.field, cell.element(place)}, identity_of(*store.combine, share.dtype()))
+                        .first->second;
+    total = evaluate(op_of(*store.combine), total, share);
   }
 
   static void perform(const Evaluator& cell, const Place& place, const Store& store) {

@@ -93,7 +93,6 @@ struct Input {
     symbol,
     frame_lower,
     frame_upper,
-    cells_lower,
     array_lower,
     array_upper,
     watched_lower,

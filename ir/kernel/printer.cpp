@@ -180,7 +180,6 @@ class BodyPrinter {
     switch (input.kind) {
       case Input::Kind::frame_lower: return concat("lower(", input.axis, ")");
       case Input::Kind::frame_upper: return concat("upper(", input.axis, ")");
-      case Input::Kind::cells_lower: return concat("first(", input.axis, ")");
       default:
         if (input.symbol) return printed_name(input.symbol->name());
         return concat(printed_name(body_.fields[input.field].field.name()),

@@ -113,14 +113,15 @@ struct StatementLowering {
     return {};
   }
 
-  /// One cell's share of a reduction whose result is a `type`, in the type that the reduction works in.
+  /// One cell's share of a reduction whose result is a `type`, in the type that the reduction accumulates in.
   NodeId contribution(Combine combine, const Expr& value, DType type, const std::string& target, NodeId condition) {
     const bool logical = info(op_of(combine)).kind == OpKind::logical;
     if (logical) typing.check_not_float(value, "the value reduced into " + target);
     if (!logical && type == boolean)
       fail(target, " is boolean, so it takes set_any or set_all and no ", name_of(combine));
     typing.check_storable(value, type, target);
-    const DType working = logical ? boolean : loaded_type(type);
+    const bool rounds = is_float(type) && (combine == Combine::sum || combine == Combine::product);
+    const DType working = logical ? boolean : rounds ? f64 : loaded_type(type);
     const NodeId share = formulas.lower(value, working);
     return condition == no_node ? share
                                 : builder.select(condition, share, builder.constant(identity_of(combine, working)));
@@ -130,22 +131,19 @@ struct StatementLowering {
     const auto& [combine, symbol, value] = reduce;
     const bool logical = info(op_of(combine)).kind == OpKind::logical;
     const DType type = symbol.dtype().value_or(logical ? boolean : config.default_dtype);
-    NodeId share = contribution(combine, value, type, "symbol " + quote(symbol.name()), around.condition);
-    if (is_float(type) && (combine == Combine::sum || combine == Combine::product)) share = builder.cast(f64, share);
+    const NodeId share = contribution(combine, value, type, "symbol " + quote(symbol.name()), around.condition);
     body.reductions.push_back(
         {.combine = combine, .value = share, .symbol = symbol, .result_type = type, .tags = around.tags});
     return {};
   }
 
-  /// The reduced axes run in order, and each cell joins its share to what the field holds so far.
   Stores lower(const ReduceToField& reduce, const Surroundings& around) {
     const FieldUse& use = use_of(reduce.target);
     const std::string target = "field " + quote(use.field.name());
     const int place = formulas.locate(reduce.target).place;
     const Varies reduced = (with_axis(body.rank) - 1) & ~body.varies(body.places[place]);
-    if (config.sweep || config.index_field || body.has_dependent_range() || loaded_type(use.dtype) != use.dtype) {
-      fail(target,
-           " cannot receive a reduction if it holds 16-bit floats, or beside a sweep, an index field or a slice ",
+    if (config.sweep || config.index_field || body.has_dependent_range()) {
+      fail(target, " cannot receive a reduction beside a sweep, an index field or a slice ",
            "that depends on coordinates; use add_into or sum_over");
     }
     if (reduced == 0 || (body.varies(body.places[place]) & with_data) != 0) {
@@ -153,19 +151,9 @@ struct StatementLowering {
            " must span only some of the kernel's axes to receive a reduction; declare it with .axes, or use add_into");
     }
     const NodeId share = contribution(reduce.combine, reduce.value, use.dtype, target, around.condition);
-    NodeId first = no_node;
-    for (int axis = 0; axis < body.rank; ++axis) {
-      if ((reduced & with_axis(axis)) == 0) continue;
-      const NodeId start = builder.bound(Input::Kind::cells_lower, axis);
-      first = builder.both(first, builder.apply(Op::eq, builder.coord(axis), start));
-    }
-    const DType working = builder.type_of(share);
-    const NodeId stored = builder.cast(working, builder.load(place));
-    const NodeId so_far = builder.select(first, builder.constant(identity_of(reduce.combine, working)), stored);
-    const NodeId joined = builder.apply(op_of(reduce.combine), so_far, share);
     body.ordered_axes |= reduced;
     body.reduces_into_field = true;
-    return {{.place = place, .value = builder.cast(use.dtype, joined), .tags = around.tags}};
+    return {{.place = place, .value = share, .combine = reduce.combine, .tags = around.tags}};
   }
 };
 

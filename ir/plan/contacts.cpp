@@ -20,16 +20,6 @@ bool has_run_time_offsets(const KernelFunction& function, const Field& field) {
   });
 }
 
-bool receives_reduction(const KernelFunction& function, const Field& field) {
-  bool found = false;
-  if (!function.body().reduces_into_field) return false;
-  for_each_assignment(function.assignments(), [&](const AssignmentNode& node) {
-    const auto* reduce = std::get_if<ReduceToField>(&node.action);
-    found = found || (reduce != nullptr && reduce->target.node().as<LoadOf>().field == field);
-  });
-  return found;
-}
-
 /// What is known of a call while planning: its cells, but no symbol, and arrays that nothing is clamped to.
 Invocation planned_invocation(const KernelTask& task) {
   const Body& body = task.function.body();
@@ -39,7 +29,6 @@ Invocation planned_invocation(const KernelTask& task) {
     Scalar& value = invocation.scalars.emplace_back(Scalar(0).cast(input.type));
     if (input.kind == Input::Kind::frame_lower) value = frame.lower[input.axis];
     if (input.kind == Input::Kind::frame_upper) value = frame.upper[input.axis];
-    if (input.kind == Input::Kind::cells_lower) value = task.box.lower[input.axis];
     if (input.kind == Input::Kind::array_lower) value = -limits::coordinate;
     if (input.kind == Input::Kind::array_upper) value = limits::coordinate;
   }
@@ -155,10 +144,7 @@ void find_contacts(const Plan& plan, KernelTask& task) {
       if (mode == Mode::must_write && !(task.dense && contact.offset)) contact.mode = Mode::may_write;
       task.contacts.push_back(contact);
     };
-    // A reduction loads its target, but only what it has stored there itself.
-    if (!receives_reduction(task.function, field.field)) {
-      for (const Touch& touch : footprint.reads) add(touch, Mode::read);
-    }
+    for (const Touch& touch : footprint.reads) add(touch, Mode::read);
     for (const Touch& touch : footprint.may_write) {
       add(touch, std::ranges::count(footprint.must_write, touch) > 0 ? Mode::must_write : Mode::may_write);
     }

@@ -123,6 +123,7 @@ struct KernelTask {
   // Only where processes share the grid.
   std::vector<int> rings{};     ///< the fields whose periodic ghosts stand for their owners, in this kernel
   std::vector<int> partners{};  ///< the processes whose results make up its reductions, unless it has them alone
+  std::vector<int> sharers{};   ///< those that have cells of it, if it reduces into a field along a split axis
   bool picks_rows = false;      ///< it runs only the rows of its list whose cells lie in `box`
 
   /// Whether it passes over whole arrays, unlike a boundary or a list.

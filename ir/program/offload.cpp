@@ -69,16 +69,10 @@ class OffloadSorting {
     const auto is_whole_axis = [](const Slice& slice) { return !slice.start && !slice.stop && slice.step == 1; };
     const bool everywhere =
         !options.box && !options.index_field && std::ranges::all_of(options.iteration_slice, is_whole_axis);
-    std::set<const void*> reduced;
-    for_each_assignment(stage.assignments, [&](const AssignmentNode& node) {
-      if (const auto* reduce = std::get_if<ReduceToField>(&node.action)) {
-        reduced.insert(reduce->target.node().as<LoadOf>().field.identity());
-      }
-    });
     for (const Footprint& footprint : stage_function(stage, config).footprints()) {
       const Field& field = footprint.field;
       use_of(field).written |= !footprint.may_write.empty();
-      for (const Touch& touch : reduced.contains(field.identity()) ? std::vector<Touch>{} : footprint.reads) {
+      for (const Touch& touch : footprint.reads) {
         if (!touch.component) read_whole(field, done);
         if (touch.component)
           use_of(field).needed |= !done.contains({field.identity(), component_number(field, *touch.component)});

@@ -8,7 +8,9 @@
 #include <mutex>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
 #include "weft/jit/cpu/cpu_launch.hpp"
+#include "weft/jit/cpu/field_reduction.hpp"
 #include "weft/jit/cpu/orc_loader.hpp"
 #include "weft/runtime/threads.hpp"
 #include "weft/targets/cpu/codegen.hpp"
@@ -45,7 +47,8 @@ class CpuExecutable final : public Executable {
       Variant single = planned.variant;
       single.row_axis = no_axis;
       single.rows = 1;
-      if (use != CpuUse::whole_calls || count % planned.variant.rows != 0) row_entry = entry_of(single);
+      const bool runs_in_parts = use != CpuUse::whole_calls || function_.body().reduces_into_field;
+      if (runs_in_parts || count % planned.variant.rows != 0) row_entry = entry_of(single);
     }
     if (planned.variant.segments > 1) {
       Variant single = planned.variant;
@@ -87,6 +90,7 @@ class CpuJit final : public Jit {
     if (function.target() != Target::Cpu) {
       fail("the CPU's jit cannot load kernel ", quote(function.name()), ", which is for ", function.target());
     }
+    if (reduced_axes(function.body()) != 0) return cpu_field_reduction(function);
     const auto executable = std::make_shared<CpuExecutable>(function);
     executable->compile_usual();
     return executable;
@@ -139,6 +143,7 @@ std::shared_ptr<const Jit> cpu_jit() {
 }
 
 std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function) {
+  if (reduced_axes(function.body()) != 0) return cpu_field_reduction(function);
   return std::make_shared<CpuExecutable>(function);
 }
 

@@ -26,7 +26,10 @@ QueuedCall::QueuedCall(const KernelTask& task, Workspace& workspace, DeviceScala
       scalars_(scalars),
       words_(words_of_symbols(task.function.body(), scalars)),
       variants_(workspace.executables.variants_of(task.function, inputs_with_words(words_))),
-      autotuner_(*variants_) {}
+      autotuner_(*variants_) {
+  if (task.function.body().reductions.empty() && variants_->partial_bytes() > 0)
+    own_partials_ = Gpu::of(workspace.arrays.placement().device).allocate(variants_->partial_bytes());
+}
 
 std::unique_ptr<QueuedKernel> QueuedCall::prepare(void* stream) {
   CheckedCall call = arguments_.check(arguments_.buffers(), arguments_.task().box);
@@ -55,7 +58,7 @@ void QueuedCall::enqueue(void* stream) {
     if (!words_[input]) kernel->set_scalar(input, symbols[input]);
   }
   arguments_.arrays().claim(arguments_.task());
-  kernel->enqueue(scalars_.partials(), stream);
+  kernel->enqueue(own_partials_ ? own_partials_.get() : scalars_.partials(), stream);
 }
 
 void QueuedCall::add_to_key(CallKey& key) {

@@ -17,8 +17,9 @@ namespace {
 /// An invocation whose written fields are copies, with the same strides and alignment.
 class ScratchInvocation {
  public:
-  ScratchInvocation(const Body& body, Invocation original, const Gpu& gpu, void* stream)
+  ScratchInvocation(const GpuVariants& variants, Invocation original, const Gpu& gpu, void* stream)
       : invocation_(std::move(original)) {
+    const Body& body = variants.function().body();
     for (std::size_t field = 0; field < body.fields.size(); ++field) {
       if (!body.fields[field].written) continue;
       Buffer& buffer = invocation_.buffers[field];
@@ -32,7 +33,7 @@ class ScratchInvocation {
       buffer.data = copy - lowest * size;
     }
     watch_cells(body, invocation_.cells, nullptr, invocation_);  // trials run on what the trials before them left
-    if (!body.reductions.empty()) partials_ = gpu.allocate(gpu_partial_bytes(body));
+    if (variants.partial_bytes() > 0) partials_ = gpu.allocate(variants.partial_bytes());
   }
 
   [[nodiscard]] const Invocation& invocation() const { return invocation_; }
@@ -77,7 +78,7 @@ double least_seconds(const QueuedKernel& kernel, void* partials, const Gpu& gpu,
 std::size_t fastest_candidate(const GpuVariants& variants, const std::vector<GpuOptimConfig>& candidates,
                               const Invocation& invocation, const Gpu& gpu, void* stream) {
   compile_candidates(variants, candidates, invocation, gpu);
-  const ScratchInvocation scratch(variants.function().body(), invocation, gpu, stream);
+  const ScratchInvocation scratch(variants, invocation, gpu, stream);
   std::vector<double> seconds;
   for (const GpuOptimConfig& candidate : candidates) {
     const QueuedKernel kernel(variants, candidate, scratch.invocation(), gpu);

@@ -14,22 +14,31 @@ namespace {
 /// Device memory for reductions. It is kept, because allocating it takes longer than a small kernel.
 class PartialsPool {
  public:
-  GpuHandle take(const Gpu& gpu, std::size_t bytes) {
+  struct Partials {
+    GpuHandle memory;
+    GpuHandle last_use;  ///< an event
+  };
+
+  /// For work that is queued on `stream` from now on.
+  Partials take(const Gpu& gpu, std::size_t bytes, void* stream) {
     const std::scoped_lock lock(mutex_);
-    const auto found = idle_.lower_bound({gpu.device().number(), bytes});
-    if (found == idle_.end() || found->first != Key{gpu.device().number(), bytes}) return gpu.allocate(bytes);
+    const auto found = idle_.find({gpu.device().number(), bytes});
+    if (found == idle_.end()) return {gpu.allocate(bytes), gpu.create_event()};
+    gpu.make_wait(stream, found->second.last_use);
     return std::move(idle_.extract(found).mapped());
   }
 
-  void give_back(const Gpu& gpu, std::size_t bytes, GpuHandle memory) {
+  /// The work on `stream` need not have finished.
+  void give_back(const Gpu& gpu, std::size_t bytes, Partials partials, void* stream) {
+    gpu.record(partials.last_use, stream);
     const std::scoped_lock lock(mutex_);
-    idle_.emplace(Key{gpu.device().number(), bytes}, std::move(memory));
+    idle_.emplace(Key{gpu.device().number(), bytes}, std::move(partials));
   }
 
  private:
   using Key = std::pair<int, std::size_t>;
   std::mutex mutex_;
-  std::multimap<Key, GpuHandle> idle_;
+  std::multimap<Key, Partials> idle_;
 };
 
 class GpuExecutable final : public Executable {
@@ -80,7 +89,7 @@ class PreparedGpuLaunch final : public GpuLaunch {
     }
   }
 
-  [[nodiscard]] std::size_t partial_bytes() const override { return gpu_partial_bytes(body_); }
+  [[nodiscard]] std::size_t partial_bytes() const override { return executable_.variants.partial_bytes(); }
 
   void enqueue(void* partials, void* stream) const override {
     if (untuned_) tune_once(stream);
@@ -88,17 +97,19 @@ class PreparedGpuLaunch final : public GpuLaunch {
   }
 
   void run(std::span<Scalar> results, void* stream) const override {
-    if (body_.reductions.empty()) {
+    if (partial_bytes() == 0) {
       enqueue(nullptr, stream);
       return;
     }
-    GpuHandle partials = executable_.partials.take(gpu_, partial_bytes());
-    enqueue(partials.get(), stream);
+    PartialsPool::Partials partials = executable_.partials.take(gpu_, partial_bytes(), stream);
+    void* const memory = partials.memory.get();
+    enqueue(memory, stream);
     std::vector<std::uint64_t> words(results.size());
-    gpu_.copy({.kind = CopyKind::download, .to = words.data(), .from = partials.get(), .bytes = 8 * words.size()},
-              stream);
-    gpu_.synchronize(stream);
-    executable_.partials.give_back(gpu_, partial_bytes(), std::move(partials));
+    if (!results.empty()) {
+      gpu_.copy({.kind = CopyKind::download, .to = words.data(), .from = memory, .bytes = 8 * words.size()}, stream);
+      gpu_.synchronize(stream);
+    }
+    executable_.partials.give_back(gpu_, partial_bytes(), std::move(partials), stream);
     for (std::size_t i = 0; i < results.size(); ++i) {
       results[i] = Scalar::from_bits(body_[body_.reductions[i].value].type, words[i]);
     }

@@ -19,7 +19,7 @@ class QueuedKernel {
   QueuedKernel& operator=(const QueuedKernel&) = delete;
   ~QueuedKernel() = default;
 
-  void set_scalar(int index, Scalar value) { words_[index] = value.bits(); }
+  void set_scalar(int index, Scalar value);
   void enqueue(void* partials, void* stream) const;
 
  private:
@@ -28,6 +28,8 @@ class QueuedKernel {
   const Gpu& gpu_;
   const GpuModule& module_;
   GpuLaunchShape shape_;
+  std::list<QueuedKernel> earlier_passes_;
+  std::vector<std::int64_t> joining_widths_;
   std::vector<std::uint64_t> words_;
   mutable std::vector<void*> addresses_;  ///< of the words; drivers take it as writable, but only read it
 };

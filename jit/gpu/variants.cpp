@@ -1,6 +1,8 @@
 #include "weft/jit/gpu/variants.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
+#include "weft/jit/gpu/queued_kernel.hpp"
 #include "weft/targets/gpu/print/kernel.hpp"
 #include "weft/targets/gpu/print/reductions.hpp"
 
@@ -10,11 +12,18 @@ GpuVariants::GpuVariants(const KernelFunction& function, std::vector<int> reside
     : function_(function),
       options_(function.config().gpu_optim.value_or(GpuOptimConfig{})),
       traits_(gpu_traits(function.body())),
-      resident_(std::move(resident)) {
+      resident_(std::move(resident)),
+      partial_bytes_(gpu_partial_bytes(function.body())) {
   if (function.target() == Target::Cpu) {
     fail("the kernel ", quote(function.name()), " has the target cpu. Create it with Target::Hip or Target::Cuda");
   }
   check_gpu_options(function.body(), traits_, options_);
+  if (reduced_axes(function.body()) == 0) return;
+  std::vector<Body> passes = reduction_passes(function.body());
+  function_ = function_of(std::move(passes.back()), function.config());
+  traits_ = gpu_traits(function_.body());
+  passes.pop_back();
+  for (Body& pass : passes) earlier_passes_.emplace_back(function_of(std::move(pass), function.config()), resident_);
 }
 
 GpuSchedule GpuVariants::schedule(const GpuOptimConfig& options, const Invocation& invocation) const {

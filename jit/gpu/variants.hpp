@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -28,7 +29,12 @@ class GpuVariants {
   /// For the inputs in `resident`, an Invocation holds the u64 address of a word in device memory.
   explicit GpuVariants(const KernelFunction& function, std::vector<int> resident = {});
 
+  /// The last of the function's `reduction_passes`. All else here is about that pass.
   [[nodiscard]] const KernelFunction& function() const { return function_; }
+  [[nodiscard]] const std::list<GpuVariants>& earlier_passes() const { return earlier_passes_; }
+
+  /// The device memory that a launch of all passes may need for its reductions.
+  [[nodiscard]] std::size_t partial_bytes() const { return partial_bytes_; }
   [[nodiscard]] const GpuOptimConfig& options() const { return options_; }
   [[nodiscard]] const GpuTraits& traits() const { return traits_; }
 
@@ -48,9 +54,11 @@ class GpuVariants {
   [[nodiscard]] GpuModule load(const GpuVariant& variant, const Gpu& gpu) const;
 
   KernelFunction function_;
+  std::list<GpuVariants> earlier_passes_;
   GpuOptimConfig options_;
   GpuTraits traits_;
   std::vector<int> resident_;
+  std::size_t partial_bytes_;
   mutable std::mutex mutex_;
   mutable std::map<int, std::map<GpuVariant, Slot>> slots_;  ///< by the GPU's number
 };

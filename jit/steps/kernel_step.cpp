@@ -2,6 +2,7 @@
 
 #include "weft/ir/interpret/arithmetic.hpp"
 #include "weft/jit/cpu/cpu_launch.hpp"
+#include "weft/jit/steps/joined_reduction.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,7 +19,8 @@ double share_of_sweep(const Plan& plan, const KernelTask& task) {
 KernelStep::KernelStep(const KernelTask& task, Workspace& workspace)
     : Step(workspace),
       arguments_(task, workspace),
-      executable_(workspace.executables.of(task.function)),
+      joined_(task.sharers.empty() ? nullptr : joined_reduction(task, workspace)),
+      executable_(joined_ ? *joined_ : workspace.executables.of(task.function)),
       results_(task.function.body().reductions.size()) {}
 
 KernelStep::Prepared& KernelStep::prepare() {

@@ -23,6 +23,7 @@ class KernelStep final : public Step {
 
  private:
   TaskArguments arguments_;
+  std::unique_ptr<Executable> joined_;  // if processes join their reductions into fields
   const Executable& executable_;
   Recent<CallKey, Prepared> prepared_{16};  // one for each way in which the arrays are rotated
   std::vector<Scalar> results_;

@@ -86,6 +86,12 @@ class Scheduler {
     return (invocation_.cells.extent(axis) - 1) / body_.ranges[axis].step + 1;
   }
 
+  /// Whether the results go into a field. Their bits follow the lanes, rows and segments, which must then not follow
+  /// the formulas that a plan inlines.
+  [[nodiscard]] bool gathers_elements() const {
+    return body_.reduces_into_field && body_.ordered_axes == 0 && !body_.reductions.empty();
+  }
+
   /// How many elements the place moves with a unit step along the axis.
   [[nodiscard]] std::int64_t pitch(const Place& place, int axis) const {
     std::uint64_t sum = 0;
@@ -168,7 +174,8 @@ class Scheduler {
     // A gather is slower than its scalar loads, so it must be paid for by arithmetic, or by hiding a sweep's latency.
     // Many of an index list's operations only form addresses, which in vectors is quicker only with quick gathers.
     const std::int64_t price = !body_.index_list ? 8 : machine_.quick_gathers ? 4 : 16;
-    const bool pays = variant_.march_axis != no_axis || price * gathers <= profile_.operations + profile_.accesses;
+    const bool pays = variant_.march_axis != no_axis || gathers_elements() ||
+                      price * gathers <= profile_.operations + profile_.accesses;
     const auto widest = static_cast<int>(std::min<std::size_t>(
         vector_bytes(machine_.instruction_set), std::bit_floor(most_spilled_bytes / body_.nodes.size())));
     variant_.lanes = wishes_.lanes.value_or(pays ? std::max<int>(widest / profile_.widest_type, 1) : 1);
@@ -181,7 +188,7 @@ class Scheduler {
       // Rows of a lower ordered axis would overtake those of a higher one, which `can_unroll` rules out.
       if (best == no_axis || profile_.shared_work[axis] > profile_.shared_work[best]) best = axis;
     }
-    if (best == no_axis) return;
+    if (best == no_axis || (gathers_elements() && !wishes_.rows)) return;
     // More rows are more streams. For a kernel that waits for memory, those help only where it is far away.
     const bool is_light = profile_.operations + profile_.accesses < profile_.bytes;
     const bool waits = beyond_cache_ && is_light && std::ssize(profile_.streams) > 2;
@@ -217,14 +224,16 @@ class Scheduler {
   /// A core reads memory faster from several places than from one, and a pure reduction has little else to wait for.
   void choose_segments() {
     if (!beyond_cache_ || !is_one_run() || !body_.stores.empty() || variant_.lanes == 1 || body_.ranges[0].step != 1 ||
-        profile_.operations > most_interleaved_operations) {
+        profile_.operations > most_interleaved_operations || gathers_elements()) {
       return;
     }
     variant_.segments = std::clamp(hardware_streams / std::max<int>(std::ssize(profile_.streams), 1), 1, 4);
   }
 
   void choose_prefetch() {
-    const bool hardware_copes = is_one_run() && std::ssize(profile_.streams) <= hardware_streams;
+    // What lies ahead of a group of elements in memory is another thread's.
+    const bool runs_in_groups = body_.reduces_into_field && body_.ordered_axes != 0;
+    const bool hardware_copes = (is_one_run() || runs_in_groups) && std::ssize(profile_.streams) <= hardware_streams;
     variant_.prefetch =
         variant_.lane_axis != no_axis && wishes_.prefetch.value_or(is_fetching() && !hardware_copes ? 1 : 0) > 0;
   }
@@ -284,7 +293,8 @@ class Scheduler {
 
   void choose_streamed_fields() {
     const bool pays = beyond_cache_ && has_rows_of(shortest_streamed_row);
-    if (use_ != CpuUse::whole_calls || !wishes_.streaming_stores.value_or(pays)) return;
+    // The tiles of a reduction into a field start anywhere.
+    if (use_ != CpuUse::whole_calls || body_.reduces_into_field || !wishes_.streaming_stores.value_or(pays)) return;
     const int natural_lanes = variant_.lanes;
     // A core combines writes to only a few lines at a time. With more streams each must fill its line at once.
     const bool is_crowded = std::ssize(body_.stores) * variant_.rows > most_open_lines;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/ir/passes/field_reductions.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -62,7 +64,8 @@ std::vector<GpuParameter> gpu_parameters(const Body& body, const GpuVariant& var
   }
   if (!variant.thread_axes.empty()) list.push_back({skew});
   if (variant.lanes() > 1) list.insert(list.end(), {{head}, {tail}, {edge}});
-  if (!body.reductions.empty()) list.push_back({partials});
+  if (reduced_axes(body) != 0) list.push_back({width});
+  if (!body.reductions.empty() || reduced_axes(body) != 0) list.push_back({partials});
   return list;
 }
 
@@ -91,6 +94,7 @@ std::string gpu_declaration(const Body& body, const GpuVariant& variant, const G
     case head: return fmt::format("{} head", type);
     case tail: return fmt::format("{} tail", type);
     case edge: return fmt::format("{} edge", type);
+    case width: return fmt::format("{} width", type);
     default: return "u64* partials";
   }
 }

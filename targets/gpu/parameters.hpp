@@ -25,6 +25,7 @@ struct GpuParameter {
     head,
     tail,
     edge,
+    width,
     partials,
   };
   Kind kind = Kind::input;
@@ -35,7 +36,8 @@ struct GpuParameter {
 /// The offset from Buffer::data of the element whose subscripts are all 0. It wraps.
 std::uint64_t base_offset_of(const Buffer& buffer);
 
-/// The inputs come first, in their order. If there are reductions, their memory comes last.
+/// The inputs come first, in their order. If there are reductions, their memory comes last, after the `width` of
+/// those into fields.
 std::vector<GpuParameter> gpu_parameters(const Body& body, const GpuVariant& variant);
 
 /// Like `const f64* __restrict__ a0_u`.

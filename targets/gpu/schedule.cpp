@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
+#include "weft/targets/c/piece_printer.hpp"
 #include "weft/targets/gpu/geometry.hpp"
 
 namespace weft::detail {
@@ -27,7 +29,12 @@ int power_of_two_within(int value, int highest) {
 class GpuScheduler {
  public:
   GpuScheduler(const Body& body, const GpuTraits& traits, const GpuOptimConfig& options, const GpuLayout& layout)
-      : body_(body), traits_(traits), options_(options), layout_(layout), reuse_axis_(find_reuse_axis()) {}
+      : body_(body),
+        traits_(traits),
+        options_(options),
+        layout_(layout),
+        reduced_axes_(reduced_axes(body)),
+        reuse_axis_(find_reuse_axis()) {}
 
   [[nodiscard]] GpuSchedule schedule() const {
     GpuVariant variant{.thread_axes = layout_.thread_axes,
@@ -47,7 +54,10 @@ class GpuScheduler {
                                .skew = skew(variant.lanes()),
                                .reduces = !body_.reductions.empty()};
     variant.rows = rows(variant.lanes(), wishes.skew);
-    const GpuGeometry geometry = gpu_geometry(variant, layout_.counts, wishes);
+    const Index shares = thread_shares();
+    GpuGeometry geometry = gpu_geometry(variant, shares, wishes);
+    geometry.counts = layout_.counts;
+    for (int axis = 0; axis < body_.rank; ++axis) geometry.pieces *= is_reduced(axis) ? shares[axis] : 1;
     return {.variant = std::move(variant), .geometry = geometry};
   }
 
@@ -75,9 +85,29 @@ class GpuScheduler {
 
  private:
   [[nodiscard]] int row_axis() const { return layout_.thread_axes.empty() ? no_axis : layout_.thread_axes.front(); }
-  [[nodiscard]] bool unrolls(int axis) const { return axis != no_axis && (traits_.unrollable & with_axis(axis)) != 0; }
+  [[nodiscard]] bool is_reduced(int axis) const { return (reduced_axes_ & with_axis(axis)) != 0; }
+  [[nodiscard]] bool unrolls(int axis) const {
+    return axis != no_axis && reduced_axes_ == 0 && (traits_.unrollable & with_axis(axis)) != 0;
+  }
   [[nodiscard]] int shared_bytes() const { return reuse_axis_ == no_axis ? 0 : traits_.shared_bytes[reuse_axis_]; }
   [[nodiscard]] bool shares_little() const { return shared_bytes() <= 2 * traits_.widest_element; }
+
+  /// The cells along each axis, or the pieces of a reduced one. They decide the bits of a sum, so they follow the sizes
+  /// alone.
+  [[nodiscard]] Index thread_shares() const {
+    Index shares = layout_.counts;
+    if (reduced_axes_ == 0) return shares;
+    std::int64_t elements = 1;
+    for (int axis = 0; axis < body_.rank; ++axis) elements *= is_reduced(axis) ? 1 : shares[axis];
+    std::int64_t room = std::min(most_gathering_threads, shares.product() / fewest_gathered_cells) / elements;
+    for (const int axis : layout_.thread_axes) {
+      if (!is_reduced(axis)) continue;
+      const std::int64_t turns = (shares[axis] - 1) / std::max<std::int64_t>(room, 1) + 1;
+      shares[axis] = (shares[axis] - 1) / turns + 1;
+      room /= shares[axis];
+    }
+    return shares;
+  }
 
   /// Small boxes take the usual variant whatever their shape, so that nothing is compiled for them.
   [[nodiscard]] bool is_thin(int axis) const { return layout_.counts[axis] < 4 && layout_.counts.product() >= 1 << 16; }
@@ -100,7 +130,7 @@ class GpuScheduler {
 
   /// A tile loads its whole halo again. That is cheap only between a block's rows, which share the first-level cache.
   [[nodiscard]] bool marches() const {
-    if (options_.march) return *options_.march > 1;
+    if (options_.march) return *options_.march > 1 && reduced_axes_ == 0;
     if (!can_march() || is_thin(reuse_axis_) || traits_.has_inner_loop) return false;
     return reuse_axis_ != layout_.thread_axes[1] && shared_bytes() > 0 && shared_bytes() <= carried_bytes_limit;
   }
@@ -130,7 +160,7 @@ class GpuScheduler {
   }
 
   [[nodiscard]] std::vector<int> tile() const {
-    if (!options_.cells_per_thread.empty()) {
+    if (!options_.cells_per_thread.empty() && reduced_axes_ == 0) {
       std::vector<int> tile(body_.rank, 1);
       std::ranges::copy(options_.cells_per_thread, tile.begin());
       return tile;
@@ -185,7 +215,7 @@ class GpuScheduler {
   }
 
   [[nodiscard]] std::int64_t skew(int lanes) const {
-    if (row_axis() == no_axis) return 0;
+    if (row_axis() == no_axis || reduced_axes_ != 0) return 0;
     const RowAlignment& anchor = layout_.anchor;
     const bool long_rows = layout_.counts[row_axis()] * layout_.anchor_element >= 4 * gpu_line_bytes;
     return options_.align_rows && long_rows ? anchor.phase : anchor.phase % std::gcd(lanes, anchor.elements);
@@ -206,6 +236,7 @@ class GpuScheduler {
   const GpuTraits& traits_;
   const GpuOptimConfig& options_;
   const GpuLayout& layout_;
+  Varies reduced_axes_;
   int reuse_axis_;
 };
 

@@ -49,6 +49,7 @@ struct GpuGeometry {
   Index threads{};  ///< for each axis; 1 if it is ordered
   Index blocks{};   ///< likewise
   std::int64_t march = 1;
+  std::int64_t pieces = 1;  ///< the threads that share each element of a reduction into a field
 
   // Along the first thread axis:
   std::int64_t skew = 0;  ///< the tiles start this far before position 0

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "weft/ir/passes/carried_loads.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
 #include "weft/ir/passes/unroll.hpp"
 
 namespace weft::detail {
@@ -20,7 +21,9 @@ Place stream_of(const Body& body, Place place) {
 
 GpuTraits gpu_traits(const Body& body) {
   GpuTraits traits;
-  for (const Store& store : body.stores) traits.places.push_back(store.place);
+  for (const Store& store : body.stores) {
+    if (!store.combine) traits.places.push_back(store.place);
+  }
 
   std::set<Place> streams;
   for (const NodeId id : reachable(body, effect_roots(body))) {
@@ -34,6 +37,8 @@ GpuTraits gpu_traits(const Body& body) {
     traits.loaded_bytes += size_of(node.type);
     if (streams.insert(stream_of(body, body.places[node.payload])).second) traits.streamed_bytes += size_of(node.type);
   }
+
+  for (const Store& store : reducing_stores(body)) traits.places.push_back(store.place);
 
   for (const int id : traits.places) {
     const Place& place = body.places[id];

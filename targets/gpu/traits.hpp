@@ -16,7 +16,7 @@ struct GpuTraits {
   Varies unrollable = 0;
   Varies scattered = 0;  ///< axes along which some address is no linear function of the coordinate
   bool has_inner_loop = false;
-  std::vector<int> places{};  ///< that are used: those of the stores, then those of the loads
+  std::vector<int> places{};  ///< that are used: of the plain stores, the loads and the reducing stores
 };
 
 GpuTraits gpu_traits(const Body& body);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/ranks/halo_cells.hpp"
 #include "weft/ir/plan/ranks/round.hpp"
@@ -35,6 +36,20 @@ int collector_for(const Shares& shares, int process, Varies axes, const Box& cel
   return shares.decomposition().process_at(position);
 }
 
+/// The axes along which the kernel reduces into the field, if all processes take part. All then store the same results.
+Varies joined_axes(const Plan& plan, const KernelTask& task, std::span<const KernelTask> tasks, int field) {
+  const Body& body = task.function.body();
+  if (std::ranges::any_of(tasks, [](const KernelTask& own) { return own.box.empty(); })) return 0;
+  Varies axes = body.ordered_axes;
+  bool receives = false;
+  for (const Store& store : reducing_stores(body)) {
+    if (body.fields[body.places[store.place].field].field != plan.fields[field].field) continue;
+    axes &= reduced_axes(body, store);
+    receives = true;
+  }
+  return receives ? axes : 0;
+}
+
 /// Partial results can be joined only if the kernel does nothing else to the field.
 void check_only_joins(const KernelTask& task, const Field& field) {
   const auto is_element = [&](const Expr& expr) {
@@ -49,12 +64,10 @@ void check_only_joins(const KernelTask& task, const Field& field) {
         },
         node.action);
     if (const auto* assign = std::get_if<Assign>(&node.action)) others.push_back(assign->target);
-    const auto* reduce = std::get_if<ReduceToField>(&node.action);
-    if (reduce != nullptr && reduce->combine != joining_of(task, field)) others.push_back(reduce->target);
   });
   if (std::ranges::none_of(post_order(others), is_element)) return;
-  fail(task.label, " adds or reduces into ", quote(field.name()),
-       " across ranks, so it cannot use that field in another ", "way too; make two stages of it");
+  fail(task.label, " adds into ", quote(field.name()), " across ranks, so it cannot use that field in another ",
+       "way too; make two stages of it");
 }
 
 }  // namespace
@@ -82,7 +95,7 @@ std::optional<Delivery> plan_delivery(const Shares& shares, const KernelTask& ta
                                       int field) {
   const Plan& plan = shares.plan();
   const int own = plan.grid.sharing()->process;
-  const Varies copied = shares.split_axes(task) & ~shares.split_axes(field);
+  const Varies copied = shares.split_axes(task) & ~shares.split_axes(field) & ~joined_axes(plan, task, tasks, field);
   Round collect(shares, own);
   HaloCells collected(plan);
   stored_cells(plan, tasks, field).for_each([&](int sender, const Patch& stored) {
@@ -111,13 +124,8 @@ std::optional<Delivery> plan_delivery(const Shares& shares, const KernelTask& ta
   exchange->only_changes = !exchange->combine && std::ranges::any_of(task.contacts, may_skip);
   Delivery delivery{.joins = exchange->combine.has_value(), .needs_current = exchange->only_changes};
   if (delivery.joins) check_only_joins(task, plan.fields[field].field);
-  // A reduction starts afresh by itself.
-  const bool adds = std::ranges::any_of(task.function.body().stores, [&](const Store& store) {
-    const Body& body = task.function.body();
-    return store.atomic_add && body.fields[body.places[store.place].field].field == plan.fields[field].field;
-  });
-  if (!exchange->sends.empty() && (adds || exchange->only_changes)) {
-    delivery.before.push_back({RankTask{adds ? RankTask::Kind::clear : RankTask::Kind::remember, exchange}});
+  if (!exchange->sends.empty() && (delivery.joins || exchange->only_changes)) {
+    delivery.before.push_back({RankTask{delivery.joins ? RankTask::Kind::clear : RankTask::Kind::remember, exchange}});
   }
   append_exchange(exchange, delivery.after);
   append_exchange(std::make_shared<Exchange>(spread.take("the copies of")), delivery.after);

@@ -11,7 +11,7 @@ namespace weft::detail {
 struct Delivery {
   Block before{};
   Block after{};
-  bool joins = false;          ///< the stores are sums or reductions, which read no other process's values
+  bool joins = false;          ///< the stores are additions, which read no other process's values
   bool needs_current = false;  ///< the stores are told by what changes, so the elements must be current beforehand
 };
 

@@ -106,6 +106,12 @@ class PlanSharing {
                                              [](const Reduction& reduction) { return reduction.symbol.has_value(); });
     if (reduces && shares_.split_axes(task) != 0)
       tasks[own_].partners = shares_.in_line_with(own_, shares_.split_axes(task));
+    if (task.function.body().reduces_into_field &&
+        (shares_.split_axes(task) & task.function.body().ordered_axes) != 0 && !tasks[own_].box.empty()) {
+      for (int process = 0; process < shares_.processes(); ++process) {
+        if (!tasks[process].box.empty()) tasks[own_].sharers.push_back(process);
+      }
+    }
     return tasks;
   }
 

@@ -125,9 +125,6 @@ std::optional<Combine> joining_of(const KernelTask& task, const Field& field) {
   for_each_assignment(task.function.assignments(), [&](const AssignmentNode& node) {
     if (const auto* add = std::get_if<AddInto>(&node.action); add != nullptr && is_target(add->target))
       combine = Combine::sum;
-    if (const auto* reduce = std::get_if<ReduceToField>(&node.action); reduce != nullptr && is_target(reduce->target)) {
-      combine = reduce->combine;
-    }
   });
   return combine;
 }

@@ -54,7 +54,7 @@ bool is_absolute(const Plan& plan, const KernelTask& task, const Contact& contac
 /// Whether the kernel runs over a list of the user's, which may name any cell.
 bool has_users_list(const Plan& plan, const KernelTask& task);
 
-/// How the values that the kernel stores in a field join those of other cells, if they do.
+/// How the values that the kernel adds into a field join those of other cells, if it adds any.
 std::optional<Combine> joining_of(const KernelTask& task, const Field& field);
 
 }  // namespace weft::detail

@@ -136,6 +136,7 @@ ExportedSource export_source(const std::vector<KernelFunction>& functions) {
   SourceWriter prototypes;
   SourceWriter types;
   SourceWriter host;
+  types.line("typedef struct {{ i64 along[{}]; }} weft_shares;", limits::axes);
   for (int number = 0; number < std::ssize(functions); ++number) {
     ExportUnit unit(functions[number], number);
     const bool flush = unit.function().config().flush_denormals;

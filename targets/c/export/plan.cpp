@@ -68,8 +68,7 @@ class PlanPrinter {
     using Kind = Input::Kind;
     for (int number = 0; number < std::ssize(body_.inputs); ++number) {
       const Input& input = body_.inputs[number];
-      const bool of_cells =
-          input.kind == Kind::cells_lower || input.kind == Kind::watched_lower || input.kind == Kind::watched_upper;
+      const bool of_cells = input.kind == Kind::watched_lower || input.kind == Kind::watched_upper;
       if (input.kind == Kind::symbol || of_cells == of_frame) continue;
       if (input.kind == Kind::report_address) {
         out_.line("call->{0} = {0} = 1;", input_name(body_, number));  // none is used, but null would mute the checks

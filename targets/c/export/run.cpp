@@ -1,9 +1,11 @@
 // K_run: the loops, for OpenMP or for a grid of GPU threads.
 #include <algorithm>
-#include <bit>
+#include <numeric>
 #include <ranges>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
+#include "weft/targets/c/export/pieces.hpp"
 #include "weft/targets/c/export/unit.hpp"
 
 namespace weft::detail {
@@ -42,10 +44,44 @@ LoopNest nest_with_innermost(const ExportUnit& unit, bool last_axis_innermost) {
   return nest;
 }
 
-void print_nest(const ExportUnit& unit, const LoopNest& nest, const ScalarPrinter& scalars, SourceWriter& out) {
-  const Body& body = unit.body();
+void share_next_loop(const ExportUnit& unit, SourceWriter& out) {
   const std::optional<CpuOptimConfig>& wishes = unit.function().config().cpu_optim;
-  const std::string team = wishes && wishes->threads ? concat("num_threads(", *wishes->threads, ')') : "if (many)";
+  out.line("WEFT_THREADS(omp parallel for schedule(static) {})",
+           wishes && wishes->threads ? concat("num_threads(", *wishes->threads, ')') : "if (many)");
+}
+
+/// The loops of one of `reduction_passes`.
+void print_gathering_nest(ExportUnit& unit, const Body& pass, const LoopNest& nest, const ScalarPrinter& scalars,
+                          SourceWriter& out) {
+  constexpr int elements_side_by_side = 512;
+  constexpr int fewest_cells = 256;
+  const PieceStyle style{.axes = {nest.axes.rbegin(), nest.axes.rend()},
+                         .interleaved = false,
+                         .run = elements_side_by_side,
+                         .totals = "own."};
+  out.open_scope();
+  print_shares(pass, style, cpu_parts, fewest_cells, out);
+  out.line("u64* const sums = words ? (u64*)malloc(words * sizeof(u64)) : NULL;");
+  out.line("if (words && !sums) return {};", unit.status("there is not enough memory for the partial results"));
+  open_width_loop(out);
+  share_next_loop(unit, out);
+  out.open("for (int part = 0; part < {}; ++part)", cpu_parts);
+  if (!pass.reductions.empty()) out.line("{} own = parts[part];", unit.name("totals"));
+  out.open("for (i64 thread = threads * part / {0}; thread < threads * (part + 1) / {0}; ++thread)", cpu_parts);
+  print_exported_piece(pass, nest.addressing, style, scalars, out);
+  out.close();
+  if (!pass.reductions.empty()) out.line("parts[part] = own;");
+  out.close(2);
+  out.line("free(sums);");
+  out.close();
+}
+
+void print_nest(ExportUnit& unit, const LoopNest& nest, const ScalarPrinter& scalars, SourceWriter& out) {
+  const Body& body = unit.body();
+  if (body.reduces_into_field) {
+    for (const Body& pass : reduction_passes(body)) print_gathering_nest(unit, pass, nest, scalars, out);
+    return;
+  }
   const bool reduces = !body.reductions.empty();
   const bool adds = std::ranges::any_of(body.stores, &Store::atomic_add);
   const auto shared = std::ranges::find_if(nest.axes, [&](int axis) { return !body.is_ordered(axis); });
@@ -59,7 +95,7 @@ void print_nest(const ExportUnit& unit, const LoopNest& nest, const ScalarPrinte
     std::string first = "0";
     std::string last = concat("count", axis);
     if (threaded && axis == *shared) {
-      out.line("WEFT_THREADS(omp parallel for schedule(static) {})", team);
+      share_next_loop(unit, out);
       if (reduces) {
         out.open("for (int part = 0; part < {}; ++part)", cpu_parts);
         out.line("{} own = parts[part];", unit.name("totals"));
@@ -85,6 +121,83 @@ void print_nest(const ExportUnit& unit, const LoopNest& nest, const ScalarPrinte
 std::string threads_along(const Body& body, int axis) {
   const std::int64_t step = body.range_varies(axis) == 0 ? body.ranges[axis].step : 1;
   return fmt::format("((call.upper[{0}] - call.lower[{0}] - 1) / {1} + 1)", axis, step);
+}
+
+PieceStyle style_on_gpu(const Body& pass) {
+  PieceStyle style{.axes = std::vector<int>(pass.rank), .totals = "own."};
+  std::iota(style.axes.begin(), style.axes.end(), 0);
+  return style;
+}
+
+void print_gpu_cell(const Body& body, const ScalarPrinter& scalars, SourceWriter& out) {
+  out.line("i64 rest = thread;");
+  for (int axis = 0; axis < body.rank; ++axis) {
+    if (body.is_ordered(axis)) continue;
+    out.line("const i64 c{0} = lower[{0}] + rest % {1} * {2};", axis, threads_along(body, axis),
+             body.range_varies(axis) == 0 ? body.ranges[axis].step : 1);
+    out.line("rest /= {};", threads_along(body, axis));
+  }
+  const Addressing addressing;
+  CellPrinter cell(body, addressing, scalars, out);
+  int scopes = 0;
+  for (int axis = body.rank - 1; axis >= 0; --axis) {
+    if (!body.is_ordered(axis) && body.range_varies(axis) == 0) continue;
+    print_axis_range(body, axis, cell, out);
+    if (body.is_ordered(axis)) {
+      open_axis_loop(body, axis, "0", concat("count", axis), out);
+    } else {
+      out.open("if (c{0} >= begin{0} && c{0} < end{0} && (c{0} - begin{0}) % {1} == 0)", axis, body.ranges[axis].step);
+    }
+    ++scopes;
+  }
+  print_exported_cell(body, cell);
+  out.close(scopes);
+}
+
+/// Clears `fine` if it fails.
+void print_gpu_launch(const ExportUnit& unit, const Body& body, int number, SourceWriter& out) {
+  const Target target = unit.function().target();
+  const std::string api = concat(target);
+  const std::string totals = unit.name("totals");
+  const bool reduces = !body.reductions.empty();
+  const bool gathers = body.reduces_into_field;
+
+  if (gathers) {
+    print_shares(body, style_on_gpu(body), most_gathering_threads, fewest_gathered_cells, out);
+    out.line("u64* sums = NULL;");
+    out.line("if (words) fine = {0}Malloc((void**)&sums, words * sizeof(u64)) == {0}Success;", api);
+  } else {
+    out.line("i64 threads = 1;");
+    for (int axis = 0; axis < body.rank; ++axis) {
+      if (!body.is_ordered(axis)) out.line("threads *= {};", threads_along(body, axis));
+    }
+  }
+  out.line("const unsigned blocks = (unsigned)weft_least((threads - 1) / {} + 1, {});", gpu_block,
+           reduces ? gpu_reducing_grid : 1 << 23);
+  out.line("{}* parts = NULL;", totals);
+  if (reduces) {
+    out.line("const size_t count = (size_t)blocks * {}, bytes = count * sizeof({});", gpu_block, totals);
+    out.line("fine = fine && {0}Malloc((void**)&parts, bytes) == {0}Success;", api);
+  }
+  if (gathers) open_width_loop(out);
+  const std::string loops = concat(unit.name("loops"), number);
+  const std::string arguments = concat("call, threads, *totals, parts", gathers ? ", shares, sums, width" : "");
+  if (target == Target::Hip) {
+    out.line("if (fine) hipLaunchKernelGGL({}, dim3(blocks), dim3({}), 0, stream, {});", loops, gpu_block, arguments);
+  } else {
+    out.line("if (fine) {}<<<blocks, {}, 0, stream>>>({});", loops, gpu_block, arguments);
+  }
+  out.line("fine &= {0}GetLastError() == {0}Success;", api);
+  if (gathers) out.close();
+  if (reduces) {
+    out.line("{0}* const fetched = ({0}*)malloc(bytes);", totals);
+    out.line("fine = fine && fetched && weft_download(fetched, parts, bytes, stream);");
+    out.line("for (size_t i = 0; fine && i < count; ++i) {}(totals, &fetched[i]);", unit.name("join"));
+    out.line("free(fetched);");
+    out.line("fine &= {0}Free(parts) == {0}Success;", api);
+  }
+  // Freeing waits for the kernels.
+  if (gathers) out.line("if (sums) fine &= {0}Free(sums) == {0}Success;", api);
 }
 
 }  // namespace
@@ -121,7 +234,7 @@ void print_cpu_run(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter&
   }
   // Fortran's order, then C's, then any strides. The first two are what compilers can vectorize.
   std::vector nests{nest_with_innermost(unit, false)};
-  if (body.rank > 1 && !body.has_dependent_range() && std::popcount(body.ordered_axes) < 2) {
+  if (body.rank > 1 && !body.has_dependent_range()) {
     nests.push_back(nest_with_innermost(unit, true));
   }
   const LoopNest general{nests[0].axes, {}, {}};
@@ -143,75 +256,35 @@ void print_cpu_run(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter&
 }
 
 void print_gpu_loops(const ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
-  const Body& body = unit.body();
-  out.open("static __global__ void __launch_bounds__({0}) {1}({2} call, i64 threads, {3} own, {3}* parts)", gpu_block,
-           unit.name("loops"), unit.name("call"), unit.name("totals"));
-  unit.unpack(scalars.prelude(), out);
-  out.line("const i64 first = (i64)blockIdx.x * {} + threadIdx.x;", gpu_block);
-  out.open("for (i64 thread = first; thread < threads; thread += (i64)gridDim.x * {})", gpu_block);
-  out.line("i64 rest = thread;");
-  for (int axis = 0; axis < body.rank; ++axis) {
-    if (body.is_ordered(axis)) continue;
-    out.line("const i64 c{0} = lower[{0}] + rest % {1} * {2};", axis, threads_along(body, axis),
-             body.range_varies(axis) == 0 ? body.ranges[axis].step : 1);
-    out.line("rest /= {};", threads_along(body, axis));
+  int number = 0;
+  for (const Body& body : reduction_passes(unit.body())) {
+    out.open("static __global__ void __launch_bounds__({0}) {1}{2}({3} call, i64 threads, {4} own, {4}* parts{5})",
+             gpu_block, unit.name("loops"), number++, unit.name("call"), unit.name("totals"),
+             body.reduces_into_field ? ", weft_shares shares, u64* sums, i64 width" : "");
+    unit.unpack(scalars.prelude(), out);
+    out.line("const i64 first = (i64)blockIdx.x * {} + threadIdx.x;", gpu_block);
+    out.open("for (i64 thread = first; thread < threads; thread += (i64)gridDim.x * {})", gpu_block);
+    body.reduces_into_field ? print_exported_piece(body, {}, style_on_gpu(body), scalars, out)
+                            : print_gpu_cell(body, scalars, out);
+    out.close();
+    if (!body.reductions.empty()) out.line("{}parts[first] = own;", body.reduces_into_field ? "if (width == 0) " : "");
+    out.close();
   }
-  const Addressing addressing;
-  CellPrinter cell(body, addressing, scalars, out);
-  int scopes = 1;
-  for (int axis = body.rank - 1; axis >= 0; --axis) {
-    if (!body.is_ordered(axis) && body.range_varies(axis) == 0) continue;
-    print_axis_range(body, axis, cell, out);
-    if (body.is_ordered(axis)) {
-      open_axis_loop(body, axis, "0", concat("count", axis), out);
-    } else {
-      out.open("if (c{0} >= begin{0} && c{0} < end{0} && (c{0} - begin{0}) % {1} == 0)", axis, body.ranges[axis].step);
-    }
-    ++scopes;
-  }
-  print_exported_cell(body, cell);
-  out.close(scopes);
-  if (!body.reductions.empty()) out.line("parts[first] = own;");
-  out.close();
 }
 
 void print_gpu_run(ExportUnit& unit, SourceWriter& out) {
-  const Body& body = unit.body();
-  const Target target = unit.function().target();
-  const std::string api = concat(target);
-  const std::string totals = unit.name("totals");
-  const int failed = unit.status("the GPU's runtime reported an error, or memory ran out");
-  const bool reduces = !body.reductions.empty();
-
-  out.open("static int {}({} call, {}* totals, {}Stream_t stream)", unit.name("run"), unit.name("call"), totals, api);
-  out.line("i64 threads = 1;");
-  for (int axis = 0; axis < body.rank; ++axis) {
-    if (!body.is_ordered(axis)) out.line("threads *= {};", threads_along(body, axis));
+  const std::string api = concat(unit.function().target());
+  out.open("static int {}({} call, {}* totals, {}Stream_t stream)", unit.name("run"), unit.name("call"),
+           unit.name("totals"), api);
+  out.line("bool fine = true;");
+  int number = 0;
+  for (const Body& pass : reduction_passes(unit.body())) {
+    out.open("if (fine)");
+    print_gpu_launch(unit, pass, number++, out);
+    out.close();
   }
-  out.line("const unsigned blocks = (unsigned)weft_least((threads - 1) / {} + 1, {});", gpu_block,
-           reduces ? gpu_reducing_grid : 1 << 23);
-  out.line("{}* parts = NULL;", totals);
-  if (reduces) {
-    out.line("const size_t count = (size_t)blocks * {}, bytes = count * sizeof({});", gpu_block, totals);
-    out.line("if ({0}Malloc((void**)&parts, bytes) != {0}Success) return {1};", api, failed);
-  }
-  if (target == Target::Hip) {
-    out.line("hipLaunchKernelGGL({}, dim3(blocks), dim3({}), 0, stream, call, threads, *totals, parts);",
-             unit.name("loops"), gpu_block);
-  } else {
-    out.line("{}<<<blocks, {}, 0, stream>>>(call, threads, *totals, parts);", unit.name("loops"), gpu_block);
-  }
-  out.line("bool fine = {0}GetLastError() == {0}Success;", api);
-  if (reduces) {
-    out.line("{0}* const fetched = ({0}*)malloc(bytes);", totals);
-    out.line("fine = fine && fetched && weft_download(fetched, parts, bytes, stream);");
-    out.line("for (size_t i = 0; fine && i < count; ++i) {}(totals, &fetched[i]);", unit.name("join"));
-    out.line("free(fetched);");
-    out.line("fine &= {0}Free(parts) == {0}Success;", api);
-  } else {
-    out.line("if (fine && !stream) fine = {0}StreamSynchronize(stream) == {0}Success;", api);
-  }
-  out.line("return fine ? 0 : {};", failed);
+  out.line("if (fine && !stream) fine = {0}StreamSynchronize(stream) == {0}Success;", api);
+  out.line("return fine ? 0 : {};", unit.status("the GPU's runtime reported an error, or memory ran out"));
   out.close();
 }
 

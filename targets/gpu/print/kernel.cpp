@@ -1,6 +1,8 @@
 #include "weft/targets/gpu/print/kernel.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/passes/field_reductions.hpp"
+#include "weft/targets/c/piece_printer.hpp"
 #include "weft/targets/gpu/parameters.hpp"
 #include "weft/targets/gpu/print/reductions.hpp"
 #include "weft/targets/gpu/print/scalars.hpp"
@@ -68,6 +70,21 @@ void declare_thread_numbers(const GpuVariant& variant, SourceWriter& out) {
   }
 }
 
+/// The partial results of the fields lie after those of the symbols.
+void print_gathering_thread(const Body& pass, const GpuVariant& variant, const ScalarPrinter& scalars,
+                            SourceWriter& out) {
+  // A short cell is unrolled, so that enough loads are under way.
+  constexpr int most_unrolled_operations = 128;
+  out.line("u64* const sums = partials + {};", pass.reductions.size() * gpu_reducing_blocks);
+  const GpuTraits traits = gpu_traits(pass);
+  const bool is_short = traits.operations <= most_unrolled_operations && !traits.has_inner_loop;
+  print_piece(pass, variant.addressing,
+              {.axes = variant.thread_axes,
+               .index_type = gpu_index_type(variant),
+               .loop_hint = is_short ? "#pragma unroll 8" : "#pragma unroll 1"},
+              scalars, out);
+}
+
 }  // namespace
 
 std::string gpu_entry_name(const KernelFunction& function) { return c_identifier("weft_run", function.name()); }
@@ -88,8 +105,10 @@ std::string print_gpu_kernel(const KernelFunction& function, const GpuVariant& v
   declare_totals(body, scalars, out);
   if (variant.looped) open_block_loop(variant, out);
   declare_thread_numbers(variant, out);
-  print_thread(body, variant, scalars, out);
+  const bool gathers = reduced_axes(body) != 0;
+  gathers ? print_gathering_thread(body, variant, scalars, out) : print_thread(body, variant, scalars, out);
   if (variant.looped) out.close();
+  if (gathers) out.line("if (width != 0) return;");
   if (!body.reductions.empty()) print_block_totals(body, variant.threads, scalars, out);
   out.close();
   if (!body.reductions.empty()) print_finishing_kernel(body, scalars, out);

@@ -3,6 +3,7 @@
 #include "tools/weft/commands/forms.hpp"
 #include "weft/ir/passes/unroll.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/jit/cpu/field_reduction.hpp"
 #include "weft/jit/gpu/variants.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
 #include "weft/runtime/files/process.hpp"
@@ -28,6 +29,12 @@ Invocation shown_invocation(const Part& part) {
       invocation.buffers[number].box.upper[d] = part.size[detail::kernel_axis(field, d)];
   }
   return invocation;
+}
+
+/// What the CPU compiles for the part.
+Part compiled_on_cpu(Part part) {
+  part.function = detail::usual_cpu_function(part.function);
+  return part;
 }
 
 /// Code is only shown here, so it may be for an instruction set that the host lacks.
@@ -91,10 +98,12 @@ std::string disassembled_cubin(const std::string& cubin) {
 }  // namespace
 
 std::string schedule_text(const Part& part) {
-  return part.function.target() == Target::Cpu ? cpu_schedule_text(part) : gpu_schedule_text(part.function);
+  return part.function.target() == Target::Cpu ? cpu_schedule_text(compiled_on_cpu(part))
+                                               : gpu_schedule_text(part.function);
 }
 
-std::string ir_after(const Part& part, const std::string& pass) {
+std::string ir_after(const Part& given, const std::string& pass) {
+  const Part part = compiled_on_cpu(given);
   const KernelFunction& function = part.function;
   if (function.target() != Target::Cpu) {
     fail("only the CPU has the pass ", quote(pass), "; the form '", function.target(),
@@ -123,7 +132,8 @@ CodeReport machine_code(const Part& part, const std::string& form, std::string a
     }
     std::optional<InstructionSet> wanted;
     if (level != cpu_levels.end()) wanted = static_cast<InstructionSet>(level - cpu_levels.begin());
-    return {detail::generate_cpu_code(function, shown_schedule(part, wanted).variant,
+    const Part compiled = compiled_on_cpu(part);
+    return {detail::generate_cpu_code(compiled.function, shown_schedule(compiled, wanted).variant,
                                       form == "binary" ? CpuOutput::object : CpuOutput::assembly)};
   }
   if (architecture.empty()) architecture = function.target() == Target::Hip ? "gfx90a" : "sm_90";

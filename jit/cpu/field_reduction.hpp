@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/kernel/kernel_function.hpp"
+
+namespace weft::detail {
+
+/// Runs a kernel that has reducing stores on the CPU, by means of kernels that have none.
+std::shared_ptr<const Executable> cpu_field_reduction(const KernelFunction& function);
+
+/// The one of those that reads most cells on the usual arrays, for showing code. Any other function is its own.
+KernelFunction usual_cpu_function(const KernelFunction& function);
+
+}  // namespace weft::detail
