@@ -19,7 +19,7 @@ double share_of_sweep(const Plan& plan, const KernelTask& task) {
 KernelStep::KernelStep(const KernelTask& task, Workspace& workspace)
     : Step(workspace),
       arguments_(task, workspace),
-      joined_(task.sharers.empty() ? nullptr : joined_reduction(task, workspace)),
+      joined_(task.sharers.empty() || task.box.empty() ? nullptr : joined_reduction(task, workspace)),
       executable_(joined_ ? *joined_ : workspace.executables.of(task.function)),
       results_(task.function.body().reductions.size()) {}
 
@@ -27,6 +27,8 @@ KernelStep::Prepared& KernelStep::prepare() {
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
   Prepared& prepared = prepared_.get(arguments_.key(), [&] {
     const KernelTask& task = arguments_.task();
+    // Other processes have all the cells of this reduction, and deliver its results.
+    if (!task.sharers.empty() && task.box.empty()) return Prepared{};
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
     CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
     const SweepContext context{share_of_sweep(workspace().plan, task), workspace().plan.usual_cell_work};

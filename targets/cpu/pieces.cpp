@@ -16,6 +16,9 @@ constexpr std::int64_t enough_tiles = 256;
 constexpr std::int64_t cells_worth_a_call = 256;
 constexpr std::int64_t cells_worth_a_partial = 64;
 
+/// Shorter rows of an element are a few cache lines each, and its neighbours are better read along with them.
+constexpr std::int64_t shortest_own_row = 32;
+
 /// Elements of a group that lie side by side. Shorter runs lose the prefetchers, and more leave the core's cache.
 constexpr std::int64_t shortest_run = 1 << 9;
 constexpr std::int64_t largest_group = 1 << 13;
@@ -35,16 +38,24 @@ Pieces::Pieces(const Body& pass, const Box& cells, const CpuSchedule& plain, con
     (cut.reduced ? depth : elements) *= cut.count;
     cuts_.push_back(cut);
   }
-  by_element_ = cuts_.front().reduced && depth >= cells_worth_a_call;
+  by_element_ = cuts_.front().reduced && depth >= cells_worth_a_call && first_run(true) >= shortest_own_row;
 
   const std::int64_t tiles = std::clamp<std::int64_t>(elements * depth / cells_worth_a_tile, 1, enough_tiles);
-  const std::int64_t run = by_element_ ? 1 : shortest_run;
+  const std::int64_t run = by_element_ ? 1 : std::min(first_run(false), shortest_run);
   cut_pieces(std::min(tiles / parts_of(elements, run), depth / cells_worth_a_partial));
 
   // Long runs are worth more than many groups, unless the cells take so long that the plain schedule cuts finer.
   const std::int64_t groups = parts_of(std::max(tiles / 2, std::min(plain.tiling.count(), enough_tiles / 2)), pieces_);
   const std::int64_t smallest = plain.tiling.count() > tiles ? std::min<std::int64_t>(run, plain.variant.lanes) : run;
   cut_groups(std::clamp(parts_of(elements, groups), smallest, largest_group), block);
+}
+
+/// The cells along the fastest axes that are reduced, or are not, up to the next one of the other kind.
+std::int64_t Pieces::first_run(bool reduced) const {
+  std::int64_t cells = 1;
+  for (auto cut = std::ranges::find(cuts_, reduced, &Cut::reduced); cut != cuts_.end() && cut->reduced == reduced; ++cut)
+    cells *= cut->count;
+  return cells;
 }
 
 void Pieces::cut_pieces(std::int64_t wanted) {

@@ -36,6 +36,7 @@ class Pieces {
     std::int64_t parts = 1;
   };
 
+  [[nodiscard]] std::int64_t first_run(bool reduced) const;
   void cut_pieces(std::int64_t wanted);
   void cut_groups(std::int64_t elements, const Index& block);
 

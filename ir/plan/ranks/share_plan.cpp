@@ -106,8 +106,8 @@ class PlanSharing {
                                              [](const Reduction& reduction) { return reduction.symbol.has_value(); });
     if (reduces && shares_.split_axes(task) != 0)
       tasks[own_].partners = shares_.in_line_with(own_, shares_.split_axes(task));
-    if (task.function.body().reduces_into_field &&
-        (shares_.split_axes(task) & task.function.body().ordered_axes) != 0 && !tasks[own_].box.empty()) {
+    const Body& body = task.function.body();
+    if (body.reduces_into_field && (shares_.split_axes(task) & body.ordered_axes) != 0) {
       for (int process = 0; process < shares_.processes(); ++process) {
         if (!tasks[process].box.empty()) tasks[own_].sharers.push_back(process);
       }
