@@ -1,6 +1,7 @@
 #include "weft/dsl/linear_map.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/jit/simulation/engine.hpp"
 
 namespace weft::detail {
 namespace {
@@ -27,7 +28,7 @@ LinearMap::LinearMap(DType type, Simulation& simulation, const Field& input, con
       run_([&simulation] {
         const std::int64_t step = simulation.step();
         simulation.run();
-        simulation.set_step(step);
+        engine_of(simulation).symbols().set_step(step);  // `set_step` would mean a restart
       }) {
   measure(type, input, output);
 }

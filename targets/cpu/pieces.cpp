@@ -23,7 +23,7 @@ constexpr std::int64_t shortest_own_row = 32;
 constexpr std::int64_t shortest_run = 1 << 9;
 constexpr std::int64_t largest_group = 1 << 13;
 
-std::int64_t parts_of(std::int64_t whole, std::int64_t size) { return (whole + size - 1) / size; }
+std::int64_t parts_needed(std::int64_t whole, std::int64_t size) { return (whole + size - 1) / size; }
 
 }  // namespace
 
@@ -34,7 +34,7 @@ Pieces::Pieces(const Body& pass, const Box& cells, const CpuSchedule& plain, con
   std::int64_t depth = 1;
   for (const int axis : std::views::reverse(axes)) {
     const std::int64_t step = pass.ranges[axis].step;
-    const Cut cut{axis, (reduced_axes(pass) & with_axis(axis)) != 0, step, parts_of(cells.extent(axis), step)};
+    const Cut cut{axis, (reduced_axes(pass) & with_axis(axis)) != 0, step, parts_needed(cells.extent(axis), step)};
     (cut.reduced ? depth : elements) *= cut.count;
     cuts_.push_back(cut);
   }
@@ -42,18 +42,20 @@ Pieces::Pieces(const Body& pass, const Box& cells, const CpuSchedule& plain, con
 
   const std::int64_t tiles = std::clamp<std::int64_t>(elements * depth / cells_worth_a_tile, 1, enough_tiles);
   const std::int64_t run = by_element_ ? 1 : std::min(first_run(false), shortest_run);
-  cut_pieces(std::min(tiles / parts_of(elements, run), depth / cells_worth_a_partial));
+  cut_pieces(std::min(tiles / parts_needed(elements, run), depth / cells_worth_a_partial));
 
   // Long runs are worth more than many groups, unless the cells take so long that the plain schedule cuts finer.
-  const std::int64_t groups = parts_of(std::max(tiles / 2, std::min(plain.tiling.count(), enough_tiles / 2)), pieces_);
+  const std::int64_t groups =
+      parts_needed(std::max(tiles / 2, std::min(plain.tiling.count(), enough_tiles / 2)), pieces_);
   const std::int64_t smallest = plain.tiling.count() > tiles ? std::min<std::int64_t>(run, plain.variant.lanes) : run;
-  cut_groups(std::clamp(parts_of(elements, groups), smallest, largest_group), block);
+  cut_groups(std::clamp(parts_needed(elements, groups), smallest, largest_group), block);
 }
 
 /// The cells along the fastest axes that are reduced, or are not, up to the next one of the other kind.
 std::int64_t Pieces::first_run(bool reduced) const {
   std::int64_t cells = 1;
-  for (auto cut = std::ranges::find(cuts_, reduced, &Cut::reduced); cut != cuts_.end() && cut->reduced == reduced; ++cut)
+  for (auto cut = std::ranges::find(cuts_, reduced, &Cut::reduced); cut != cuts_.end() && cut->reduced == reduced;
+       ++cut)
     cells *= cut->count;
   return cells;
 }
@@ -72,7 +74,7 @@ void Pieces::cut_groups(std::int64_t elements, const Index& block) {
     if (cut.reduced) continue;
     const std::int64_t coordinates = !block.empty() && block[cut.axis] > 0 ? block[cut.axis] : elements;
     const std::int64_t size = std::clamp<std::int64_t>(coordinates / cut.step, 1, cut.count);
-    cut.parts = parts_of(cut.count, size);
+    cut.parts = parts_needed(cut.count, size);
     groups_ *= cut.parts;
     elements /= (size - 1) * cut.step + 1;
   }
@@ -99,14 +101,14 @@ Index Pieces::partial_strides() const {
   for (const Cut& cut : cuts_) {
     if (cut.reduced) continue;
     by_axis[cut.axis] = size;
-    size *= (parts_of(cut.count, cut.parts) - 1) * cut.step + 1;
+    size *= (parts_needed(cut.count, cut.parts) - 1) * cut.step + 1;
   }
   Index strides;
   for (const std::int64_t stride : by_axis) {
     if (stride != 0) strides.push_back(stride);
   }
   // No two pieces share a cache line, whatever the type.
-  strides.push_back((parts_of(size, cache_line) + 1) * cache_line);
+  strides.push_back((parts_needed(size, cache_line) + 1) * cache_line);
   return strides;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/passes/field_reductions.hpp"
@@ -100,9 +101,13 @@ class GpuScheduler {
     std::int64_t elements = 1;
     for (int axis = 0; axis < body_.rank; ++axis) elements *= is_reduced(axis) ? 1 : shares[axis];
     std::int64_t room = std::min(most_gathering_threads, shares.product() / fewest_gathered_cells) / elements;
+    bool is_innermost = true;
     for (const int axis : layout_.thread_axes) {
       if (!is_reduced(axis)) continue;
-      const std::int64_t turns = (shares[axis] - 1) / std::max<std::int64_t>(room, 1) + 1;
+      // A thread's innermost loop keeps several turns, whose loads are under way together. A warp still reads in a row.
+      const std::int64_t most =
+          std::exchange(is_innermost, false) ? std::max<std::int64_t>(shares[axis] / 8, 32) : shares[axis];
+      const std::int64_t turns = (shares[axis] - 1) / std::clamp<std::int64_t>(room, 1, most) + 1;
       shares[axis] = (shares[axis] - 1) / turns + 1;
       room /= shares[axis];
     }

@@ -6,7 +6,7 @@
 namespace weft::test {
 namespace {
 
-Index along(const Index& axes, const Index& at) {
+Index kept_coordinates(const Index& axes, const Index& at) {
   Index kept;
   for (const std::int64_t axis : axes) kept.push_back(at[static_cast<int>(axis)]);
   return kept;
@@ -35,8 +35,8 @@ BOOST_AUTO_TEST_CASE(a_sum_over_any_axes_rounds_once) {
     for (const Index& axes : {Index{}, Index{0}, Index{1}, Index{2}, Index{0, 1}, Index{0, 2}, Index{1, 2}}) {
       const Field sums("sums", axes.size(), {.dtype = f32, .axes = axes});
       std::map<Index, double> exact;
-      for_each_point({{0, 0, 0}, shape}, [&](const Index& at) { exact[along(axes, at)] += value(at); });
-      const Array result = filled(along(axes, shape), {.dtype = f32}, constant(NAN));
+      for_each_point({{0, 0, 0}, shape}, [&](const Index& at) { exact[kept_coordinates(axes, at)] += value(at); });
+      const Array result = filled(kept_coordinates(axes, shape), {.dtype = f32}, constant(NAN));
       build({set_sum(sums(), in())})({{in, values}, {sums, result}});
       WEFT_CHECK(holds(result, [&](const Index& at) { return static_cast<float>(exact[at]); }));
     }
