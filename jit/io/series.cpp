@@ -152,7 +152,7 @@ class SeriesUpdate {
   }
 
   [[nodiscard]] std::shared_ptr<SeriesLock> lock_of_run() const {
-    const std::shared_ptr<SeriesLock> held = tenure_.lock.lock();
+    std::shared_ptr<SeriesLock> held = tenure_.lock.lock();
     if (held && (continues_ || (engine_ != nullptr && engine_->claims().contains(held)))) return held;
     if (held) held->release();
     return std::make_shared<SeriesLock>();
