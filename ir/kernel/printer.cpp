@@ -73,7 +73,10 @@ class BodyPrinter {
       line() << printed_name(reduction.symbol->name()) << " = " << name_of(reduction.combine) << " over cells of "
              << text(reduction.value) << tag_comment(reduction.tags) << '\n';
     }
-    for (const Complaint& complaint : body_.complaints) line() << "check whether " << complaint.what << '\n';
+    std::set<std::string> checks;
+    for (const Complaint& complaint : body_.complaints) {
+      if (checks.insert(complaint.what).second) line() << "check whether " << complaint.what << '\n';
+    }
   }
 
   /// A place on one line, without the clamps and widenings that lowering adds, and with `...` for what is long.

@@ -1,10 +1,13 @@
 #include "weft/ir/lower/discardable.hpp"
 
+#include <algorithm>
+
 namespace weft::detail {
 namespace {
 
 using FormulaNodes = std::vector<const ExprNode*>;
 
+std::size_t but_indices(const ExprNode& node) { return node.op == Op::load ? 0 : node.operands.size(); }
 bool is_junction(Op op) { return op == Op::logical_and || op == Op::logical_or; }
 
 void collect_roots(const Assignment& assignment, bool is_conditional, FormulaNodes& used, FormulaNodes& conditions) {
@@ -42,7 +45,7 @@ std::unordered_set<const ExprNode*> reached_from(FormulaNodes pending, const Sur
 
 }  // namespace
 
-Discardable::Discardable(std::span<const Assignment> assignments, const Survey& survey) {
+Discardable::Discardable(std::span<const Assignment> assignments, const Survey& survey) : survey_(survey) {
   FormulaNodes used;
   FormulaNodes conditions;
   for (const Assignment& assignment : assignments) collect_roots(assignment, false, used, conditions);
@@ -57,10 +60,17 @@ Discardable::Discardable(std::span<const Assignment> assignments, const Survey& 
     if (node.op == Op::select) return 1;
     return is_junction(node.op) ? 0 : node.operands.size();
   });
-  const auto but_indices = [](const ExprNode& node) { return node.op == Op::load ? 0 : node.operands.size(); };
   for (const ExprNode* node : reached_from(std::move(conditions), survey, but_indices)) {
     if (node->op == Op::coord) tested_axes_ |= with_axis(node->as<CoordOf>().axis);
+    if (node->op == Op::input) tested_symbols_.insert(node->as<Symbol>().identity());
   }
+}
+
+bool Discardable::is_tested(const Expr& index) const {
+  return std::ranges::any_of(reached_from({&index.node()}, survey_, but_indices), [&](const ExprNode* node) {
+    if (node->op == Op::coord) return (tested_axes_ & with_axis(node->as<CoordOf>().axis)) != 0;
+    return node->op == Op::input && tested_symbols_.contains(node->as<Symbol>().identity());
+  });
 }
 
 }  // namespace weft::detail

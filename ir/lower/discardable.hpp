@@ -13,13 +13,15 @@ class Discardable {
 
   [[nodiscard]] bool contains(const ExprNode& node) const { return has_conditions_ && !always_used_.contains(&node); }
 
-  /// The axes whose coordinates the conditions use, other than to index a field.
-  [[nodiscard]] Varies tested_axes() const { return tested_axes_; }
+  /// Whether the index shares a symbol or a coordinate with a condition, which uses it other than to index a field.
+  [[nodiscard]] bool is_tested(const Expr& index) const;
 
  private:
+  const Survey& survey_;
   bool has_conditions_ = false;
   std::unordered_set<const ExprNode*> always_used_;
   Varies tested_axes_ = 0;
+  std::unordered_set<const void*> tested_symbols_;
 };
 
 }  // namespace weft::detail

@@ -306,7 +306,10 @@ NodeId FormulaLowering::build_load(Frame& frame) {
     reads_[position][place].push_back(frame.memo);
   }
   if (!discardable_.contains(load)) return memory_.read(place, place);
-  return memory_.read(place, memory_.clamp_discardable(place, indices, absolute, discardable_.tested_axes()));
+  std::vector<bool> tested;
+  tested.reserve(load.operands.size());
+  for (const Expr& index : load.operands) tested.push_back(discardable_.is_tested(index));
+  return memory_.read(place, memory_.clamp_discardable(place, indices, absolute, tested));
 }
 
 NodeId FormulaLowering::build_lookup(const Task& task, NodeId index) {

@@ -122,6 +122,16 @@ void IndexGuards::finish() {
   if (!in_kernel.empty()) add_check(in_kernel);
 }
 
+Complaint IndexGuards::complaint_about(const Subject& subject) {
+  std::string advice = subject.owner.rule;
+  if (advice.empty()) advice = "mend the index, or guard it with 'where' or 'when'";
+  if (subject.owner.rule.empty() && subject.from_data) advice += ", or set .checked = false to ask for clamping";
+  return {concat("an index of ", quote(subject.owner.name), " is out of range"),
+          concat(subject.from_data ? ", and the kernel ran with such loads clamped and such stores dropped; "
+                                   : ", and the kernel ran nonetheless; ",
+                 advice)};
+}
+
 void IndexGuards::add_check(const std::map<int, NodeId>& by_subject) {
   Body& body = builder_.body();
   Check check{.address = builder_.bound(Input::Kind::report_address, 0)};
@@ -139,14 +149,7 @@ void IndexGuards::add_check(const std::map<int, NodeId>& by_subject) {
     const NodeId own = builder_.integer(std::ssize(body.complaints));
     complaint = complaint == no_node ? own : builder_.select(check.strays, complaint, own);
     check.strays = builder_.either(check.strays, happens);
-    const auto& [owner, requirement, from_data] = subjects_[number];
-    body.complaints.push_back(
-        {concat("an index of ", quote(owner.name), " is out of range"),
-         !owner.rule.empty() ? "; " + owner.rule
-         : from_data
-             ? "; such loads were clamped and such stores dropped. Mend the data that gives the index, guard it "
-               "with 'where' or 'when', or set .checked = false to ask for that"
-             : "; expected that " + requirement});
+    body.complaints.push_back(complaint_about(subjects_[number]));
   }
   // The cell's number, axis 0 fastest. `describe_report` takes it apart again.
   NodeId number = builder_.integer(0);

@@ -66,6 +66,7 @@ class IndexGuards {
   NodeId add_guard(NodeId result, NodeId index, const Range& range, int subject);
   NodeId may_leave(NodeId index, const Range& range);
   [[nodiscard]] std::vector<NodeId> guards_in(std::span<const NodeId> indices) const;
+  static Complaint complaint_about(const Subject& subject);
   void add_check(const std::map<int, NodeId>& by_subject);
 
   BodyBuilder& builder_;

@@ -73,7 +73,8 @@ MemoryModel::Located MemoryModel::locate_store(int field, std::span<const NodeId
   return {place, guards_.all_inside(clamped)};
 }
 
-int MemoryModel::clamp_discardable(int meant, std::span<const NodeId> indices, bool absolute, Varies tested_axes) {
+int MemoryModel::clamp_discardable(int meant, std::span<const NodeId> indices, bool absolute,
+                                   const std::vector<bool>& tested) {
   Body& body = builder_.body();
   Place place = body.places[meant];
   const FieldUse& use = body.fields[place.field];
@@ -86,8 +87,7 @@ int MemoryModel::clamp_discardable(int meant, std::span<const NodeId> indices, b
     if (use.written && (varies & with_any_axis) != 0) continue;
     const bool is_row = (varies & with_any_axis & ~body.varies(subscript.dynamic)) != 0;
     const bool fits = dimension < shape.size() && guards_.always_lies(indices[dimension], 0, shape[dimension]);
-    const bool is_free =
-        (absolute || dimension >= use.field.rank()) && !fits && (!is_row || (varies & tested_axes) != 0);
+    const bool is_free = (absolute || dimension >= use.field.rank()) && !fits && (!is_row || tested[dimension]);
     if (!is_free && !guards_.is_watched(indices[dimension])) continue;
     const NodeId clamped = clamp_to_array(place.field, dimension, indices[dimension]);
     if (clamped != indices[dimension]) subscript = {.dynamic = clamped};

@@ -22,8 +22,8 @@ class MemoryModel {
   Located locate_store(int field, std::span<const NodeId> indices);
 
   /// The place from which to load `meant` if its value may be discarded. A call then need not refuse an index that is
-  /// out of range. Rows of neighbouring elements stay as they are, unless a condition tests that axis.
-  int clamp_discardable(int meant, std::span<const NodeId> indices, bool absolute, Varies tested_axes);
+  /// out of range. Rows of neighbouring elements stay as they are, unless a condition tests that dimension's index.
+  int clamp_discardable(int meant, std::span<const NodeId> indices, bool absolute, const std::vector<bool>& tested);
 
   /// An index into a table of `size` entries, clamped.
   NodeId table_index(const std::string& name, std::int64_t size, NodeId index);

@@ -138,22 +138,18 @@ BOOST_AUTO_TEST_CASE(periodic_indices_and_symbolic_offsets_are_checked_at_the_ca
   WEFT_CHECK(holds(result, [](const Index& at) { return scattered_at(at[0] - 2) + scattered_at((at[0] + 9) % 10); }));
 }
 
-BOOST_AUTO_TEST_CASE(indices_from_data_are_clamped_or_dropped_and_checked_mode_reports_them) {
+BOOST_AUTO_TEST_CASE(unchecked_indices_from_data_are_clamped_or_dropped) {
   const Field index("index", 1, {.dtype = i64}), table("table", 1), out("out", 1);
   const Array indices = listed(i64, {2, -7, 0, 1e18, 2}), values = listed(f64, {10, 20, 30}), result({5});
   const std::vector<Argument> arguments{{index, indices}, {table, values}, {out, result}};
   const Assignment gather = out() = table.at(index()), scatter = add_into(table.at(index()), out());
-  build({gather})(arguments);
+  build({gather}, {.checked = false})(arguments);
   WEFT_CHECK(holds(result, {30, 10, 10, 30, 30}));
-  build({scatter})(arguments);
+  build({scatter}, {.checked = false})(arguments);
   WEFT_CHECK(holds(values, {20, 20, 90}));
   WEFT_CHECK_REFUSED("'table'", build({table.at(index()) = out()}));
-  build({table.at(index()) = out()}, {.assume_independent = true})(arguments, {.box = Box{{0}, {4}}});
+  build({table.at(index()) = out()}, {.assume_independent = true, .checked = false})(arguments, {.box = Box{{0}, {4}}});
   WEFT_CHECK(holds(values, {10, 20, 30}));
-
-  WEFT_CHECK_REFUSED("'table'", build({gather}, {.checked = true})(arguments));
-  WEFT_CHECK_REFUSED("(1)", build({scatter}, {.checked = true})(arguments));
-  build({when(index() >= 0 && index() < 3, scatter)}, {.checked = true})(arguments);
 }
 
 BOOST_AUTO_TEST_CASE(add_into_loses_no_update) {

@@ -98,10 +98,18 @@ Results call_guarded(const Kernel& kernel, const GuardedArguments& arrays, std::
     buffer.data = guards.back().data() + (static_cast<std::byte*>(buffer.data) - array.bytes().data());
     others.emplace_back(field, View(buffer, array.view().rank(), device));
   }
-  Results results = kernel(others, options);
-  guards.clear();
-  for (std::size_t i = 0; i < arrays.size(); ++i) mirrors[i].copy_to(flat(arrays[i].second));
-  return results;
+  const auto copy_back = [&] {
+    guards.clear();
+    for (std::size_t i = 0; i < arrays.size(); ++i) mirrors[i].copy_to(flat(arrays[i].second));
+  };
+  try {
+    Results results = kernel(others, options);
+    copy_back();
+    return results;
+  } catch (...) {
+    copy_back();
+    throw;
+  }
 }
 
 }  // namespace weft::test

@@ -136,7 +136,7 @@ void print_report(ExportUnit& unit, const std::string& report, SourceWriter& out
     const auto& [what, advice] = body.complaints[number];
     out.open("if ({} % {} == {})", report, body.complaints.size(), number);
     out.line("snprintf({0}, sizeof {0}, \"%s{1}%s\", {2}{3}, {4});", unit.name("words"), place, string_literal(what),
-             arguments, string_literal(advice));
+             arguments, string_literal(body.index_list ? " of " + unit.field_name(*body.index_list) + advice : advice));
     out.line("return {} = {};", unit.name("reported"), unit.status(what + advice));
     out.close();
   }
@@ -147,6 +147,7 @@ void declare_last_report(const ExportUnit& unit, SourceWriter& out) {
   constexpr std::size_t room_for_cell = 32 + 24 * limits::axes;
   std::size_t longest = 0;
   for (const auto& [what, advice] : unit.body().complaints) longest = std::max(longest, what.size() + advice.size());
+  if (unit.body().index_list) longest += unit.field_name(*unit.body().index_list).size();
   out.lines(
       "#ifdef __cplusplus\n#define WEFT_PER_THREAD thread_local\n#else\n#define WEFT_PER_THREAD _Thread_local\n#endif");
   out.line("static WEFT_PER_THREAD int {};", unit.name("reported"));
@@ -181,6 +182,10 @@ void print_entry(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& o
     const DType declared = body.inputs[parameter.index].symbol->dtype().value_or(parameter.type);
     out.line("call.{} = {};", input_name(body, parameter.index),
              rounded_to(scalars, argument_name(parameter), parameter.type, declared));
+    if (declared == parameter.type) continue;
+    out.line("if (call.{0} != {1} && (call.{0} == 0 || isinf(call.{0}))) return {2};",
+             input_name(body, parameter.index), argument_name(parameter),
+             unit.status(concat("the value of ", quote(parameter.name), " would become 0 or infinity in ", declared)));
   }
   print_checks_and_run(unit, out);
   for (const EntryParameter& parameter : parameters) {

@@ -16,7 +16,8 @@ using detail::concat;
 
 struct Outcome {
   GuardedArguments arrays;
-  NamedResults results;
+  NamedResults results{};
+  std::string stray{};  ///< what the kernel says of an index that is out of range, in place of its results
 };
 
 RandomKernel kernel_for(Choices& choices, const Contender& contender) {
@@ -46,8 +47,14 @@ Outcome outcome_of(const RandomKernel& kernel, const CreateKernelConfig& config,
   for (const auto& [symbol, value] : kernel.symbols) {
     if (used(symbol.name())) symbols.emplace_back(symbol, value);
   }
-  if (call) return {arrays, call(function, arrays, symbols, kernel.box)};
-  return {arrays, call_compiled(compile(function), arrays, symbols, kernel.box)};
+  try {
+    if (call) return {arrays, call(function, arrays, symbols, kernel.box)};
+    return {arrays, call_compiled(compile(function), arrays, symbols, kernel.box)};
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    if (message.find("the kernel ran") == std::string::npos) throw;
+    return {.arrays = arrays, .stray = message.substr(message.find("an index of"))};
+  }
 }
 
 std::optional<std::string> difference_in(const RandomOperand& operand, const GuardedArray& got, const Buffer& wanted) {
@@ -73,6 +80,8 @@ std::optional<std::string> failure_of(const RandomKernel& kernel, const KernelCa
     const auto operand = std::ranges::find(kernel.operands, got.arrays[i].first, &RandomOperand::field);
     if (auto found = difference_in(*operand, got.arrays[i].second, wanted.arrays[i].second.buffer())) return found;
   }
+  if (got.stray != wanted.stray) return concat("it reports '", got.stray, "', but the reference '", wanted.stray, "'");
+  if (!got.stray.empty()) return std::nullopt;
   for (const Symbol& symbol : kernel.reductions) {
     const Scalar a = got.results.at(symbol.name()), b = wanted.results.at(symbol.name());
     if (!same_bits(a, b)) return concat(symbol.name(), " is ", a, ", but ", b, " in the reference");

@@ -1,4 +1,4 @@
-// Runs random kernels on a target and in the interpreter, and compares all that they write.
+// Runs random kernels on a target and in the interpreter, and compares all that they write and report.
 #pragma once
 
 #include <cstdint>

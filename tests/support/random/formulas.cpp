@@ -71,7 +71,7 @@ class FormulaMaker {
     return {cell[component], loaded_type(*options.dtype)};
   }
 
-  /// An index that is in range, or else depends on data and so is clamped.
+  /// An index that is in range, or else depends on data and so is clamped or reported.
   Expr index_below(Chooser choose, std::int64_t count, int depth) {
     if (choose.one_in(3)) return cast(i8, load(choose, i32, 0).value);
     return floor_mod(make(choose.part(), i64, depth - 1), count);
@@ -151,10 +151,25 @@ class FormulaMaker {
     return cast(type, choose.among({sum_over, product_over, min_over, max_over})(index, begin, end, value));
   }
 
+  /// An index of data, coordinates or a loop that may be out of range, in a load that is then discarded.
+  Typed guarded_gather(Chooser& choose, const Table& constants) {
+    Expr index = cast(i8, load(choose, i32, 0).value);
+    if (words_.rank > 0 && choose.one_in(2)) index = coord(choose.below(words_.rank));
+    if (!indices_.empty() && choose.one_in(2)) index = choose.among(indices_);
+    index = cast(i64, index) + choose.around_zero(2);
+    if (words_.tables.empty() || choose.one_in(3))
+      return {where(index >= 0 && index < 5, cast(i32, constants[index]), 0), i32};
+    const Field& table = choose.among(words_.tables);
+    const Index& shape = table.options().shape;
+    const Typed value = element(choose, table.at(std::vector<Expr>(shape.size(), index)), 0);
+    return {where(index < 0 || index >= std::ranges::min(shape), cast(value.type, 0), value.value), value.type};
+  }
+
   Typed gather(Chooser& choose, DType type, int depth) {
     static const Table constants("constants", {3, 0, 100, 7, 1});
-    const int kind = choose.below(4);
+    const int kind = choose.below(5);
     if (kind == 0) return load(choose, type, depth);
+    if (kind == 4) return guarded_gather(choose, constants);
     if (kind == 1 || words_.tables.empty()) return {cast(i32, constants[index_below(choose.part(), 5, depth)]), i32};
     const Field& table = choose.among(words_.tables);
     std::vector<Expr> indices;

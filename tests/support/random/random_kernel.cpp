@@ -45,6 +45,7 @@ class KernelMaker {
     add_statements(choose.part());
     if (choose.one_in(5)) kernel_.config.index_dtype = i32;
     if (choose.one_in(8)) kernel_.config.math = Math::Strict;
+    if (choose.one_in(4)) kernel_.config.checked = false;
   }
 
   [[nodiscard]] const RandomKernel& kernel() const { return kernel_; }
@@ -283,11 +284,15 @@ class KernelMaker {
     return reduce[kind](target_of_type(type), value);
   }
 
+  [[nodiscard]] Access some_entry() const { return words_.tables[0].at(std::vector<Expr>(words_.tables[0].rank(), 0)); }
+
   Assignment scatter(Chooser choose, const std::string& name) {
     const DType type = choose.among({f64, f32, i32, i64, u8, i16});
     const Field bins(name, 1, {.dtype = type});
     add_operand(choose.part(), bins, {7}).values = {1, 2, 3};
-    const Expr bin = floor_mod(formula(choose, i64, 2), 7);
+    Expr bin = floor_mod(formula(choose, i64, 2), 7);
+    if (choose.one_in(3))
+      bin += cast(i8, words_.tables[0].options().components.empty() ? some_entry() : some_entry()[0]);
     return add_into(bins.at(bin), cast(type, cast(i8, formula(choose, type, 2))));
   }
 
