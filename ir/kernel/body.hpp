@@ -138,7 +138,6 @@ struct Reduction {
   NodeId value = no_node;
   std::optional<Symbol> symbol{};  ///< unset where exported code gathers the reports of a check
   DType result_type = f64;
-  std::string checked_name{};
   TagSet tags{};
 };
 

@@ -68,7 +68,7 @@ class KeyWriter {
   }
 
   void write(const Reduction& reduction) {
-    const auto& [combine, value, symbol, result_type, checked_name, tags] = reduction;
+    const auto& [combine, value, symbol, result_type, tags] = reduction;
     put(combine, value, symbol.has_value(), result_type);
   }
 
