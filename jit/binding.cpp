@@ -51,6 +51,10 @@ void note_stores(const Body& body, const Invocation& invocation, int field, Arra
   }
 }
 
+std::string describe_stray(const KernelFunction& function, const Box& cells, std::int64_t report) {
+  return concat("in kernel ", quote(function.name()), ", ", describe_report(function.body(), cells, report));
+}
+
 }  // namespace
 
 Binding::Binding(Kernel kernel, const std::vector<Argument>& arguments, const CallOptions& options, Calls calls)
@@ -143,10 +147,11 @@ void Binding::check(std::vector<Scalar> symbols) {
 
 std::shared_ptr<void> Binding::watch(Invocation& invocation) const {
   if (body_.checks.empty()) return nullptr;
-  const KernelFunction& function = kernel_.function();
-  std::shared_ptr<void> report = std::make_shared<std::int64_t>(no_report);
-  if (gpu_)
-    report = ReportLog::of_gpu_calls().open(function, invocation.cells, device(), "kernel " + quote(function.name()));
+  const auto describe = [function = kernel_.function(), cells = invocation.cells](std::int64_t report) {
+    return describe_stray(function, cells, report);
+  };
+  std::shared_ptr<void> report = gpu_ ? ReportLog::of_gpu_calls().open(body_, invocation.cells, device(), describe)
+                                      : std::make_shared<std::int64_t>(no_report);
   watch_cells(body_, invocation.cells, report.get(), invocation);
   return report;
 }
@@ -225,8 +230,7 @@ Results Binding::run() {
   if (gpu_ && !raw.empty()) ReportLog::of_gpu_calls().throw_reported();
   if (!gpu_ && report_) {
     const std::int64_t report = std::atomic_ref(*static_cast<std::int64_t*>(report_.get())).exchange(no_report);
-    if (report != no_report)
-      fail("in kernel ", quote(kernel_.function().name()), ", ", describe_report(body_, invocation_.cells, report));
+    if (report != no_report) fail(describe_stray(kernel_.function(), invocation_.cells, report));
   }
   return results;
 }

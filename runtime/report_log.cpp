@@ -6,10 +6,11 @@
 #include <atomic>
 #include <deque>
 #include <map>
+#include <tuple>
 #include <utility>
 
-#include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/body.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 
 namespace weft::detail {
@@ -26,16 +27,17 @@ class ReportLog::Words {
 
   [[nodiscard]] Device device() const { return device_; }
 
-  std::shared_ptr<void> open(const KernelFunction& function, const Box& watched, const std::string& label) {
-    const Key key{&function.body(), concat(watched, label)};
-    if (const auto known = numbers_.find(key); known != numbers_.end()) return slots_[known->second].lease;
-    if (idle_.empty() && slots_.size() >= slots_before_reuse) free_unheld();
-    if (idle_.empty()) add_page();
-    const std::size_t number = idle_.back();
-    idle_.pop_back();
-    numbers_.emplace(key, number);
-    slots_[number].call = {function, watched, label};
-    return slots_[number].lease;
+  std::shared_ptr<void> open(const Body& body, const Box& cells, Describe describe) {
+    const Key key{&body, cells.lower, cells.upper};
+    auto known = numbers_.find(key);
+    if (known == numbers_.end()) {
+      if (idle_.empty() && slots_.size() >= slots_before_reuse) free_unheld();
+      if (idle_.empty()) add_page();
+      known = numbers_.emplace(key, idle_.back()).first;
+      idle_.pop_back();
+    }
+    slots_[known->second].describe = std::move(describe);
+    return slots_[known->second].lease;
   }
 
   void wait(void* stream) const {
@@ -63,16 +65,11 @@ class ReportLog::Words {
     std::array<Record, page_slots> on_host{};
     GpuHandle on_gpu{};
   };
-  struct Call {
-    KernelFunction function;
-    Box watched;
-    std::string label;
-  };
   struct Slot {
     std::shared_ptr<void> lease;  ///< it points to the record, and only counts its holders
-    std::optional<Call> call{};
+    Describe describe{};
   };
-  using Key = std::pair<const Body*, std::string>;
+  using Key = std::tuple<const Body*, Index, Index>;
 
   [[nodiscard]] std::atomic_ref<std::uint32_t> flag() const {
     return std::atomic_ref(*static_cast<std::uint32_t*>(pinned_flag_.get()));
@@ -104,11 +101,9 @@ class ReportLog::Words {
     }
     for (std::size_t number = 0; number < slots_.size(); ++number) {
       Record& record = pages_[number / page_slots].on_host[number % page_slots];
-      const auto& [lease, call] = slots_[number];
-      if (record.report == no_report || !call) continue;
-      const std::int64_t report = std::exchange(record.report, no_report);
-      messages_.push_back(
-          concat("in ", call->label, ", ", describe_report(call->function.body(), call->watched, report)));
+      const auto& [lease, describe] = slots_[number];
+      if (record.report == no_report) continue;
+      messages_.push_back(describe(std::exchange(record.report, no_report)));
       if (gpu_ != nullptr) copy(CopyKind::upload, lease.get(), &record, sizeof record);
     }
   }
@@ -121,7 +116,7 @@ class ReportLog::Words {
     collect();
     for (const auto& [key, number] : unheld) {
       numbers_.erase(key);
-      slots_[number].call.reset();
+      slots_[number].describe = nullptr;
       idle_.push_back(number);
     }
   }
@@ -147,12 +142,11 @@ ReportLog& ReportLog::of_gpu_calls() {
   return log;
 }
 
-std::shared_ptr<void> ReportLog::open(const KernelFunction& function, const Box& watched, Device device,
-                                      const std::string& label) {
+std::shared_ptr<void> ReportLog::open(const Body& body, const Box& cells, Device device, Describe describe) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(words_, device, &Words::device);
   Words& words = found != words_.end() ? **found : *words_.emplace_back(std::make_unique<Words>(device));
-  return words.open(function, watched, label);
+  return words.open(body, cells, std::move(describe));
 }
 
 void ReportLog::throw_reported() {

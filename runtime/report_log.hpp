@@ -2,15 +2,19 @@
 // host's. So a launch waits for nothing and can be replayed, and after any wait one load tells that all was well.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/core/box.hpp"
 #include "weft/runtime/device.hpp"
 
 namespace weft::detail {
+
+struct Body;
 
 /// Many threads may use it at once.
 class ReportLog {
@@ -23,9 +27,11 @@ class ReportLog {
   /// For the calls of Kernels on GPUs, which return before they have run.
   static ReportLog& of_gpu_calls();
 
-  /// The address for `watch_cells`. Kernels may be launched with it for as long as the pointer is held.
-  std::shared_ptr<void> open(const KernelFunction& function, const Box& watched, Device device,
-                             const std::string& label);
+  using Describe = std::function<std::string(std::int64_t report)>;
+
+  /// The address for `watch_cells`. Kernels may be launched with it for as long as the pointer is held. Calls of one
+  /// body on one box share it, and `describe` must keep that body alive.
+  std::shared_ptr<void> open(const Body& body, const Box& cells, Device device, Describe describe);
 
   /// Throws an Error with all that finished kernels have reported, which is then forgotten. It waits only if it throws.
   void throw_reported();

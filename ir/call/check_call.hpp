@@ -21,7 +21,7 @@ struct CallArguments {
   /// `buffers` are host memory.
   std::function<Buffer(int field)> on_host{};
 
-  bool are_parts = false;  ///< the buffers are one process's parts of the fields, and so lack their fixed shapes
+  bool are_parts = false;  ///< the planner has checked the fields' fixed shapes, of which buffers may hold a part
 };
 
 struct CheckedCall {

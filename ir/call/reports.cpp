@@ -14,11 +14,13 @@ void watch_cells(const Body& body, const Box& cells, void* address, Invocation& 
   }
 }
 
-std::string describe_report(const Body& body, const Box& watched, std::int64_t report) {
+std::string describe_report(const Body& body, const Box& watched, std::int64_t report,
+                            const std::function<std::string(const Index&)>& name_cell) {
   const std::int64_t count = std::ssize(body.complaints);
   const auto& [what, advice] = body.complaints[report % count];
-  return concat(what, body.rank == 0 ? "" : " in " + describe_cell(body, numbered_cell(watched, report / count)),
-                advice);
+  if (body.rank == 0) return what + advice;
+  const Index cell = numbered_cell(watched, report / count);
+  return concat(what, " in ", name_cell ? name_cell(cell) : describe_cell(body, cell), advice);
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 // How the checks of a running kernel tell its caller of an index that is out of range: see `Check`.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "weft/ir/kernel/body.hpp"
@@ -12,7 +13,8 @@ namespace weft::detail {
 /// copies of cells that some other call reports. A call that has passed `check_call` watches none so far.
 void watch_cells(const Body& body, const Box& cells, void* address, Invocation& invocation);
 
-/// The lowest report is that of the first cell.
-std::string describe_report(const Body& body, const Box& watched, std::int64_t report);
+/// The lowest report is that of the first cell. `name_cell` takes the place of `describe_cell`.
+std::string describe_report(const Body& body, const Box& watched, std::int64_t report,
+                            const std::function<std::string(const Index&)>& name_cell = {});
 
 }  // namespace weft::detail

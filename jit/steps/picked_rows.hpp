@@ -12,6 +12,8 @@ class PickedRows {
  public:
   PickedRows(const TaskArguments& arguments, const Box& box);
 
+  [[nodiscard]] const std::vector<std::int64_t>& rows() const { return rows_; }
+
   /// Puts the picked rows in place of the list and of the fields beside it.
   void replace_in(std::vector<Buffer>& buffers) const;
 

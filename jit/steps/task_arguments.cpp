@@ -1,5 +1,6 @@
 #include "weft/jit/steps/task_arguments.hpp"
 
+#include "weft/ir/call/element_access.hpp"
 #include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
@@ -22,16 +23,34 @@ TaskArguments::TaskArguments(const KernelTask& task, Workspace& workspace)
   for (const Reduction& reduction : body().reductions) {
     results_.push_back(reduction.symbol ? &workspace.symbols.slot(*reduction.symbol) : nullptr);
   }
-  if (body().checks.empty()) return;
-  const Placement& placement = workspace.arrays.placement();
-  const bool streams = placement.pipeline && task.function.target() != Target::Cpu;
-  report_ = workspace.reports.open(task.function, watched_cells(),
-                                   streams ? placement.pipeline->device() : placement.device, task.label);
+  if (!body().checks.empty()) report_ = open_report(task.box, std::nullopt);
 }
 
 /// What a tile computes beyond the task's own cells is a copy of a periodic image, or of another rank's cell.
 Box TaskArguments::watched_cells() const {
   return body().index_list ? Box{{-limits::coordinate}, {limits::coordinate}} : task_.box;
+}
+
+std::shared_ptr<void> TaskArguments::open_report(const Box& box,
+                                                 std::optional<std::vector<std::int64_t>> picked) const {
+  std::function<std::string(const Index&)> name_row;
+  if (body().index_list) {
+    name_row = [&body = body(), picked = std::move(picked),
+                points = workspace_.plan.fields[fields_[*body().index_list]].contents](const Index& at) {
+      const std::int64_t row = picked ? picked->at(at[0]) : at[0];
+      if (!points) return describe_cell(body, {row});
+      // The lists of sources and receivers are not the user's, so their rows would say nothing.
+      const auto first = points->begin() + row * std::ssize(body.cell);
+      return concat("cell ", Index(std::vector(first, first + std::ssize(body.cell))));
+    };
+  }
+  const Placement& placement = workspace_.arrays.placement();
+  const bool streams = placement.pipeline && task_.function.target() != Target::Cpu;
+  return workspace_.reports.open(
+      body(), box, streams ? placement.pipeline->device() : placement.device,
+      [function = task_.function, label = task_.label, cells = watched_cells(), name_row](std::int64_t report) {
+        return concat("in ", label, ", ", describe_report(function.body(), cells, report, name_row));
+      });
 }
 
 const std::vector<Scalar>& TaskArguments::read_symbols() {
@@ -75,8 +94,7 @@ void TaskArguments::move_to_owners(std::vector<Buffer>& buffers, const Index& im
 CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, const PickedRows* picked) const {
   if (picked != nullptr) picked->replace_in(buffers);
   const Device device = workspace_.arrays.placement().device;
-  CallArguments arguments{
-      .buffers = std::move(buffers), .symbols = *symbols_, .are_parts = workspace_.plan.grid.sharing() != nullptr};
+  CallArguments arguments{.buffers = std::move(buffers), .symbols = *symbols_, .are_parts = true};
   if (!body().index_list) {
     arguments.box = box;
     arguments.frame = task_.frame.value_or(box);
@@ -89,7 +107,10 @@ CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, co
   try {
     CheckedCall call = check_call(task_.function, std::move(arguments));
     call.invocation.device = device.number();
-    if (report_) watch_cells(body(), watched_cells(), report_.get(), call.invocation);
+    if (!report_) return call;
+    void* address = report_.get();
+    if (picked != nullptr) address = picked_reports_.insert(open_report(box, picked->rows())).first->get();
+    watch_cells(body(), watched_cells(), address, call.invocation);
     return call;
   } catch (const Error& error) {
     fail("in step ", workspace_.symbols.step(), ", ", task_.label, " cannot run: ", error.what());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -58,6 +59,8 @@ class TaskArguments {
 
  private:
   [[nodiscard]] Box watched_cells() const;
+  [[nodiscard]] std::shared_ptr<void> open_report(const Box& box,
+                                                  std::optional<std::vector<std::int64_t>> picked) const;
 
   const KernelTask& task_;
   Workspace& workspace_;
@@ -67,6 +70,7 @@ class TaskArguments {
   std::vector<bool> structural_;
   std::vector<SymbolSlot*> results_;
   std::shared_ptr<void> report_;
+  mutable std::set<std::shared_ptr<void>> picked_reports_;  // each choice of rows has numbers of its own
   bool reads_changing_list_ = false;
   std::uint64_t calls_ = 0;
   CallKey key_;

@@ -43,6 +43,13 @@ BOOST_AUTO_TEST_CASE(a_scatter_out_of_range_is_an_error_unless_the_program_asks_
   BOOST_TEST(lenient.sum(bins()) == 4);
 }
 
+BOOST_AUTO_TEST_CASE(a_source_names_its_point) {
+  const Field u("u", 2), kind("kind", 2, {.dtype = i32});
+  Simulation sim = simulate({point_source(u(), {{1, 1}, {6, 7}}, Table("gains", {1.0, 2.0})[kind()])}, {8, 8});
+  sim.fill(kind, coord(1));
+  WEFT_CHECK_REFUSED("'gains' is out of range in cell (6, 7)", sim.run());
+}
+
 BOOST_AUTO_TEST_CASE(no_call_sees_what_a_stray_index_gave) {
   const Field u("u", 1), index("index", 1, {.dtype = i32}), table("table", 1, {.shape = {4}});
   int calls = 0;
