@@ -49,12 +49,13 @@ void check_borrowed_memory(const Body& body, const std::vector<ArgumentValue>& f
 GpuPlacement::GpuPlacement(const KernelFunction& function, std::vector<ArgumentValue>& fields,
                            const CallOptions& options)
     : gpu_(Gpu::of(device_for_call(function, fields, options.device))),
-      stream_(options.stream.value_or(gpu_.stream())) {
+      stream_(options.stream.value_or(gpu_.stream())),
+      has_own_stream_(options.stream.has_value()) {
   check_borrowed_memory(function.body(), fields, device());
   for (ArgumentValue& field : fields) {
     const auto* view = std::get_if<View>(&field);
     if (view == nullptr) continue;
-    waits_ |= !options.stream;
+    has_views_ = true;
     if (view->device().is_host()) field = borrowed_.emplace_back(Array::borrow(*view));
   }
 }
@@ -69,6 +70,10 @@ Array GpuPlacement::download(const View& view) const {
 }
 
 void GpuPlacement::run(const std::function<void()>& queue) const {
+  // Whoever works with Views on a stream of their own waits unseen, so the next such call must tell them.
+  if (has_views_ && has_own_stream_) ReportLog::of_gpu_calls().throw_reported();
+  const bool waits = has_views_ && !has_own_stream_;
+
   // A host View is written back whole, so threads that each compute their own box of it must take turns.
   static std::mutex turn;
   std::unique_lock lock(turn, std::defer_lock);
@@ -84,9 +89,9 @@ void GpuPlacement::run(const std::function<void()>& queue) const {
     give_back();
     throw;
   }
-  if (waits_) gpu_.synchronize(stream_);
+  if (waits) gpu_.synchronize(stream_);
   give_back();
-  if (waits_ || !borrowed_.empty()) ReportLog::of_gpu_calls().throw_reported();
+  if (waits || !borrowed_.empty()) ReportLog::of_gpu_calls().throw_reported();
 }
 
 }  // namespace weft::detail

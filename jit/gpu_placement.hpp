@@ -31,7 +31,8 @@ class GpuPlacement {
  private:
   const Gpu& gpu_;
   void* stream_;
-  bool waits_ = false;
+  bool has_own_stream_;
+  bool has_views_ = false;
   std::vector<Array> borrowed_;
 };
 

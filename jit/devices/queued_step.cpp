@@ -162,7 +162,9 @@ class QueuedStep final : public Step {
       throw;
     }
     scalars_.download();
-    if (waits_) workspace().reports.throw_reported();
+    if (!waits_) return;
+    workspace().reports.throw_reported();
+    ReportLog::of_gpu_calls().throw_reported();
   }
 
  private:

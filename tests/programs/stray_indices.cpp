@@ -137,6 +137,14 @@ BOOST_AUTO_TEST_CASE(a_gpu_call_returns_at_once_and_the_next_wait_reports, *boos
   WEFT_CHECK_REFUSED("'weights' is out of range in cell (1)", sum({{u, other}}));
   WEFT_CHECK(holds(result, {1, 2}));
 
+  // Weft does not see this wait.
+  const detail::Gpu& gpu = detail::Gpu::of(default_device());
+  const Guard<const std::int32_t> on_card = bad.read<std::int32_t>(default_device());
+  const auto on_own_stream = [&] { gather({{u, result}, {index, on_card.view()}}, {.stream = gpu.stream()}); };
+  on_own_stream();
+  gpu.synchronize(gpu.stream());
+  WEFT_CHECK_REFUSED("cell (1)", on_own_stream());
+
   // The words of calls that have gone are used again, but what they held is kept.
   const Array many = filled({1100}, {.dtype = i32}, [](const Index& e) { return e[0] == 5 ? 2 : 0; }), results({1100});
   for (std::int64_t cell = 0; cell < 1100; ++cell)
