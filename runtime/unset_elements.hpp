@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
+#include "weft/ir/core/cell_set.hpp"
 #include "weft/runtime/view.hpp"
 
 namespace weft::detail {
@@ -16,7 +18,7 @@ class UnsetElements {
   explicit UnsetElements(const std::vector<Box>& boxes);
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
-  [[nodiscard]] bool is_untouched() const { return parts_.empty() || parts_.front().is_set.empty(); }
+  [[nodiscard]] bool is_untouched() const { return parts_.empty() || !parts_.front().set; }
 
   /// Call it before each write, so that an element which changes counts as set.
   void expect_write(const View& memory);
@@ -39,8 +41,11 @@ class UnsetElements {
  private:
   struct Part {
     Box box;
-    std::vector<bool> is_set{};       ///< with dimension 0 fastest; empty until the first write
-    std::vector<std::byte> values{};  ///< from before that write
+    std::optional<CellSet> set{};     ///< from the first write on
+    std::vector<std::byte> values{};  ///< from before that
+
+    /// Adds those that no longer hold the mark, or else their old values. Returns what they all hold.
+    std::vector<std::byte> note_changes(const View& memory, const std::uint64_t* mark);
   };
 
   std::vector<Part> parts_;

@@ -26,6 +26,13 @@ Box with_range(Box box, int axis, std::int64_t lower, std::int64_t upper) {
   return box;
 }
 
+bool meet(const Box& a, const Box& b) {
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (std::max(a.lower[axis], b.lower[axis]) >= std::min(a.upper[axis], b.upper[axis])) return false;
+  }
+  return true;
+}
+
 Box hull(const Box& a, const Box& b) {
   if (a.empty()) return b;
   if (b.empty()) return a;
@@ -38,7 +45,7 @@ Box hull(const Box& a, const Box& b) {
 }
 
 std::vector<Box> without(std::vector<Box> boxes, const Box& hole) {
-  const auto meets = [&](const Box& box) { return box.empty() || !intersection(box, hole).empty(); };
+  const auto meets = [&](const Box& box) { return box.empty() || meet(box, hole); };
   if (std::ranges::none_of(boxes, meets)) return boxes;
   std::vector<Box> left;
   for (Box rest : boxes) {
@@ -113,6 +120,24 @@ Box cells_touching(Box box, const Field& field, const Index& offset, const Box& 
 std::int64_t shift_into(const Box& box, int axis, std::int64_t coordinate) {
   const std::int64_t period = box.extent(axis);
   return box.lower[axis] + ((coordinate - box.lower[axis]) % period + period) % period - coordinate;
+}
+
+std::vector<Box> wrapped_into(const std::vector<Box>& boxes, const Box& period, int axis) {
+  std::vector<Box> result;
+  for (const Box& box : period.empty() ? std::vector<Box>{} : boxes) {
+    const std::int64_t start = box.lower[axis] + shift_into(period, axis, box.lower[axis]);
+    const std::int64_t stop = start + std::min(box.extent(axis), period.extent(axis));
+    add_joined(result, with_range(box, axis, start, std::min(stop, period.upper[axis])));
+    add_joined(result, with_range(box, axis, period.lower[axis], stop - period.extent(axis)));
+  }
+  return result;
+}
+
+std::optional<int> dimension_along(const Field& field, int axis) {
+  for (int dimension = 0; dimension < field.rank(); ++dimension) {
+    if (kernel_axis(field, dimension) == axis) return dimension;
+  }
+  return std::nullopt;
 }
 
 Index opposite(Index offsets) {

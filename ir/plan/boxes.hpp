@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace weft::detail {
 Box grown(Box box, const Index& layers);
 Box moved(Box box, const Index& offsets);
 Box with_range(Box box, int axis, std::int64_t lower, std::int64_t upper);
+
+/// Whether they have a cell in common.
+bool meet(const Box& a, const Box& b);
 
 /// The smallest box around both. An empty box adds nothing.
 Box hull(const Box& a, const Box& b);
@@ -40,6 +44,12 @@ Box cells_touching(Box box, const Field& field, const Index& offset, const Box& 
 
 /// The whole number of periods that brings a coordinate into the box.
 std::int64_t shift_into(const Box& box, int axis, std::int64_t coordinate);
+
+/// The cells of `period` that those of the boxes stand for, if it repeats along the axis.
+std::vector<Box> wrapped_into(const std::vector<Box>& boxes, const Box& period, int axis);
+
+/// The field's own axis that lies along a kernel's, if it spans that.
+std::optional<int> dimension_along(const Field& field, int axis);
 
 Index opposite(Index offsets);
 

@@ -1,8 +1,10 @@
 #include "weft/ir/plan/contacts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/call/intervals.hpp"
+#include "weft/ir/core/cell_set.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
@@ -17,6 +19,13 @@ bool has_run_time_offsets(const KernelFunction& function, const Field& field) {
     if (node.op != Op::load || node.as<LoadOf>().absolute || node.as<LoadOf>().field != field) return false;
     return std::any_of(node.operands.begin(), node.operands.begin() + field.rank(),
                        [](const Expr& offset) { return offset.node().op != Op::constant; });
+  });
+}
+
+bool has_absolute_indices(const KernelFunction& function, const Field& field) {
+  return std::ranges::any_of(post_order(formulas_of(function.assignments())), [&](const Expr& expr) {
+    const ExprNode& node = expr.node();
+    return node.op == Op::load && node.as<LoadOf>().absolute && node.as<LoadOf>().field == field;
   });
 }
 
@@ -63,7 +72,18 @@ class LooseCells {
     for (const Store& store : body_.stores) {
       if (written || store.atomic_add) add(body_.places[store.place], store.condition != no_node);
     }
+    // The places do not tell which of the two kinds they are.
+    if (cells && by_offset && has_absolute_indices(task_.function, field.field)) cells = hull(*cells, field.interior);
     return cells.value_or(field.interior);
+  }
+
+  [[nodiscard]] Varies axes_leaving(const Place& place, const Box& cells) const {
+    Varies axes = 0;
+    for (int axis = 0; axis < cells.rank(); ++axis) {
+      const auto [lowest, highest] = intervals_[place.subscripts[axis]];
+      if (lowest < cells.lower[axis] || highest >= cells.upper[axis]) axes |= with_axis(axis);
+    }
+    return axes;
   }
 
  private:
@@ -105,6 +125,43 @@ class LooseCells {
   Intervals intervals_;
   std::vector<int> loads_;
 };
+
+/// Finds the contacts of a kernel's places.
+class ContactFinder {
+ public:
+  ContactFinder(const Plan& plan, const KernelTask& task) : plan_(plan), body_(task.function.body()) {
+    for (const Contact& contact : task.contacts) {
+      contacts_[{contact.field, contact.writes(), contact.first_component, contact.end_component, contact.offset}] =
+          &contact;
+    }
+  }
+
+  const Contact* operator()(int number, bool writes) const {
+    const auto meant = body_.meant_places.find(number);
+    const Place& place = body_.places[meant != body_.meant_places.end() ? meant->second : number];
+    const int field = plan_.number_of(body_.fields[place.field].field);
+    const FieldPlan& entry = plan_.fields[field];
+    const std::optional<Index> component = fixed_component(body_, place);
+    const int first = component ? component_number(entry.field, *component) : 0;
+    const auto found = contacts_.find({field, writes, first, component ? first + 1 : entry.components(),
+                                       entry.is_list() ? std::nullopt : fixed_offset(body_, place)});
+    return found != contacts_.end() ? found->second : nullptr;
+  }
+
+ private:
+  using Key = std::tuple<int, bool, int, int, std::optional<Index>>;
+
+  const Plan& plan_;
+  const Body& body_;
+  std::map<Key, const Contact*> contacts_;
+};
+
+/// Whether planning can evaluate the nodes in any cell.
+bool are_known_ahead(const Body& body, std::span<const NodeId> roots) {
+  return std::ranges::none_of(reachable(body, roots), [&](NodeId id) {
+    return body[id].op == Op::load || (body[id].op == Op::input && body.inputs[body[id].payload].symbol);
+  });
+}
 
 bool shares_any(const std::set<const void*>& a, const std::set<const void*>& b) {
   return std::ranges::any_of(a, [&](const void* entry) { return b.contains(entry); });
@@ -179,6 +236,92 @@ Box meant_cells(const Plan& plan, const KernelTask& task, const Contact& contact
   return moved(with_range(intersection(box, field.interior), axis, box.lower[axis], box.upper[axis]), *contact.offset);
 }
 
+bool has_users_list(const Plan& plan, const KernelTask& task) {
+  const std::optional<Field>& list = task.function.config().index_field;
+  return list && !plan.fields[plan.number_of(*list)].contents;
+}
+
+bool is_absolute(const Plan& plan, const KernelTask& task, const Contact& contact) {
+  const FieldPlan& field = plan.fields[contact.field];
+  return !contact.offset && !field.is_list() && has_absolute_indices(task.function, field.field);
+}
+
+std::map<int, Varies> straying_axes(const Plan& plan, const KernelTask& task) {
+  const auto is_loose = [&](const Contact& contact) {
+    return !contact.offset && !plan.fields[contact.field].is_list();
+  };
+  if (task.box.empty() || std::ranges::none_of(task.contacts, is_loose)) return {};
+  const Body& body = task.function.body();
+  const LooseCells loose(task);
+  const ContactFinder contact_of(plan, task);
+  std::map<int, Varies> axes;
+  const auto note = [&](int place, bool writes) {
+    const Contact* contact = contact_of(place, writes);
+    if (contact == nullptr || !is_loose(*contact)) return;
+    if (const Varies found = loose.axes_leaving(body.places[place], contact->cells); found != 0)
+      axes[contact->field] |= found;
+  };
+  for (const int place : loaded_places(body)) note(place, false);
+  for (const Store& store : body.stores) note(store.place, true);
+  return axes;
+}
+
+std::vector<Box> surely_written(const Plan& plan, const KernelTask& task, const Contact& store) {
+  if (store.mode == Mode::must_write) return {store.cells};
+  constexpr std::int64_t few_cells = 4096;
+  const Body& body = task.function.body();
+  const FieldPlan& field = plan.fields[store.field];
+  const bool is_costly =
+      meet(store.cells, field.interior) && std::max(task.box.cells(), store.cells.cells()) > few_cells;
+  if (body.index_list || is_costly || store.end_component > store.first_component + 1) return {};
+  const ContactFinder contact_of(plan, task);
+  const Invocation invocation = planned_invocation(task);
+  CellSet cells(store.cells);
+  for (const Store& candidate : body.stores) {
+    const Place& place = body.places[candidate.place];
+    std::vector<NodeId> roots{candidate.condition};
+    for_each_input(place, [&](NodeId id) { roots.push_back(id); });
+    const std::vector<NodeId> order = evaluation_order(body, roots);
+    for (const AxisRange& range : body.ranges) roots.insert(roots.end(), {range.start, range.stop});
+    if (contact_of(candidate.place, true) != &store || !are_known_ahead(body, roots)) continue;
+    Evaluator evaluator(body, invocation);
+    const auto note_cell = [&] {
+      evaluator.run(order);
+      Index cell;
+      for (int axis = 0; axis < field.rank(); ++axis) cell.push_back(evaluator.index(place.subscripts[axis]));
+      if (evaluator.holds(candidate.condition)) cells.add(box_of(cell));
+      return true;
+    };
+    evaluator.for_each_cell(note_cell, body.varies(place) | body.varies(candidate.condition));
+  }
+  return cells.boxes();
+}
+
+std::vector<StoreInputs> reads_by_store(const Plan& plan, const KernelTask& task) {
+  const Body& body = task.function.body();
+  const ContactFinder contact_of(plan, task);
+  std::vector<StoreInputs> result;
+  std::vector<const Store*> seen_for(body.nodes.size());
+  for (const Store& store : body.stores) {
+    StoreInputs& inputs = result.emplace_back(StoreInputs{contact_of(store.place, true), {}});
+    if (store.atomic_add) inputs.reads.push_back(contact_of(store.place, false));
+    std::vector<NodeId> open;
+    const auto reach = [&](NodeId id) {
+      if (id != no_node && std::exchange(seen_for[id], &store) != &store) open.push_back(id);
+    };
+    reach(store.value);
+    reach(store.condition);
+    while (!open.empty()) {
+      const NodeId id = open.back();
+      open.pop_back();
+      if (body[id].op == Op::load) inputs.reads.push_back(contact_of(body[id].index(), false));
+      for_each_input(body, id, reach);
+    }
+    std::erase(inputs.reads, nullptr);
+  }
+  return result;
+}
+
 bool passes_face(const Box& cells, const Box& interior, int face) {
   const int axis = face / 2;
   if (cells.empty()) return false;
@@ -242,9 +385,13 @@ Effects effects_of(const Plan& plan, const Task& task) {
   } else if (const auto* branch = task.as<BranchTask>()) {
     effects.reads.insert(branch->condition.identity());
   }
-  for_each_block(task, [&](const Block& block) {
-    for (const Task& inner : block) effects.add(effects_of(plan, inner));
-  });
+  for_each_block(task, [&](const Block& block) { effects.add(effects_of_all(plan, block)); });
+  return effects;
+}
+
+Effects effects_of_all(const Plan& plan, const Block& block) {
+  Effects effects;
+  for (const Task& task : block) effects.add(effects_of(plan, task));
   return effects;
 }
 

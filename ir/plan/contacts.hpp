@@ -1,8 +1,10 @@
 // What tasks touch: the footprints of their kernels, laid over their boxes.
 #pragma once
 
+#include <map>
 #include <set>
 
+#include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/plan.hpp"
 
 namespace weft::detail {
@@ -17,6 +19,26 @@ std::optional<KernelTask> with_assignments(const Plan& plan, const KernelTask& t
 /// The cells of a contact that count as used. A boundary also passes over the ghosts of other faces, whatever they
 /// hold.
 Box meant_cells(const Plan& plan, const KernelTask& task, const Contact& contact);
+
+/// Whether the kernel runs over a list of the user's, which may name any cell.
+bool has_users_list(const Plan& plan, const KernelTask& task);
+
+/// Whether the kernel names elements of the contact's field by coordinates that need not be near the cell.
+bool is_absolute(const Plan& plan, const KernelTask& task, const Contact& contact);
+
+/// By field, the axes of its own along which an index that is no fixed offset may leave the cells of its contact.
+std::map<int, Varies> straying_axes(const Plan& plan, const KernelTask& task);
+
+/// The cells that a store is known to write, whatever the data and the symbols. It leaves out what is costly to find.
+std::vector<Box> surely_written(const Plan& plan, const KernelTask& task, const Contact& store);
+
+struct StoreInputs {
+  const Contact* store;
+  std::vector<const Contact*> reads;
+};
+
+/// Each store, with the reads that it is computed from.
+std::vector<StoreInputs> reads_by_store(const Plan& plan, const KernelTask& task);
 
 /// Whether the cells reach past the interior through a face.
 bool passes_face(const Box& cells, const Box& interior, int face);
@@ -40,5 +62,6 @@ struct Effects {
 };
 
 Effects effects_of(const Plan& plan, const Task& task);
+Effects effects_of_all(const Plan& plan, const Block& block);
 
 }  // namespace weft::detail

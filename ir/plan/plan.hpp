@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <deque>
 #include <iosfwd>
@@ -55,10 +56,13 @@ struct FieldPlan {
   bool unused = false;   ///< it has an array of the user's, but no statement names it
   bool split = false;    ///< processes hold different parts of it, if they share the grid
   bool written = false;
+  bool by_offset = false;  ///< a kernel uses it relative to its cells
   bool rotated = false;
   bool anchored = false;  ///< a temporary with ghosts of its own, since it is swapped or has boundaries
-  int family = 0;         ///< the first of the fields that trade arrays with it
-  int holder = 0;         ///< the field whose array it uses: itself, unless temporaries share one
+  std::bitset<limits::axes> copied_around{};  ///< of a temporary: see periodic_temporaries.cpp
+  std::optional<Box> declared{};  ///< where its stages run, if that is not the one period that `interior` is
+  int family = 0;                 ///< the first of the fields that trade arrays with it
+  int holder = 0;                 ///< the field whose array it uses: itself, unless temporaries share one
   Storage storage = Storage::array;
   std::shared_ptr<const std::vector<std::int64_t>> contents{};  ///< of the lists of sources and receivers, by rows
 
@@ -107,6 +111,12 @@ struct Halo {
   Box across{};  ///< the interior along `axis`, and the cells that are covered along the other axes
 };
 
+/// The cells of a field that a kernel's run-time indices may enter. Each run says how far its ghosts can be read.
+struct IndexWindow {
+  int field = 0;
+  std::vector<Symbol> bounds{};  ///< one for each face
+};
+
 struct KernelTask {
   KernelFunction function;
   std::string label{};
@@ -119,6 +129,11 @@ struct KernelTask {
   Role role = Role::stage;
   std::optional<Halo> halo{};
   std::vector<Contact> contacts{};
+
+  // Only in the reference.
+  std::vector<Contact> needed_reads{};  ///< if it is elastic: its reads for the cells that its readers use
+  std::vector<IndexWindow> windows{};
+  std::shared_ptr<const Program> boundary{};  ///< the `fill_ghosts` that it is a part of
 
   // Only where processes share the grid.
   std::vector<int> rings{};     ///< the fields whose periodic ghosts stand for their owners, in this kernel
@@ -224,6 +239,7 @@ struct Plan {
   Block reference{};                                     ///< one step, statement by statement
   Block step{};                                          ///< the same, as it runs
   std::vector<std::string> reasons{};
+  bool is_applied = false;     ///< it is of statements that run on the arrays of another plan
   bool streams = false;        ///< the arrays stay on the host, where all kernels outside TiledTasks run
   double usual_cell_work = 0;  ///< see `mean_cell_work`
 

@@ -48,6 +48,16 @@ int component_number(const Field& field, std::span<const std::int64_t> component
   return static_cast<int>(number);
 }
 
+Box with_component(Box cells, const Field& field, int component) {
+  std::int64_t stride = field.options().components.product();
+  for (const std::int64_t count : field.options().components) {
+    stride /= count;
+    cells.lower.push_back(component / stride % count);
+    cells.upper.push_back(component / stride % count + 1);
+  }
+  return cells;
+}
+
 std::vector<Assignment> rewrite_assignments(std::span<const Assignment> assignments, const RewriteRule& rule,
                                             bool targets_too) {
   const std::vector<Expr> formulas = rewrite(formulas_of(assignments), rule);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "weft/ir/core/box.hpp"
 #include "weft/ir/formula/assignment_node.hpp"
 
 namespace weft::detail {
@@ -26,6 +27,9 @@ std::optional<Index> constant_subscripts(const ExprNode& load);
 
 /// The number of a component in C order.
 int component_number(const Field& field, std::span<const std::int64_t> component);
+
+/// Some cells of a field and the component with that number, as a box of an array's elements.
+Box with_component(Box cells, const Field& field, int component);
 
 using RewriteRule = std::function<Expr(const Expr&)>;
 

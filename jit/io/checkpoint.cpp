@@ -4,16 +4,12 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/io/checkpoint_file.hpp"
 #include "weft/jit/io/files.hpp"
+#include "weft/jit/io/saved_ghosts.hpp"
+#include "weft/jit/simulation/engine.hpp"
 #include "weft/jit/simulation/shared_fields.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// The position of a state in a file's `ghost_states` is that in a Simulation's, less the faces that the field lacks.
-std::size_t state_position(std::size_t saved, int rank) { return saved / (2 * rank) * face_count + saved % (2 * rank); }
-
-/// A state's number in files is its position here.
-constexpr std::array saved_states{Ghosts::undefined, Ghosts::fixed, Ghosts::fresh, Ghosts::stale};
 
 template <class Entry>
 void check_names_differ(const std::vector<Entry>& entries, const char* kind) {
@@ -27,20 +23,21 @@ void check_names_differ(const std::vector<Entry>& entries, const char* kind) {
 CheckpointContents contents_of(Simulation& simulation) {
   check_between_steps(simulation, "checkpoints");
   CheckpointContents contents{.step = simulation.step()};
+  const Plan& plan = simulation.plan();
+  const GhostState& ghosts = engine_of(simulation).ghosts();
   for (const Field& field : simulation.fields()) {
-    const FieldPlan& entry = simulation.plan().fields[simulation.plan().number_of(field)];
-    SavedField saved{field.name(), entry.dtype, entry.interior, entry.ghost, field.options().components};
-    const std::vector<Ghosts> states = ghosts_of(simulation, field);
-    for (int k = 0; k < entry.components() * 2 * field.rank(); ++k) {
-      saved.ghost_states.push_back(std::ranges::find(saved_states, states[state_position(k, field.rank())]) -
-                                   saved_states.begin());
-    }
-    contents.fields.push_back(std::move(saved));
+    const int number = plan.number_of(field);
+    const FieldPlan& entry = plan.fields[number];
+    contents.fields.push_back({field.name(), entry.dtype, entry.interior, entry.ghost, field.options().components});
+    describe_ghosts(plan, number, ghosts[number], contents.fields.back());
   }
-  for (const SymbolPlan& entry : simulation.plan().symbols) {
-    const std::optional<Scalar> value = stored_value(simulation, entry.symbol);
+  const SymbolValues& symbols = engine_of(simulation).symbols();
+  for (const SymbolPlan& entry : plan.symbols) {
+    const std::optional<Scalar> value = symbols.find(entry.symbol);
     contents.symbols.push_back({entry.symbol.name(), value ? value->dtype() : entry.dtype, value});
   }
+  for (const auto& [name, value] : symbols.others(plan.symbols))
+    contents.other_symbols.push_back({name, value ? value->dtype() : f64, value});
   check_names_differ(contents.fields, "fields");
   check_names_differ(contents.symbols, "symbols");
   return contents;
@@ -70,17 +67,14 @@ void check_field_matches(const SavedField& own, const SavedField& saved) {
     fail("field ", quote(own.name), " holds ", describe(own), " in the Simulation, but ", describe(saved),
          " in the file");
   }
-  if (std::ranges::any_of(saved.ghost_states,
-                          [](std::int64_t state) { return state < 0 || state >= std::ssize(saved_states); })) {
-    fail("it is damaged; field ", quote(own.name), " has unknown 'ghost_states'");
-  }
+  check_saved_ghosts(saved);
 }
 
 /// The file's contents, in the order of the Simulation's own.
 CheckpointContents in_own_order(Simulation& simulation, const CheckpointContents& own, const CheckpointContents& saved,
                                 const std::vector<int>& field_positions) {
   if (saved.step > limits::coordinate) fail("it is damaged; its step is ", saved.step);
-  CheckpointContents result{.step = saved.step};
+  CheckpointContents result{.step = saved.step, .other_symbols = saved.other_symbols};
   for (const int position : field_positions) {
     check_field_matches(own.fields[result.fields.size()], saved.fields[position]);
     result.fields.push_back(saved.fields[position]);
@@ -96,28 +90,27 @@ CheckpointContents in_own_order(Simulation& simulation, const CheckpointContents
   return result;
 }
 
-/// Gives all processes what the first has. They differ only in values.
+template <class List>
+void share_list(Peers& peers, List& list) {
+  list.resize(peers.gather(list.size()).front());
+  peers.broadcast(std::span(list));
+}
+
+/// Gives all processes what the first has.
 void share_contents(Peers& peers, CheckpointContents& contents) {
   peers.broadcast(std::span(&contents.step, 1));
   for (SavedSymbol& symbol : contents.symbols) peers.broadcast(std::span(&symbol.value, 1));
+  contents.other_symbols.resize(peers.gather(contents.other_symbols.size()).front());
+  for (SavedSymbol& symbol : contents.other_symbols) {
+    share_list(peers, symbol.name);
+    peers.broadcast(std::span(&symbol.value, 1));
+  }
   for (SavedField& field : contents.fields) {
     peers.broadcast(std::span(&field.ghost, 1));
-    peers.broadcast(std::span(field.ghost_states));
+    peers.broadcast(std::span(&field.boundaries, 1));
+    share_list(peers, field.ghost_states);
+    share_list(peers, field.ghost_regions);
   }
-}
-
-/// Where the file has fewer ghost layers than the field, the outer ones are as they were.
-void restore_ghosts(Simulation& simulation, const Field& field, const SavedField& saved) {
-  const FieldPlan& entry = simulation.plan().fields[simulation.plan().number_of(field)];
-  std::vector<Ghosts> states = ghosts_of(simulation, field);
-  make_stale(states);
-  for (std::size_t k = 0; k < saved.ghost_states.size(); ++k) {
-    const int axis = static_cast<int>(k / 2 % field.rank());
-    const Ghosts in_file = saved_states.at(saved.ghost_states[k]);
-    Ghosts& state = states[state_position(k, field.rank())];
-    state = saved.ghost[axis] >= entry.ghost[axis] ? in_file : std::max(state, in_file);
-  }
-  set_ghosts(simulation, field, states);
 }
 
 /// A read-only array cannot take the saved values, so the run goes on with the same bits only if it has them.
@@ -154,14 +147,20 @@ void load_together(Peers& peers, const std::string& path, Simulation& simulation
     for (std::size_t k = 0; k < fields.size(); ++k) check_takes_values(peers, simulation, fields[k], reader_of(k));
   });
   share_contents(peers, saved);
+  Engine& engine = engine_of(simulation);
+  const Plan& plan = engine.plan();
+  const GhostState before = engine.ghosts();
   for (std::size_t k = 0; k < fields.size(); ++k) {
+    const int number = plan.number_of(fields[k]);
     stream_in(peers, shared_array(simulation, fields[k]),
               intersection(own.fields[k].elements(), saved.fields[k].elements()), StreamOrder::planar, reader_of(k));
-    restore_ghosts(simulation, fields[k], saved.fields[k]);
+    engine.note_loaded(number, loaded_ghosts(plan, number, before[number], saved.fields[k]));
   }
-  for (std::size_t k = 0; k < saved.symbols.size(); ++k) {
-    stored_value(simulation, simulation.plan().symbols[k].symbol) = saved.symbols[k].value;
-  }
+  for (std::size_t k = 0; k < saved.symbols.size(); ++k)
+    engine.symbols().slot(plan.symbols[k].symbol).value = saved.symbols[k].value;
+  SymbolValues::ByName others;
+  for (const SavedSymbol& symbol : saved.other_symbols) others[symbol.name] = symbol.value;
+  engine.symbols().set_others(plan.symbols, std::move(others));
   simulation.set_step(saved.step);
 }
 
@@ -174,6 +173,7 @@ void io::save_checkpoint(const std::string& path, Simulation& simulation) {
   detail::on_all_ranks(simulation, "save_checkpoint", detail::outline_of(simulation, simulation.fields()),
                        [&](detail::Peers& peers) {
                          const detail::CheckpointContents contents = detail::contents_of(simulation);
+                         peers.together([&] { detail::engine_of(simulation).check_whole("save_checkpoint"); });
                          const std::vector<Field> fields = simulation.fields();
                          std::optional<detail::CheckpointWriter> writer;
                          if (peers.is_first()) writer.emplace(path, contents);

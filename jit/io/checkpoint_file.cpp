@@ -91,9 +91,11 @@ Handle undated(hid_t kind) {
 Handle open_with_room(AtomicFile& draft, const CheckpointContents& contents) {
   constexpr std::size_t record_bytes = 4096;
   std::size_t bytes = 4 * record_bytes;
-  for (const SavedSymbol& symbol : contents.symbols) bytes += record_bytes + 8 * symbol.name.size();
+  for (const auto* symbols : {&contents.symbols, &contents.other_symbols}) {
+    for (const SavedSymbol& symbol : *symbols) bytes += record_bytes + 8 * symbol.name.size();
+  }
   for (const SavedField& field : contents.fields) {
-    bytes += 2 * record_bytes + 8 * (field.name.size() + field.ghost_states.size());
+    bytes += 2 * record_bytes + 8 * field.name.size() + 16 * (field.ghost_states.size() + field.ghost_regions.size());
     bytes += field.elements().cells() * size_of(field.dtype);
   }
   // Creating a file gives up what was set aside, so the room is sought twice.
@@ -146,6 +148,12 @@ SavedField describe_saved_field(const std::string& name, hid_t dataset) {
     field.components.push_back(extents[dimension]);
   if (field.components.product() > limits::components) fail("field ", quote(name), " has too many components");
   field.ghost_states = hdf5::read_integers(dataset, "ghost_states", field.components.product() * 2 * rank);
+  if (check(H5Aexists(dataset, "ghost_regions")) == 0) return field;
+  constexpr std::int64_t most_numbers = std::int64_t{1} << 26;
+  const Handle regions(H5Aopen(dataset, "ghost_regions", H5P_DEFAULT));
+  const std::int64_t count = check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(regions))));
+  field.ghost_regions = hdf5::read_integers(dataset, "ghost_regions", std::min(count, most_numbers));
+  field.boundaries = hdf5::read_integers(dataset, "boundaries", 1).front();
   return field;
 }
 
@@ -158,6 +166,28 @@ SavedSymbol read_saved_symbol(const std::string& name, hid_t dataset) {
   check(H5Dread(dataset, hdf5::type_for(symbol.dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, &bits));
   symbol.value = Scalar::from_bits(symbol.dtype, bits);
   return symbol;
+}
+
+std::vector<SavedSymbol> read_symbols(hid_t file, const char* group_name) {
+  const Handle group(H5Gopen2(file, group_name, H5P_DEFAULT));
+  std::vector<SavedSymbol> symbols;
+  for (const std::string& link : hdf5::members_of(group))
+    symbols.push_back(read_saved_symbol(name_from(link), Handle(H5Dopen2(group, link.c_str(), H5P_DEFAULT))));
+  return symbols;
+}
+
+void write_symbols(hid_t file, const char* group_name, const std::vector<SavedSymbol>& symbols) {
+  const Handle group(H5Gcreate2(file, group_name, H5P_DEFAULT, undated(H5P_GROUP_CREATE), H5P_DEFAULT));
+  for (const auto& [name, dtype, value] : symbols) {
+    if (!value) {
+      new_dataset(group, name, dtype, Handle(H5Screate(H5S_NULL)), H5D_CONTIGUOUS);
+      continue;
+    }
+    // Compact, so that the value lies in a record, under its checksum.
+    const Handle dataset = new_dataset(group, name, dtype, hdf5::space_for({}), H5D_COMPACT);
+    const std::uint64_t bits = value->bits();
+    check(H5Dwrite(dataset, hdf5::type_for(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, &bits));
+  }
 }
 
 }  // namespace
@@ -179,17 +209,8 @@ CheckpointWriter::CheckpointWriter(const std::string& path, CheckpointContents c
   hdf5::write_integer(file_, version_attribute, checkpoint_version);
   hdf5::write_integer(file_, "step", contents_.step);
 
-  const Handle symbols(H5Gcreate2(file_, "symbols", H5P_DEFAULT, undated(H5P_GROUP_CREATE), H5P_DEFAULT));
-  for (const auto& [name, dtype, value] : contents_.symbols) {
-    if (!value) {
-      new_dataset(symbols, name, dtype, Handle(H5Screate(H5S_NULL)), H5D_CONTIGUOUS);
-      continue;
-    }
-    // Compact, so that the value lies in a record, under its checksum.
-    const Handle dataset = new_dataset(symbols, name, dtype, hdf5::space_for({}), H5D_COMPACT);
-    const std::uint64_t bits = value->bits();
-    check(H5Dwrite(dataset, hdf5::type_for(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, &bits));
-  }
+  write_symbols(file_, "symbols", contents_.symbols);
+  if (!contents_.other_symbols.empty()) write_symbols(file_, "other_symbols", contents_.other_symbols);
 
   const Handle fields(H5Gcreate2(file_, "fields", H5P_DEFAULT, undated(H5P_GROUP_CREATE), H5P_DEFAULT));
   for (const SavedField& field : contents_.fields) {
@@ -199,6 +220,9 @@ CheckpointWriter::CheckpointWriter(const std::string& path, CheckpointContents c
     hdf5::write_integers(dataset, "origin", {field.interior.lower.begin(), field.interior.lower.end()});
     hdf5::write_integers(dataset, "ghost", {field.ghost.begin(), field.ghost.end()});
     hdf5::write_integers(dataset, "ghost_states", field.ghost_states);
+    if (field.ghost_regions.empty()) continue;
+    hdf5::write_integers(dataset, "ghost_regions", field.ghost_regions);
+    hdf5::write_integer(dataset, "boundaries", *field.boundaries);
   }
 }
 
@@ -230,11 +254,9 @@ CheckpointReader::CheckpointReader(const std::string& path) : file_(open_checkpo
   try {
     contents_.step = hdf5::read_integers(file_, "step", 1).front();
     if (contents_.step < 0) fail("its step is negative");
-    const Handle symbols(H5Gopen2(file_, "symbols", H5P_DEFAULT));
-    for (const std::string& link : hdf5::members_of(symbols)) {
-      contents_.symbols.push_back(
-          read_saved_symbol(name_from(link), Handle(H5Dopen2(symbols, link.c_str(), H5P_DEFAULT))));
-    }
+    contents_.symbols = read_symbols(file_, "symbols");
+    if (check(H5Lexists(file_, "other_symbols", H5P_DEFAULT)) > 0)
+      contents_.other_symbols = read_symbols(file_, "other_symbols");
     const Handle fields(H5Gopen2(file_, "fields", H5P_DEFAULT));
     for (const std::string& link : hdf5::members_of(fields)) {
       const Handle& dataset = datasets_.emplace_back(H5Dopen2(fields, link.c_str(), H5P_DEFAULT));

@@ -19,7 +19,9 @@ struct SavedField {
   Box interior{};
   Index ghost{};
   Index components{};
-  std::vector<std::int64_t> ghost_states{};  ///< for each component, one for each of its faces
+  std::vector<std::int64_t> ghost_states{};   ///< for each component, one for each of its faces
+  std::vector<std::int64_t> ghost_regions{};  ///< if there are any, they say the same cell by cell
+  std::optional<std::int64_t> boundaries{};   ///< a checksum of the rules that fill its ghosts
 
   /// Its cells with the ghosts, and then its components.
   [[nodiscard]] Box elements() const;
@@ -36,6 +38,7 @@ struct CheckpointContents {
   std::int64_t step = 0;
   std::vector<SavedField> fields{};
   std::vector<SavedSymbol> symbols{};
+  std::vector<SavedSymbol> other_symbols{};  ///< those that the Program does not use
 };
 
 class CheckpointWriter {

@@ -6,7 +6,9 @@
 #include <random>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/reference/declare_field.hpp"
+#include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/jit/devices/block_pipeline.hpp"
@@ -31,8 +33,6 @@ GivenArray geometry_of(const Field& field, const Array& array) {
   return given;
 }
 
-bool is_at_most(const Index& a, const Index& b) { return std::equal(a.begin(), a.end(), b.begin(), std::less_equal()); }
-
 bool exceeds_limit(PlanRequest request, const SimulationOptions& options) {
   if (!options.device_memory_limit || options.device.is_host()) return false;
   request.options.tile_shape = {};  // it may be that of the blocks
@@ -49,6 +49,13 @@ bool exceeds_limit(PlanRequest request, const SimulationOptions& options) {
 
 auto entry_for(SimulationOptions& options, const Field& field) {
   return std::ranges::find(options.arrays, field, &std::pair<Field, Array>::first);
+}
+
+Box cells_of(const Box& elements, const FieldPlan& field) {
+  Box cells = field.interior;
+  for (int axis = 0; axis < field.rank(); ++axis)
+    cells = with_range(cells, axis, elements.lower[axis], elements.upper[axis]);
+  return cells;
 }
 
 std::uint64_t new_timeline() {
@@ -70,9 +77,10 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
   grid_ = plan().grid;  // whose split is now settled
   for (int number = 0; number < std::ssize(plan().fields); ++number) {
     const FieldPlan& field = plan().fields[number];
-    ghosts_.push_back(main_->arrays().has_home(number) ? filled_ghosts(field) : undefined_ghosts(field));
+    ghosts_.push_back(main_->arrays().is_given(number) ? users_ghosts(field) : undefined_ghosts(field));
+    if (main_->arrays().is_given(number)) unshared_[number];
   }
-  outside_.settle(*main_);
+  outside_.restart(*main_, ghosts_);
 }
 
 PlanRequest Engine::request_for(const Program& program) const {
@@ -117,26 +125,44 @@ std::unique_ptr<Runner> Engine::streaming_runner(PlanRequest request) {
 
 void Engine::replan(SimulationOptions options) {
   std::unique_ptr<Runner> runner = plan_main(options);
+  // An array that the user has a handle of must go on holding its field, so the plan has to make do with it.
+  const std::size_t given = options.arrays.size();
+  for (const FieldPlan& field : runner->plan().fields) {
+    const std::optional<int> old = plan().find(field.field);
+    const std::optional<Array> home = old ? main_->arrays().home(*old) : std::nullopt;
+    if (home && home->ghost() != field.halo && entry_for(options, field.field) == options.arrays.end())
+      options.arrays.emplace_back(field.field, *home);
+  }
+  if (options.arrays.size() > given) runner = plan_main(options);
+
+  note_writes(outside_.take());
   GhostState ghosts;
   for (int number = 0; number < std::ssize(runner->plan().fields); ++number) {
     const FieldPlan& field = runner->plan().fields[number];
     const std::optional<int> old = plan().find(field.field);
-    ghosts.push_back(runner->arrays().has_home(number) ? filled_ghosts(field) : undefined_ghosts(field));
+    FieldArrays& arrays = runner->arrays();
+    ghosts.push_back(undefined_ghosts(field));
     if (field.is_temporary() || !old || !main_->arrays().has_array(*old)) continue;
     const Array& array = main_->arrays().array(*old);
-    if (runner->arrays().has_home(number) ? array != runner->arrays().array(number)
-                                          : plan().fields[*old].part != field.part)
-      continue;
-    if (!runner->arrays().has_home(number)) {
-      array.ghost() == field.halo ? runner->arrays().lend(number, array)
-                                  : runner->arrays().array(number).copy_from(array);
+    if (arrays.is_given(number) ? array != arrays.array(number) : plan().fields[*old].part != field.part) continue;
+    if (!arrays.is_given(number))
+      array.ghost() == field.halo ? arrays.take_over(number, main_->arrays(), *old)
+                                  : arrays.array(number).copy_from(array);
+    if (main_->arrays().is_given(*old)) ghosts.back() = users_ghosts(field);
+    for (std::size_t component = 0; component < std::min(ghosts.back().size(), ghosts_[*old].size()); ++component) {
+      for (const auto& [cells, kind] : ghosts_[*old][component].zones()) ghosts.back()[component].assign(cells, kind);
     }
-    if (is_at_most(field.ghost, plan().fields[*old].ghost)) ghosts.back() = ghosts_[*old];
   }
   applied_.clear();
   options_ = std::move(options);
   main_ = std::move(runner);
   ghosts_ = std::move(ghosts);
+  walls_ = {};
+  unshared_.clear();
+  unchecked_copies_.clear();
+  for (int number = 0; grid_.sharing() != nullptr && number < std::ssize(ghosts_); ++number)
+    unchecked_copies_.insert(number);
+  outside_.restart(*main_, ghosts_);
 }
 
 int Engine::number_of(const Field& field) const {
@@ -159,6 +185,7 @@ void Engine::set_step(std::int64_t step) {
   symbols_.set_step(step);
   timeline_ = new_timeline();
   restart_step_ = step;
+  torn_.restore_all();
 }
 
 void Engine::refuse_within_call(std::string_view what) const {
@@ -174,22 +201,57 @@ void Engine::check_declared(int field, bool writes) const {
        writes ? "'.writes'" : "'.reads' or '.writes'");
 }
 
-GhostState& Engine::ghosts() {
-  if (call_ != nullptr) return call_->ghosts;
-  outside_.notice(*main_, ghosts_);
-  return ghosts_;
+void Engine::set(const Symbol& symbol, Scalar value) {
+  symbols_.slot(symbol).value = value;
+  torn_.restore(symbol.identity());
+}
+
+const GhostState& Engine::ghosts() {
+  take_outside_writes();
+  outside_.restart(*main_, known_ghosts());
+  return known_ghosts();
+}
+
+void Engine::take_outside_writes() {
+  unshared_.merge(outside_.take());
+  const Writes writes = writes_of_all(grid_, unshared_);
+  unshared_.clear();
+  note_writes(writes);
+  for (const auto& [field, set] : writes) check_declared(field, true);
+}
+
+void Engine::note_writes(const Writes& writes) {
+  for (const auto& [number, set] : writes) {
+    const FieldPlan& field = plan().fields[number];
+    FieldGhosts& ghosts = known_ghosts()[number];
+    main_->arrays().is_given(number) && call_ == nullptr ? void(ghosts = users_ghosts(field)) : make_stale(ghosts);
+    for (int component = 0; component < std::ssize(ghosts) && !set.empty(); ++component) {
+      const Box all = with_component(grown(field.interior, field.ghost), field.field, component);
+      for (const Box& elements : set) {
+        if (meet(elements, all)) ghosts[component].replace(cells_of(elements, field), Ghosts::undefined, Ghosts::fixed);
+      }
+    }
+    walls_.note(field, WallCheck::Change::maybe);
+    if (grid_.sharing() != nullptr) unchecked_copies_.insert(number);
+  }
+}
+
+void Engine::note_loaded(int field, FieldGhosts ghosts) {
+  outside_.forget(field);
+  known_ghosts()[field] = std::move(ghosts);
+  walls_.note(plan().fields[field], WallCheck::Change::filled);
+  torn_.restore(plan().fields[field].field.identity());
+  outside_.watch(*main_, field, known_ghosts()[field]);
 }
 
 Array Engine::array(const Field& field) {
-  if (call_ == nullptr) {
-    const int number = number_of(field);
-    outside_.expect(*main_, number, ghosts());
-    return main_->arrays().array(number);
-  }
-  const std::optional<int> known = call_->runner->plan().find(field);
+  const std::optional<int> known = call_ != nullptr ? call_->runner->plan().find(field) : std::nullopt;
   const int number = known ? *known : number_of(field);
   check_declared(number, false);
-  return (field.kind() == FieldKind::temporary ? *call_->runner : *main_).arrays().array(number);
+  if (field.kind() == FieldKind::temporary) return call_->runner->arrays().array(number);
+  const Array array = main_->arrays().hand_out(number);
+  outside_.watch(*main_, number, known_ghosts()[number]);
+  return array;
 }
 
 void Engine::bind(const Field& field, const Array& array) {
@@ -203,7 +265,6 @@ void Engine::bind(const Field& field, const Array& array) {
   SimulationOptions options = options_;
   const auto old = entry_for(options, field);
   old != options.arrays.end() ? void(old->second = array) : void(options.arrays.emplace_back(field, array));
-  ghosts();
   for (int other = 0; other < std::ssize(plan().fields); ++other) {
     const bool is_held = other != number && main_->arrays().has_array(other) && main_->arrays().array(other) == array;
     if (!is_held || !(entry.written || plan().fields[other].written)) continue;
@@ -218,8 +279,8 @@ void Engine::bind(const Field& field, const Array& array) {
     options_ = std::move(options);
     main_->arrays().bind(number, array);
   }
-  ghosts_[number_of(field)] = filled_ghosts(plan().fields[number_of(field)]);
-  outside_.settle(*main_);
+  note_loaded(number_of(field), users_ghosts(plan().fields[number_of(field)]));
+  unshared_[number_of(field)].clear();
 }
 
 void Engine::release(const Field& field) {
@@ -231,7 +292,8 @@ void Engine::release(const Field& field) {
   const int number = number_of(field);
   if (const auto old = entry_for(options_, field); old != options_.arrays.end()) options_.arrays.erase(old);
   main_->arrays().drop(number);
-  ghosts_[number] = undefined_ghosts(plan().fields[number]);
+  note_loaded(number, undefined_ghosts(plan().fields[number]));
+  unshared_.erase(number);
 }
 
 }  // namespace weft::detail

@@ -6,6 +6,8 @@
 #include "weft/jit/simulation/outside_writes.hpp"
 #include "weft/jit/simulation/runner.hpp"
 #include "weft/jit/simulation/side_programs.hpp"
+#include "weft/jit/simulation/torn_state.hpp"
+#include "weft/jit/simulation/wall_check.hpp"
 #include "weft/jit/steps/recent.hpp"
 
 namespace weft::detail {
@@ -49,10 +51,18 @@ class Engine {
   [[nodiscard]] int number_of(const Field& field) const;
   void check_declared(int field, bool writes) const;
 
-  /// The ghosts as they are now, within a call too.
-  GhostState& ghosts();
+  void set(const Symbol& symbol, Scalar value);
 
-  /// For Weft's own use: nobody watches what is written to it.
+  /// Throws if an exception has left the state between two steps.
+  void check_whole(std::string_view function) const { torn_.check(function); }
+
+  /// The ghosts as they are now, within a call too. All processes ask together.
+  const GhostState& ghosts();
+
+  /// Weft has written the field's array itself, and left its ghosts like this.
+  void note_loaded(int field, FieldGhosts ghosts);
+
+  /// For Weft's own use.
   const Array& own_array(int field) { return main_->arrays().array(field); }
 
  private:
@@ -68,8 +78,17 @@ class Engine {
   [[nodiscard]] std::unique_ptr<Runner> streaming_runner(PlanRequest request);
   void replan(SimulationOptions options);
 
-  void advance(Simulation& self, std::int64_t steps);
-  void execute(Simulation& self, Runner& runner, std::int64_t steps, Clock clock);
+  GhostState& known_ghosts() { return call_ != nullptr ? call_->ghosts : ghosts_; }
+  void take_outside_writes();
+  void note_writes(const Writes& writes);
+
+  /// If the steps would read the user's ghosts where the Program has a boundary, that fills them first.
+  std::shared_ptr<const GhostForecast> forecast(Simulation& self, Runner& runner, std::int64_t steps);
+
+  /// Takes up to that many of the steps that are left, and returns how many.
+  std::int64_t advance(Simulation& self, std::int64_t steps, std::int64_t left);
+  void execute(Simulation& self, Runner& runner, const GhostForecast& forecast, std::int64_t steps, Clock clock);
+  void call(Simulation& self, Runner& runner, const CallTask& task, GhostState ghosts);
   void hand_over();
   void send_groups_back();
 
@@ -83,6 +102,10 @@ class Engine {
   std::unique_ptr<Runner> main_;
   GhostState ghosts_;
   OutsideWrites outside_;
+  Writes unshared_;                 // what this process has done alone since all last met
+  std::set<int> unchecked_copies_;  // the fields that may differ between the processes that hold them
+  WallCheck walls_;
+  TornState torn_;
   Recent<ProgramKey, std::shared_ptr<Runner>> applied_{32};
   Symbol reduced_;
   std::uint64_t timeline_;
@@ -90,6 +113,7 @@ class Engine {
   std::set<std::shared_ptr<void>> claims_;
   ActiveCall* call_ = nullptr;
   bool running_ = false;
+  bool filling_given_ = false;
 };
 
 }  // namespace weft::detail

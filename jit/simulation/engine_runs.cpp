@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <ranges>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/ghosts/standing_boundaries.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/jit/simulation/engine.hpp"
 #include "weft/jit/simulation/progress.hpp"
@@ -37,37 +39,98 @@ void run_then(const Work& work, const Finish& finish) {
   finish();
 }
 
-}  // namespace
-
-void Engine::execute(Simulation& self, Runner& runner, std::int64_t steps, Clock clock) {
-  runner.run(steps, clock, [&](const CallTask& task) {
-    ActiveCall active{&runner, &task, runner.tracker().at_call(task.number)};
-    active.ghosts.resize(plan().fields.size());
-    const Overriding scope(call_, &active);
-    task.call.function(self);
-    check_ranks_are_at(grid_, "the end of a Program's 'call'");
-  });
+/// Nobody knows how far the writes and the swaps have got.
+void make_unsure(const Plan& plan, int field, GhostState& ghosts) {
+  for (int other = 0; other < std::ssize(ghosts); ++other) {
+    if (plan.fields[other].family != plan.fields[field].family) continue;
+    for (std::size_t component = 0; component < ghosts[field].size(); ++component)
+      ghosts[field][component].join(ghosts[other][component]);
+  }
+  make_stale(ghosts[field]);
 }
 
-void Engine::advance(Simulation& self, std::int64_t steps) {
-  GhostState after = main_->check(ghosts_, steps);
-  const std::int64_t start = symbols_.step();
+/// Whether a function of the user's may set the walls between one step and the next.
+bool calls_may_set_walls(const Plan& plan, const GhostForecast& forecast) {
+  bool found = false;
+  for_each_task<CallTask>(plan.reference, [&](const CallTask& call) {
+    found = found || std::ranges::any_of(call.writes, [&](int field) { return plan.fields[field].rotated; });
+  });
+  return found && !forecast.walls.empty();
+}
+
+}  // namespace
+
+void Engine::execute(Simulation& self, Runner& runner, const GhostForecast& forecast, std::int64_t steps, Clock clock) {
+  check_copies_agree(runner, unchecked_copies_);
+  outside_.take();
   try {
-    execute(self, *main_, steps, Clock::advances);
+    runner.run(steps, clock,
+               [&](const CallTask& task) { call(self, runner, task, forecast.at_calls.at(task.number)); });
   } catch (...) {
-    ghosts_ = main_->tracker().after(ghosts_, symbols_.step() - start);
-    for (int field = 0; main_->has_started() && field < std::ssize(ghosts_); ++field) {
-      if (main_->arrays().is_written(field)) make_stale(ghosts_[field]);
+    for (int field = 0; runner.has_started() && field < std::ssize(ghosts_); ++field) {
+      if (runner.arrays().is_written(field)) make_unsure(runner.plan(), field, known_ghosts());
     }
     throw;
   }
-  ghosts_ = std::move(after);
+  known_ghosts().assign(forecast.after.begin(), forecast.after.begin() + std::ssize(ghosts_));
+}
+
+void Engine::call(Simulation& self, Runner& runner, const CallTask& task, GhostState ghosts) {
+  ghosts.resize(ghosts_.size());
+  ActiveCall active{&runner, &task, std::move(ghosts)};
+  const Overriding scope(call_, &active);
+  outside_.restart(*main_, active.ghosts);
+  task.call.function(self);
+  check_ranks_are_at(grid_, "the end of a Program's 'call'");
+  take_outside_writes();
+  if (grid_.sharing() == nullptr) return;
+  check_symbols_agree(runner.plan(), symbols_);
+  check_copies_agree(runner, unchecked_copies_);
+}
+
+std::shared_ptr<const GhostForecast> Engine::forecast(Simulation& self, Runner& runner, std::int64_t steps) {
+  const auto look_ahead = [&] {
+    GhostState start = known_ghosts();
+    for (const FieldPlan& field : std::views::drop(runner.plan().fields, std::ssize(start)))
+      start.push_back(undefined_ghosts(field));
+    return runner.forecast(start, steps);
+  };
+  std::shared_ptr<const GhostForecast> forecast = look_ahead();
+  for (const StepEnd end : {StepEnd::finish, StepEnd::start}) {
+    if (forecast->given_reads.empty() || call_ != nullptr || filling_given_) break;
+    const auto fields = std::views::keys(forecast->given_reads);
+    const Program boundaries = standing_boundaries(plan(), {fields.begin(), fields.end()}, end);
+    if (boundaries.statements().empty()) continue;
+    // They do what the step before would have done, or what the next will.
+    const Overriding scope(filling_given_, true);
+    const std::int64_t step = symbols_.step();
+    symbols_.set_step(end == StepEnd::finish ? step - 1 : step);
+    run_then([&] { apply(self, boundaries); }, [&] { symbols_.set_step(step); });
+    forecast = look_ahead();
+  }
+  if (!forecast->given_reads.empty()) fail(forecast->given_reads.begin()->second);
+  return forecast;
+}
+
+std::int64_t Engine::advance(Simulation& self, std::int64_t steps, std::int64_t left) {
+  std::shared_ptr<const GhostForecast> ahead = forecast(self, *main_, steps);
+  std::int64_t stretch = main_->admit(*ahead, calls_may_set_walls(plan(), *ahead) ? 1 : steps);
+  if (grid_.sharing() != nullptr) stretch = shortest_stretch(grid_, stretch, left);
+  if (stretch < steps) ahead = forecast(self, *main_, stretch);
+  walls_.check(*main_, *ahead);
+  try {
+    execute(self, *main_, *ahead, stretch, Clock::advances);
+  } catch (...) {
+    if (main_->has_started()) torn_.tear(program_, plan(), symbols_.step());
+    throw;
+  }
+  return stretch;
 }
 
 void Engine::hand_over() {
   main_->arrays().go_home();
   send_groups_back();
-  outside_.settle(*main_);
+  outside_.restart(*main_, ghosts_);
 }
 
 void Engine::send_groups_back() {
@@ -94,15 +157,15 @@ void Engine::run(Simulation& self, std::int64_t steps, const RunOptions& options
   for (std::int64_t done = 0; done < steps;) {
     const std::int64_t to_callback = options.callback ? options.every - symbols_.step() % options.every : steps;
     const std::int64_t end = done + std::min(steps - done, to_callback);
-    // What would be refused in a later stretch is refused before the first.
-    progress ? void(main_->check(ghosts(), end - done)) : void(ghosts());
+    ghosts();
+    torn_.check("run");
     run_then(
         [&] {
+          // What would be refused in a later stretch is refused before the first. Ranks pace their stretches apart.
+          const std::shared_ptr<const GhostForecast> whole = forecast(self, *main_, end - done);
+          if (!calls_may_set_walls(plan(), *whole)) walls_.check(*main_, *whole);
           while (done < end) {
-            std::int64_t stretch = progress ? std::min(progress->stretch(), end - done) : end - done;
-            if (grid_.sharing() != nullptr) stretch = shortest_stretch(grid_, stretch, steps - done);
-            advance(self, stretch);
-            done += stretch;
+            done += advance(self, progress ? std::min(progress->stretch(), end - done) : end - done, steps - done);
             if (progress && !placement_.device.is_host()) Gpu::of(placement_.device).synchronize(placement_.stream);
             if (progress) progress->report(done);
           }
@@ -127,40 +190,45 @@ void Engine::apply(Simulation& self, const Program& statements) {
     if (plan().streams) return std::shared_ptr(streaming_runner(request));
     return std::make_shared<Runner>(request, placement_, symbols_);
   });
-  const int shared = static_cast<int>(plan().fields.size());
-  GhostState before = ghosts();
-  for (int field = shared; field < std::ssize(runner->plan().fields); ++field)
-    before.push_back(undefined_ghosts(runner->plan().fields[field]));
-  GhostState after = runner->check(before, 1);
-  after.resize(shared);
+  ghosts();
+  const std::shared_ptr<const GhostForecast> ahead = forecast(self, *runner, 1);
 
+  const int shared = static_cast<int>(plan().fields.size());
   FieldArrays& arrays = runner->arrays();
   for (int field = 0; field < shared; ++field) {
     if (arrays.is_used(field)) check_declared(field, arrays.is_written(field));
   }
   for (int field = 0; field < shared; ++field) {
     if (arrays.is_used(field)) arrays.bind(field, main_->arrays().slot(field));
+    if (arrays.is_written(field)) walls_.note(plan().fields[field], WallCheck::Change::maybe);
   }
-  run_then([&] { execute(self, *runner, 1, Clock::stands); },
-           [&] {
-             arrays.go_home();
-             for (int field = 0; field < std::ssize(runner->plan().fields); ++field) {
-               if (!runner->plan().fields[field].contents) arrays.drop(field);
-             }
-             if (call_ == nullptr) hand_over();
-           });
-  ghosts() = std::move(after);
+  run_then(
+      [&] {
+        runner->admit(*ahead, 1);
+        execute(self, *runner, *ahead, 1, Clock::stands);
+      },
+      [&] {
+        arrays.go_home();
+        for (int field = 0; field < std::ssize(runner->plan().fields); ++field) {
+          if (!runner->plan().fields[field].contents) arrays.drop(field);
+        }
+        call_ == nullptr ? hand_over() : outside_.restart(*main_, call_->ghosts);
+      });
 }
 
 void Engine::fill(Simulation& self, const FieldPart& target, const Expr& value, Region region) {
   const int number = number_of(target.field());
+  const FieldPlan& field = plan().fields[number];
   apply(self, fill_program(plan(), target, value, region, program_.config()));
-  if (region == Region::Interior) return;
-  const std::vector<Ghosts> filled = filled_ghosts(plan().fields[number]);
-  for (const Index& component : components_of(target)) {
-    const int first = component_number(target.field(), component) * face_count;
-    std::copy_n(filled.begin() + first, face_count, ghosts()[number].begin() + first);
+  if (region != Region::Ghosts && target.picked().empty()) torn_.restore(field.field.identity());
+  if (region == Region::Interior || known_ghosts()[number].empty()) return;
+  const FieldGhosts filled = users_ghosts(field);
+  for (const Index& index : components_of(target)) {
+    const int component = component_number(field.field, index);
+    known_ghosts()[number][component] = filled[component];
   }
+  walls_.note(field, WallCheck::Change::filled);
+  outside_.restart(*main_, known_ghosts());
 }
 
 double Engine::reduce(Simulation& self, Combine combine, const Expr& value) {

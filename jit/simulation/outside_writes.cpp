@@ -1,118 +1,105 @@
 #include "weft/jit/simulation/outside_writes.hpp"
 
-#include <cstring>
+#include <algorithm>
 
-#include "weft/ir/core/error.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/program/formulas.hpp"
+#include "weft/jit/simulation/ranks.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// Its low bytes are a NaN in each float type, and no usual number in an integer type.
-std::uint64_t mark_of(DType type) {
-  if (type == boolean) return 1;
-  return size_of(type) == 8 ? 0x7ff8'a5a5'a5a5'a5a5 : size_of(type) == 4 ? 0x7fe5'a5a5 : 0x7fe5;
-}
-
-/// Whether this process holds the face.
-bool has_face(const FieldPlan& field, int entry) {
-  const int axis = entry % face_count / 2;
-  return !field.part.empty() && (entry % 2 == 0 ? field.part.lower[axis] == field.interior.lower[axis]
-                                                : field.part.upper[axis] == field.interior.upper[axis]);
-}
-
-/// Calls `visit` with the address of each ghost of one component and face.
-template <class Visit>
-void for_each_ghost(const FieldPlan& field, const Buffer& buffer, int entry, const Visit& visit) {
-  const int axis = entry % face_count / 2;
-  const std::int64_t start =
-      entry % 2 == 0 ? field.interior.lower[axis] - field.ghost[axis] : field.interior.upper[axis];
-  const Box cells = with_range(field.part, axis, start, start + field.ghost[axis]);
-  if (!has_face(field, entry)) return;
-  const Index component = components_of(field.field)[entry / face_count];
-  for (std::int64_t number = 0, count = cells.cells(); number < count; ++number) {
-    Index element;
-    std::int64_t rest = number;
-    for (int dimension = 0; dimension < cells.rank(); rest /= cells.extent(dimension++)) {
-      element.push_back(cells.lower[dimension] + rest % cells.extent(dimension));
+/// The undefined ghosts of one component that the user may set, and that something may then read.
+std::vector<Box> awaited_ghosts(const FieldPlan& field, int component, const GhostMap& map) {
+  std::vector<Box> boxes;
+  for (const GhostMap::Zone& zone : map.zones()) {
+    if (zone.kind == Ghosts::undefined) boxes.push_back(zone.cells);
+  }
+  for (int face = 0; face < 2 * field.rank() && !boxes.empty(); ++face) {
+    const FacePlan& plan = field.faces[component][face];
+    const Box all = beyond_face(field, face);
+    if (plan.is_filled() || !(plan.read || field.exposed)) {
+      boxes = without(std::move(boxes), all);
+    } else if (!field.corners_read && !field.exposed) {
+      for (const Box& corner : without({all}, on_face(field, face))) boxes = without(std::move(boxes), corner);
     }
-    for (const std::int64_t index : component) element.push_back(index);
-    visit(buffer.address(element));
   }
+  return boxes;
 }
 
-bool would_be_refused(const Plan& plan, const GhostState& ghosts) {
-  try {
-    GhostTracker(plan).after(ghosts, limits::coordinate);
-    return false;
-  } catch (const Error&) {
-    return true;
+std::vector<Box> awaited_elements(const FieldPlan& field, const FieldGhosts& ghosts) {
+  // Among ranks, what lies beyond a cut is the neighbour's.
+  Box held = grown(field.interior, field.ghost);
+  for (int axis = 0; axis < field.rank(); ++axis) {
+    if (field.part.lower[axis] > field.interior.lower[axis]) held.lower[axis] = field.part.lower[axis];
+    if (field.part.upper[axis] < field.interior.upper[axis]) held.upper[axis] = field.part.upper[axis];
   }
-}
-
-bool holds_only_marks(const FieldPlan& field, const Array& array, int entry) {
-  const Hold hold = hold_of(array, Intent::read);
-  const std::uint64_t mark = mark_of(field.dtype);
-  bool all = has_face(field, entry);
-  for_each_ghost(field, hold.view().buffer(), entry,
-                 [&](const void* ghost) { all = all && std::memcmp(ghost, &mark, size_of(field.dtype)) == 0; });
-  return all;
+  std::vector<Box> elements;
+  for (int component = 0; component < std::ssize(ghosts) && !field.part.empty(); ++component) {
+    for (const Box& cells : awaited_ghosts(field, component, ghosts[component]))
+      elements.push_back(with_component(intersection(cells, held), field.field, component));
+  }
+  return elements;
 }
 
 }  // namespace
 
-void OutsideWrites::expect(Runner& runner, int field, const GhostState& ghosts) {
-  if (runner.arrays().has_home(field)) return;
-  const FieldPlan& entry = runner.plan().fields[field];
-  const ArraySlot& slot = runner.arrays().slot(field);
-  Watch& watch = watches_[slot.serial];
-  std::vector<int> missing;
-  for (int position = 0; position < std::ssize(ghosts[field]); ++position) {
-    const bool is_read = entry.faces[position / face_count][position % face_count].read;
-    if (is_read && ghosts[field][position] == Ghosts::undefined && !watch.marked.contains(position))
-      missing.push_back(position);
-  }
-  if (!missing.empty() && would_be_refused(runner.plan(), ghosts)) {
-    const Hold hold = hold_of(*slot.array, Intent::read_write);
-    const std::uint64_t mark = mark_of(entry.dtype);
-    for (const int position : missing) {
-      for_each_ghost(entry, hold.view().buffer(), position,
-                     [&](void* ghost) { std::memcpy(ghost, &mark, size_of(entry.dtype)); });
-    }
-    watch.marked.insert(missing.begin(), missing.end());
-  }
-  watch.stamp = storage_of(*slot.array).stamp();
-}
-
-void OutsideWrites::notice(Runner& runner, GhostState& ghosts) {
-  FieldArrays& arrays = runner.arrays();
-  for (int number = 0; number < std::ssize(ghosts); ++number) {
-    const auto watch = arrays.has_array(number) ? watches_.find(arrays.slot(number).serial) : watches_.end();
-    if (watch == watches_.end() || !storage_of(arrays.array(number)).written_since(watch->second.stamp)) continue;
-    const FieldPlan& field = runner.plan().fields[number];
-    const std::vector<Ghosts> filled = filled_ghosts(field);
-    arrays.has_home(number) ? void(ghosts[number] = filled) : make_stale(ghosts[number]);
-    std::erase_if(watch->second.marked, [&](int position) {
-      Ghosts& state = ghosts[number][position];
-      if (state == Ghosts::undefined && !holds_only_marks(field, arrays.array(number), position))
-        state = filled[position];
-      return state != Ghosts::undefined;
-    });
-    watch->second.stamp = storage_of(arrays.array(number)).stamp();
+OutsideWrites::~OutsideWrites() {
+  try {
+    take();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed GPU also fails its next use
   }
 }
 
-void OutsideWrites::settle(Runner& runner) {
-  FieldArrays& arrays = runner.arrays();
-  std::map<std::uint64_t, Watch> kept;
-  for (int number = 0; number < std::ssize(runner.plan().fields); ++number) {
-    if (!arrays.has_array(number) || is_zero(runner.plan().fields[number].ghost)) continue;
-    const ArraySlot& slot = arrays.slot(number);
-    kept.insert(watches_.extract(slot.serial));
-    if (arrays.has_home(number) || kept.contains(slot.serial))
-      kept[slot.serial].stamp = storage_of(*slot.array).stamp();
+void OutsideWrites::watch(Runner& runner, int field, const FieldGhosts& ghosts) {
+  const std::optional<Array> array = runner.arrays().home(field);
+  if (!array || watches_.contains(field)) return;
+  ArrayStorage& storage = storage_of(*array);
+  const std::vector<Box> unset =
+      runner.arrays().is_given(field) ? std::vector<Box>{} : awaited_elements(runner.plan().fields[field], ghosts);
+  if (!unset.empty()) storage.watch_unset(unset);
+  watches_.emplace(field, Watch{*array, storage.stamp(), !unset.empty()});
+}
+
+void OutsideWrites::restart(Runner& runner, const GhostState& ghosts) {
+  take();
+  for (int field = 0; field < std::ssize(ghosts); ++field) watch(runner, field, ghosts[field]);
+}
+
+Writes OutsideWrites::take() {
+  Writes writes;
+  for (const auto& [field, watch] : std::exchange(watches_, {})) {
+    ArrayStorage& storage = storage_of(watch.array);
+    std::vector<Box> set = watch.has_unset ? storage.watch_unset({}) : std::vector<Box>{};
+    if (storage.written_since(watch.stamp)) writes[field] = std::move(set);
   }
-  watches_ = std::move(kept);
+  return writes;
+}
+
+void OutsideWrites::forget(int field) {
+  const auto watch = watches_.extract(field);
+  if (watch && watch.mapped().has_unset) storage_of(watch.mapped().array).watch_unset({});
+}
+
+Writes writes_of_all(const Grid& grid, const Writes& own) {
+  if (grid.sharing() == nullptr) return own;
+  struct Entry {
+    int field = -1;
+    Box elements{};
+  };
+  std::vector<Entry> entries;
+  for (const auto& [field, boxes] : own) {
+    entries.push_back({field});
+    for (const Box& box : boxes) entries.push_back({field, box});
+  }
+  entries.resize(largest_among_ranks(grid, std::ssize(entries)));
+  Writes all;
+  for (const Entry& entry : entries.empty() ? entries : peers_of(grid).gather_each(std::span<const Entry>(entries))) {
+    if (entry.field < 0) continue;
+    std::vector<Box>& boxes = all[entry.field];
+    if (entry.elements.rank() > 0) add_new(boxes, entry.elements);
+  }
+  return all;
 }
 
 }  // namespace weft::detail

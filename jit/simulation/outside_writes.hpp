@@ -1,32 +1,44 @@
-// Users also write a Simulation's arrays through guards and kernels of their own, and may or may not fill the ghosts
-// as they do. To tell which, ghosts that a run would miss are marked with a NaN before the array is handed out.
+// Users also write a Simulation's arrays through guards and kernels of their own.
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "weft/jit/simulation/runner.hpp"
 
 namespace weft::detail {
 
+/// By field, the elements among its undefined ghosts that the write has set.
+using Writes = std::map<int, std::vector<Box>>;
+
 class OutsideWrites {
  public:
-  /// Call it before handing out the field's array.
-  void expect(Runner& runner, int field, const GhostState& ghosts);
+  OutsideWrites() = default;
+  OutsideWrites(const OutsideWrites&) = delete;
+  OutsideWrites& operator=(const OutsideWrites&) = delete;
+  ~OutsideWrites();
 
-  /// Updates `ghosts` with what has been written since `settle`.
-  void notice(Runner& runner, GhostState& ghosts);
+  /// Looks out for writes to the field's array, unless it does so already.
+  void watch(Runner& runner, int field, const FieldGhosts& ghosts);
 
-  /// All writes so far are accounted for.
-  void settle(Runner& runner);
+  /// The same for every array that the user has a handle of. All writes so far are accounted for.
+  void restart(Runner& runner, const GhostState& ghosts);
+
+  /// Stops looking, and returns what this process has written.
+  Writes take();
+
+  void forget(int field);
 
  private:
   struct Watch {
+    Array array;
     std::uint64_t stamp = 0;
-    std::set<int> marked{};  ///< positions in the field's part of a GhostState
+    bool has_unset = false;
   };
 
-  std::map<std::uint64_t, Watch> watches_;  // by the array's serial
+  std::map<int, Watch> watches_;
 };
+
+/// What all the processes have written.
+Writes writes_of_all(const Grid& grid, const Writes& own);
 
 }  // namespace weft::detail

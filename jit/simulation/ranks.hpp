@@ -1,8 +1,9 @@
 // What a Simulation does besides when its grid is shared.
 #pragma once
 
-#include "weft/ir/plan/make_plan.hpp"
-#include "weft/jit/steps/symbol_values.hpp"
+#include <set>
+
+#include "weft/jit/simulation/runner.hpp"
 #include "weft/runtime/device.hpp"
 #include "weft/runtime/peers/peers.hpp"
 
@@ -28,7 +29,17 @@ std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_
 /// that only some of them make, which would otherwise wait for ever. They must also give the same `arguments`.
 void check_ranks_are_at(const Grid& grid, std::string_view place, std::string_view arguments = {});
 
-/// Throws unless all processes are about to run the same plan from the same symbols.
-void check_ranks_agree(const Plan& plan, const SymbolValues& symbols, std::int64_t steps);
+std::int64_t largest_among_ranks(const Grid& grid, std::int64_t own);
+
+/// The kernels of the plan in words, with all their numbers.
+std::string formulas_in(const Plan& plan);
+
+/// Throws unless all processes are about to run the same plan, with the same formulas, from the same symbols.
+void check_ranks_agree(const Plan& plan, const std::string& formulas, const SymbolValues& symbols, std::int64_t steps);
+void check_symbols_agree(const Plan& plan, const SymbolValues& symbols);
+
+/// Throws if processes that hold the same cells of a field have different values in them. It looks at those of the
+/// fields that the runner reads, and takes them off the set.
+void check_copies_agree(Runner& runner, std::set<int>& fields);
 
 }  // namespace weft::detail

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "weft/ir/plan/ghost_tracker.hpp"
+#include "weft/ir/plan/ghosts/ghost_tracker.hpp"
 #include "weft/ir/plan/make_plan.hpp"
+#include "weft/jit/simulation/listed_rows.hpp"
+#include "weft/jit/simulation/rehearsal.hpp"
 #include "weft/jit/steps/step.hpp"
 
 namespace weft::detail {
@@ -16,10 +18,13 @@ class Runner {
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   FieldArrays& arrays() { return workspace_.arrays; }
-  GhostTracker& tracker() { return tracker_; }
 
-  /// Throws if a symbol has no value or ghosts would be read that hold none. Returns the ghosts after the steps.
-  GhostState check(const GhostState& ghosts, std::int64_t steps);
+  /// Throws if a symbol has no value or ghosts would be read that hold none.
+  std::shared_ptr<const GhostForecast> forecast(const GhostState& ghosts, std::int64_t steps);
+
+  /// Gets ready for the steps of the forecast, and returns how many of them may run before this is asked again.
+  /// Throws if the first would be refused.
+  std::int64_t admit(const GhostForecast& forecast, std::int64_t steps);
 
   /// Compiles on first use. Fields may be away from their homes afterwards.
   void run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call);
@@ -30,13 +35,16 @@ class Runner {
     root_.reset();
   }
 
-  /// Whether the last `run` got as far as its first task.
+  /// Whether a `run` has got as far as its first task since the last `forecast`.
   [[nodiscard]] bool has_started() const { return started_; }
 
  private:
   Plan plan_;
   Workspace workspace_;
   GhostTracker tracker_;
+  ListedRows rows_;
+  Rehearsal rehearsal_;
+  std::string formulas_;  // where processes share the grid
   std::unique_ptr<Step> root_;
   bool started_ = false;
 };

@@ -49,18 +49,14 @@ void check_writable(Simulation& simulation, const Field& field) {
   storage_of(engine.own_array(engine.number_of(field))).check(Intent::read_write, field.name());
 }
 
-std::vector<Ghosts> ghosts_of(Simulation& simulation, const Field& field) {
+FieldGhosts ghosts_of(Simulation& simulation, const Field& field) {
   Engine& engine = engine_of(simulation);
   return engine.ghosts()[engine.number_of(field)];
 }
 
-void set_ghosts(Simulation& simulation, const Field& field, std::vector<Ghosts> ghosts) {
+void set_ghosts(Simulation& simulation, const Field& field, FieldGhosts ghosts) {
   Engine& engine = engine_of(simulation);
-  engine.ghosts()[engine.number_of(field)] = std::move(ghosts);
-}
-
-std::optional<Scalar>& stored_value(Simulation& simulation, const Symbol& symbol) {
-  return engine_of(simulation).symbols().slot(symbol).value;
+  engine.note_loaded(engine.number_of(field), std::move(ghosts));
 }
 
 }  // namespace weft::detail

@@ -1,7 +1,7 @@
 // The state of a Simulation, for weft::io.
 #pragma once
 
-#include "weft/ir/plan/ghost_tracker.hpp"
+#include "weft/ir/plan/ghosts/ghost_map.hpp"
 #include "weft/jit/simulation.hpp"
 #include "weft/runtime/peers/shared_array.hpp"
 
@@ -23,11 +23,8 @@ void check_between_steps(Simulation& simulation, std::string_view what);
 /// Throws if a guard is in the way, if the array is read-only, or if a call has not declared the write.
 void check_writable(Simulation& simulation, const Field& field);
 
-/// The field's part of a GhostState. Setting it accounts for all writes to the array so far.
-std::vector<Ghosts> ghosts_of(Simulation& simulation, const Field& field);
-void set_ghosts(Simulation& simulation, const Field& field, std::vector<Ghosts> ghosts);
-
-/// As it was given or computed, whatever the symbol's type.
-std::optional<Scalar>& stored_value(Simulation& simulation, const Symbol& symbol);
+/// All processes ask together. Setting them accounts for all writes to the array so far.
+FieldGhosts ghosts_of(Simulation& simulation, const Field& field);
+void set_ghosts(Simulation& simulation, const Field& field, FieldGhosts ghosts);
 
 }  // namespace weft::detail

@@ -72,7 +72,7 @@ void Simulation::set(const Symbol& symbol, Scalar value) {
   const std::optional<DType> type = type_in(plan(), symbol);
   const Scalar typed = type ? detail::symbol_value(symbol, *type, value) : value;
   // An untyped symbol may be f32 in one nested Program and f64 in another.
-  engine_of(engine_).symbols().slot(symbol).value = symbol.dtype() ? typed : value;
+  engine_of(engine_).set(symbol, symbol.dtype() ? typed : value);
 }
 
 Scalar Simulation::scalar(const Symbol& symbol) const {

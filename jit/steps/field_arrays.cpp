@@ -18,15 +18,6 @@ std::uint64_t new_serial() {
   return ++last;
 }
 
-Buffer imagined_array(const FieldPlan& field, int number) {
-  Buffer buffer = describe_elements("a temporary", field.dtype, field.interior.shape(),
-                                    field.field.options().components, field.halo, field.interior.lower);
-  buffer.strides = dense_strides(buffer.box.shape(), Order::Fortran);
-  constexpr std::uintptr_t beyond_memory = std::uintptr_t{1} << 62;
-  buffer.data = std::bit_cast<void*>(beyond_memory + (static_cast<std::uintptr_t>(number) << 44));
-  return buffer;
-}
-
 Kernel swapping_kernel(const FieldPlan& model, const Placement& placement) {
   const FieldOptions options{.dtype = model.dtype, .components = model.field.options().components};
   const Field a("a", model.rank(), options);
@@ -41,6 +32,15 @@ Kernel swapping_kernel(const FieldPlan& model, const Placement& placement) {
 }
 
 }  // namespace
+
+Buffer imagined_array(const FieldPlan& field, int number, const Index& ghost) {
+  Buffer buffer = describe_elements("a temporary", field.dtype, field.interior.shape(),
+                                    field.field.options().components, ghost, field.interior.lower);
+  buffer.strides = dense_strides(buffer.box.shape(), Order::Fortran);
+  constexpr std::uintptr_t beyond_memory = std::uintptr_t{1} << 62;
+  buffer.data = std::bit_cast<void*>(beyond_memory + (static_cast<std::uintptr_t>(number) << 44));
+  return buffer;
+}
 
 Array allocate_for(const FieldPlan& field) {
   const Array array(field.part.shape(), {.dtype = field.dtype,
@@ -61,7 +61,8 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
     : plan_(plan),
       placement_(std::move(placement)),
       slots_(plan.fields.size()),
-      homes_(plan.fields.size()),
+      given_(plan.fields.size()),
+      handed_out_(plan.fields.size()),
       intents_(plan.fields.size()) {
   const auto note = [&](int number, bool writes) {
     const FieldPlan& field = plan.fields[number];
@@ -99,26 +100,56 @@ void FieldArrays::lend(int field, const Array& array) {
 
 void FieldArrays::bind(int field, const Array& array) {
   lend(field, array);
-  homes_[field] = array;
+  given_[field] = array;
+  handed_out_[field].reset();
 }
 
 void FieldArrays::bind(int field, const ArraySlot& slot) {
   if (slots_[field].serial != slot.serial) slots_[field] = slot;
-  homes_[field] = slot.array;
+  given_[field] = slot.array;
+}
+
+void FieldArrays::take_over(int field, const FieldArrays& other, int number) {
+  lend(field, *other.slots_[number].array);
+  handed_out_[field] = other.handed_out_[number];
 }
 
 void FieldArrays::drop(int field) {
   slots_[field] = {};
-  homes_[field].reset();
+  given_[field].reset();
+  handed_out_[field].reset();
+}
+
+std::optional<Array> FieldArrays::home(int field) const {
+  const std::shared_ptr<const Array> handed_out = handed_out_[field].lock();
+  return handed_out ? *handed_out : given_[field];
+}
+
+Array FieldArrays::hand_out(int field) {
+  if (is_given(field)) return array(field);
+  // Within a step, it may be in the home of a field that a call has not declared.
+  for (int other = 0; other < std::ssize(slots_); ++other) {
+    if (other == field || plan_.fields[other].family != plan_.fields[field].family || home(other) != array(field))
+      continue;
+    go_home();
+  }
+  return counted_handle(array(field), handed_out_[field]);
 }
 
 Buffer FieldArrays::buffer(int field) {
-  if (plan_.fields[field].storage != Storage::array) return imagined_array(plan_.fields[field], field);
+  if (plan_.fields[field].storage != Storage::array)
+    return imagined_array(plan_.fields[field], field, plan_.fields[field].halo);
   return storage_of(array(field)).buffer(placement_.device);
 }
 
 std::optional<void*> FieldArrays::gpu_stream() const {
   return placement_.device.is_host() ? std::nullopt : std::optional(placement_.stream);
+}
+
+void FieldArrays::notice_changed_lists() {
+  for (int field = 0; field < std::ssize(slots_); ++field) {
+    if (intents_[field] && plan_.fields[field].is_list()) storage_of(array(field)).notice_outside_writes();
+  }
 }
 
 void FieldArrays::acquire() {
@@ -196,8 +227,9 @@ void FieldArrays::swap_contents(int a, int b) {
 }
 
 void FieldArrays::go_home(int field) {
-  if (!homes_[field] || slots_[field].array == homes_[field]) return;
-  const auto lodger = std::ranges::find(slots_, homes_[field], &ArraySlot::array);
+  const std::optional<Array> wanted = plan_.fields[field].rotated ? home(field) : std::nullopt;
+  if (!wanted || slots_[field].array == wanted) return;
+  const auto lodger = std::ranges::find(slots_, wanted, &ArraySlot::array);
   swap_contents(field, static_cast<int>(lodger - slots_.begin()));
 }
 

@@ -46,6 +46,9 @@ struct ArraySlot {
 /// A new array, which has no memory yet unless it is one of the plan's own lists.
 Array allocate_for(const FieldPlan& field);
 
+/// A whole array at an address that no memory has, for the checks of a call.
+Buffer imagined_array(const FieldPlan& field, int number, const Index& ghost);
+
 /// Which array holds each field of a plan. Tasks run between `acquire` and `release`.
 class FieldArrays {
  public:
@@ -58,7 +61,13 @@ class FieldArrays {
   [[nodiscard]] bool is_written(int field) const { return written_[field]; }
 
   [[nodiscard]] bool has_array(int field) const { return slots_[field].array.has_value(); }
-  [[nodiscard]] bool has_home(int field) const { return homes_[field].has_value(); }
+  [[nodiscard]] bool is_given(int field) const { return given_[field].has_value(); }
+
+  /// The array to which `go_home` brings the field back: one that was given, or one that the user has a handle of.
+  [[nodiscard]] std::optional<Array> home(int field) const;
+
+  /// The field's array, which is its home for as long as this handle or a copy lives.
+  Array hand_out(int field);
 
   /// Makes the array, with no memory yet, if the field has none.
   const ArraySlot& slot(int field);
@@ -74,12 +83,15 @@ class FieldArrays {
   void bind(int field, const Array& array);
   void bind(int field, const ArraySlot& slot);
 
-  /// The field starts in this array, but need not return to it.
-  void lend(int field, const Array& array);
+  /// The field starts in the array that it had under another plan.
+  void take_over(int field, const FieldArrays& other, int number);
   void drop(int field);
 
   void rotate(const RotateTask& task) { rotate_entries(task, slots_); }
   void rotate_back(const RotateTask& task) { rotate_entries_back(task, slots_); }
+
+  /// Call it whenever the user has had a chance to change a list in their own memory.
+  void notice_changed_lists();
 
   /// Makes the arrays that the step uses fresh on the device. If a guard is in the way, it throws and changes nothing.
   void acquire();
@@ -95,12 +107,14 @@ class FieldArrays {
  private:
   [[nodiscard]] std::optional<void*> gpu_stream() const;
   [[nodiscard]] bool may_skip_upload(int field) const;
+  void lend(int field, const Array& array);
   void swap_contents(int a, int b);
 
   const Plan& plan_;
   Placement placement_;
   std::vector<ArraySlot> slots_;
-  std::vector<std::optional<Array>> homes_;
+  std::vector<std::optional<Array>> given_;
+  std::vector<std::weak_ptr<const Array>> handed_out_;
   std::vector<std::optional<Intent>> intents_;
   std::vector<bool> written_;
   std::map<int, Kernel> swappers_;  // by family

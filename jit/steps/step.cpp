@@ -39,10 +39,12 @@ class CallStep final : public Step {
 
   void run() override {
     FieldArrays& arrays = workspace().arrays;
+    workspace().wait_for_checks();
     arrays.release();
     for (const int field : task_.reads) arrays.go_home(field);
     for (const int field : task_.writes) arrays.go_home(field);
     workspace().call(task_);
+    arrays.notice_changed_lists();
     arrays.acquire();
   }
 

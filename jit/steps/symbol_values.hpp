@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 
 #include "weft/ir/core/scalar.hpp"
 #include "weft/ir/formula/symbol.hpp"
-#include "weft/ir/program/statement_node.hpp"
+#include "weft/ir/plan/plan.hpp"
 
 namespace weft::detail {
 
@@ -24,20 +25,23 @@ class SymbolValues {
   ~SymbolValues() = default;
 
   /// It stays where it is.
-  SymbolSlot& slot(const Symbol& symbol) {
-    return slots_.try_emplace(symbol.identity(), SymbolSlot{symbol}).first->second;
-  }
+  SymbolSlot& slot(const Symbol& symbol);
 
-  [[nodiscard]] std::optional<Scalar> find(const Symbol& symbol) const {
-    const auto found = slots_.find(symbol.identity());
-    return found == slots_.end() ? std::nullopt : found->second.value;
-  }
+  [[nodiscard]] std::optional<Scalar> find(const Symbol& symbol) const;
+
+  /// The values of the user's symbols besides the Program's, by name. There is none where namesakes differ.
+  using ByName = std::map<std::string, std::optional<Scalar>>;
+  [[nodiscard]] ByName others(const std::vector<SymbolPlan>& programs) const;
+
+  /// A symbol that is not known yet finds its value here when it is first used.
+  void set_others(const std::vector<SymbolPlan>& programs, ByName values);
 
   [[nodiscard]] std::int64_t step() const { return time_->value->as<std::int64_t>(); }
   void set_step(std::int64_t step) { time_->value = step; }
 
  private:
   std::unordered_map<const void*, SymbolSlot> slots_;
+  ByName unclaimed_;
   SymbolSlot* time_;
 };
 

@@ -3,7 +3,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
+#include <map>
 #include <weft/io.hpp>
 
 #include "tests/io/scratch_folder.hpp"
@@ -30,7 +32,8 @@ struct Restartable : ScratchFolder {
   Simulation started(int steps, const Index& shape = {5, 4}) const {
     Simulation sim = fresh(shape);
     sim.fill(u, coord(0) + 10 * coord(1), Region::All);
-    sim.fill(next, 0.5, Region::All);
+    sim.fill(next, u(), Region::Ghosts);
+    sim.fill(next, 0.5);
     sim.set(gain, 0.3);
     sim.run(steps);
     return sim;
@@ -71,11 +74,90 @@ BOOST_AUTO_TEST_CASE(a_run_goes_on_with_the_same_bits) {
   check_goes_on_like(restarted, original);
 }
 
-// The two samples of version 1 are never written again. This one is `started(3)` as the first release saved it.
+// The two samples of version 1 are never written again. This one is `started(3)`, but with 0.5 in the ghosts of `next`.
 BOOST_AUTO_TEST_CASE(version_1_stays_readable) {
-  Simulation original = started(3), restarted = fresh();
-  io::load_checkpoint(source_path("tests/io/version_1.h5"), restarted);
-  check_goes_on_like(restarted, original);
+  std::map<Index, double> now, other;
+  const Box all{{-1, -1}, {6, 5}};
+  for_each_element(all, [&](const Index& cell) {
+    now[cell] = static_cast<double>(cell[0] + 10 * cell[1]);
+    other[cell] = 0.5;
+  });
+  Simulation sim = fresh();
+  const auto check_after = [&](int first, int end) {
+    for (int step = first; step < end; ++step) {
+      for_each_element(sim.grid().whole(), [&](const Index& c) {
+        other[c] = std::fma(now[{c[0] + 1, c[1]}] + now[{c[0], c[1] - 1}] + other[c], 0.3, step);
+      });
+      now.swap(other);
+    }
+    BOOST_TEST(sim.step() == end);
+    for_each_element(all, [&](const Index& cell) {
+      BOOST_TEST(sim.array(u).read<double>()(cell) == now[cell]);
+      BOOST_TEST(sim.array(next).read<double>()(cell) == other[cell]);
+    });
+  };
+  io::load_checkpoint(source_path("tests/io/version_1.h5"), sim);
+  check_after(0, 3);
+
+  CHECK_REFUSED("fixed ghosts differ", sim.run(3));
+  sim.fill(next, u(), Region::Ghosts);
+  for (auto& [cell, value] : other) {
+    if (cell[0] < 0 || cell[0] > 4 || cell[1] < 0 || cell[1] > 3) value = now[cell];
+  }
+  sim.run(3);
+  check_after(3, 6);
+}
+
+BOOST_AUTO_TEST_CASE(holds_symbols_that_the_program_does_not_use) {
+  const Symbol time("time"), count("count", i32);
+  Simulation original = started(1), restarted = fresh(), again = fresh();
+  original.set(time, 7.5);
+  original.set(count, 3);
+  io::save_checkpoint(state, original);
+  restarted.set(time, 0);
+  io::load_checkpoint(state, restarted);
+  BOOST_TEST(restarted.get<double>(time) == 7.5);
+  io::save_checkpoint(state, restarted);
+  io::load_checkpoint(state, again);
+  again.fill(u, Symbol("count", i32));
+  BOOST_TEST(again.min(u()) == 3);
+}
+
+BOOST_AUTO_TEST_CASE(half_a_step_is_not_saved) {
+  bool fails = true;
+  const auto stumble = [&](Simulation& sim) {
+    if (sim.step() == 2 && std::exchange(fails, false)) throw Error("the disk is full");
+  };
+  Simulation sim({u() += 1, call("write", stumble, {}), next() += 1}, Grid({2, 2}));
+  sim.run(1);
+  io::save_checkpoint(state, sim);
+  CHECK_REFUSED("the disk is full", sim.run(4));
+  CHECK_REFUSED("ended step 2 halfway", io::save_checkpoint(state, sim));
+  io::load_checkpoint(state, sim);
+  sim.run(4);
+  BOOST_TEST(sim.sum(u() + next()) == 40);
+}
+
+BOOST_AUTO_TEST_CASE(a_restart_does_not_take_the_ghosts_of_other_boundaries) {
+  const auto ending_in = [&](const Program& boundary) {
+    return Simulation({next() = u(1, 0), swap_buffers(u, next), boundary}, Grid({3, 1}), {.jit = interpreter_jit()});
+  };
+  const Program moving{fill_ghosts(u, Dirichlet{gain}), set_scalar(gain, gain + 1)};
+  const auto with_gain = [&](const Statement& boundary) { return Program{boundary, set_scalar(gain, gain + 1)}; };
+  Simulation original = ending_in(moving);
+  original.set(gain, 10);
+  original.apply({fill_ghosts(u, Dirichlet{0})});
+  original.run(1);
+  io::save_checkpoint(state, original);
+  const auto last_cell = [&](Simulation sim) {
+    io::load_checkpoint(state, sim);
+    sim.run(1);
+    return sim.array(u).read<double>()(2, 0);
+  };
+  BOOST_TEST(last_cell(ending_in(moving)) == 20);
+  BOOST_TEST(last_cell(ending_in(with_gain(fill_ghosts(u, Dirichlet{3})))) == 6);
+  CHECK_REFUSED("not those of the Program's boundary", last_cell(ending_in(with_gain(fill_ghosts(u, Neumann{gain})))));
+  CHECK_REFUSED("stale", last_cell(ending_in({set_scalar(gain, 0)})));
 }
 
 BOOST_AUTO_TEST_CASE(undefined_ghosts_and_unset_symbols_stay_so) {

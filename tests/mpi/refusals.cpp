@@ -46,6 +46,48 @@ BOOST_AUTO_TEST_CASE(ranks_that_disagree) {
   BOOST_TEST(sim.step() == 2);
 }
 
+BOOST_AUTO_TEST_CASE(ranks_that_differ_in_a_number) {
+  const Field u("u", 1);
+  const Symbol dt("dt");
+  const Grid grid = mpi::distribute(Grid({8}), MPI_COMM_WORLD);
+  const double own = rank_in() == 2 ? 0.25 : 0.5;
+  CHECK_REFUSED("ranks 0 and 2 differ in a formula of the stage for 'u'", Simulation({u() += own}, grid).run());
+  CHECK_REFUSED("0.25", Simulation({u() = Table("w", {1.0, own})[coord(0) % 2]}, grid).run());
+  CHECK_REFUSED("the scalar 'dt'", Simulation({set_scalar(dt, own), u() += dt}, grid).run());
+  CHECK_REFUSED("stage 'fill'", Simulation({u() += 1}, grid).fill(u, own));
+  CHECK_REFUSED("symbol 'dt' is 0.5 on rank 0, but 0.25 on rank 2",
+                Simulation({call("pace", [&](Simulation& sim) { sim.set(dt, own); }, {}), u() += dt}, grid).run());
+}
+
+BOOST_AUTO_TEST_CASE(ranks_that_differ_in_a_field_that_they_share) {
+  const Field u("u", 2), wavelet("wavelet", 1, {.shape = {4}}), profile("profile", 1, {.axes = {0}});
+  Simulation sim({u() += wavelet.at(time_step()) + profile()},
+                 mpi::distribute(Grid({8, 8}), MPI_COMM_WORLD, {.ranks = {1, 4}}));
+  for (const Field& field : {wavelet, profile}) {
+    if (rank_in() == 3) sim.array(field).read_write<double>()(1) = 1;
+    CHECK_REFUSED("of field '" + field.name() + "', but with different values", sim.run());
+    sim.array(field).read_write<double>()(1) = 1;
+    sim.run();
+  }
+  BOOST_TEST(sim.sum(u()) == 64 + 8);
+}
+
+BOOST_AUTO_TEST_CASE(ghosts_that_hold_no_value_on_one_rank) {
+  const Field a("a", 1), b("b", 1);
+  const Symbol d("d", i32);
+  const Grid grid = mpi::distribute(Grid({30}), MPI_COMM_WORLD);
+  Simulation far({fill_ghosts(a, Periodic{}), stage(b() = a(d), {.reach = 1})}, grid, {.ghost = 4});
+  far.set(d, 3);
+  CHECK_REFUSED("'reach' of 1", far.run());
+
+  Simulation walled({b() = a(-1) + a(1)}, grid);
+  if (rank_in() == 0) walled.array(a).read_write<double>()(-1) = 2;
+  CHECK_REFUSED("beyond the upper face", walled.run());
+  if (rank_in() == 3) walled.array(a).read_write<double>()(30) = 0;
+  walled.run();
+  BOOST_TEST(walled.sum(b()) == 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_call_that_only_one_rank_makes) {
   const Field u("u", 1), next("next", 1);
   const Grid grid = mpi::distribute(Grid({8}), MPI_COMM_WORLD);

@@ -185,6 +185,17 @@ BOOST_AUTO_TEST_CASE(calls_and_guards_see_halos_and_ghosts) {
                   two_by_two});
 }
 
+BOOST_AUTO_TEST_CASE(listed_rows_and_boxes_beyond_a_period_reach_the_owner) {
+  const Field u("u", 1), rows = Field::index_list("rows", 1, i32);
+  const std::vector<int> cells{-1, 12, 5};
+  Simulation sim({stage(add_into(u(), 1), {.index_field = rows}), stage(u() += 10, {.box = Box{{-2}, {1}}}),
+                  fill_ghosts(u, Periodic{})},
+                 mpi::distribute(Grid({12}), MPI_COMM_WORLD),
+                 {.arrays = {{rows, Array::copy_of(View(cells.data(), {3}, {.order = Order::C, .components = {1}}))}}});
+  sim.run();
+  BOOST_TEST(sim.sum(u() * (1 + coord(0))) == 12 + 1 + 6 + 10 * (11 + 12 + 1));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test

@@ -92,8 +92,10 @@ BOOST_AUTO_TEST_CASE(undefined_and_stale_ghosts_are_reported_before_anything_run
   WEFT_CHECK_REFUSED("undefined", sim.run(2));
   BOOST_TEST(sim.step() == 0);
   sim.fill(next, 7, Region::Ghosts);
+  WEFT_CHECK_REFUSED("fixed ghosts differ", sim.run(2));
+  sim.fill(next, 5, Region::Ghosts);
   sim.run(2);
-  BOOST_TEST(holds(sim.array(u), {5, 9, 12, 9, 5}));
+  BOOST_TEST(holds(sim.array(u), {5, 7, 12, 7, 5}));
 
   WEFT_CHECK_REFUSED("stale", simulate({fill_ghosts(u, Periodic{}), u() = 2 * u(), next() = u(1)}, {3}).run());
   WEFT_CHECK_REFUSED("stale",

@@ -6,6 +6,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/contacts.hpp"
 #include "weft/ir/plan/ranks/shares.hpp"
 #include "weft/ir/plan/reference/declare_field.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/contacts.hpp"
 #include "weft/ir/plan/ranks/deliveries.hpp"
 
 namespace weft::detail {

@@ -5,6 +5,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/contacts.hpp"
 #include "weft/ir/plan/ranks/clip_tiles.hpp"
 
 namespace weft::detail {

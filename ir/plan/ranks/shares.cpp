@@ -105,20 +105,6 @@ std::vector<int> Shares::in_line_with(int process, Varies axes) const {
   return result;
 }
 
-bool is_absolute(const Plan& plan, const KernelTask& task, const Contact& contact) {
-  const FieldPlan& field = plan.fields[contact.field];
-  if (contact.offset || field.is_list()) return false;
-  return std::ranges::any_of(post_order(formulas_of(task.function.assignments())), [&](const Expr& expr) {
-    const ExprNode& node = expr.node();
-    return node.op == Op::load && node.as<LoadOf>().absolute && node.as<LoadOf>().field == field.field;
-  });
-}
-
-bool has_users_list(const Plan& plan, const KernelTask& task) {
-  const std::optional<Field>& list = task.function.config().index_field;
-  return list && !plan.fields[plan.number_of(*list)].contents;
-}
-
 std::optional<Combine> joining_of(const KernelTask& task, const Field& field) {
   std::optional<Combine> combine;
   const auto is_target = [&](const Expr& target) { return target.node().as<LoadOf>().field == field; };

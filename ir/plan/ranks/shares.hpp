@@ -48,12 +48,6 @@ class Shares {
   const Decomposition& decomposition_;
 };
 
-/// Whether the kernel names elements of the contact's field by coordinates that need not be near the cell.
-bool is_absolute(const Plan& plan, const KernelTask& task, const Contact& contact);
-
-/// Whether the kernel runs over a list of the user's, which may name any cell.
-bool has_users_list(const Plan& plan, const KernelTask& task);
-
 /// How the values that the kernel adds into a field join those of other cells, if it adds any.
 std::optional<Combine> joining_of(const KernelTask& task, const Field& field);
 

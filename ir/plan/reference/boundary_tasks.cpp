@@ -43,6 +43,13 @@ Halo periodic_halo(const Plan& plan, const FieldPart& part, int axis) {
   return halo;
 }
 
+/// Ghosts that are wider than the interior take a kernel for each turn, and a rule takes a store for each layer.
+void check_width(const FieldPlan& field, int axis, std::int64_t width, std::int64_t most) {
+  if (width <= most) return;
+  fail("field ", quote(field.field.name()), " needs ", width, " ghost layers on axis ", axis, ", which has ",
+       field.interior.extent(axis), " cells, but its boundary fills at most ", most, "; use smaller offsets");
+}
+
 class RuleLowering {
  public:
   RuleLowering(const Plan& plan, const FillGhosts& fill, const CreateKernelConfig& config, const TagSet& tags)
@@ -56,7 +63,11 @@ class RuleLowering {
   void append_axis(int axis, const std::vector<int>& faces, Block& block) const {
     const std::int64_t width = field_.ghost[axis];
     const std::int64_t extent = field_.interior.extent(axis);
-    if (mirrored_depth(fill_.rule, width) < extent) {
+    constexpr std::int64_t most_layers = 4096;
+    constexpr std::int64_t most_layers_in_turns = 256;
+    const bool takes_turns = mirrored_depth(fill_.rule, width) >= extent;
+    check_width(field_, axis, width, takes_turns ? most_layers_in_turns : most_layers);
+    if (!takes_turns) {
       for (const int face : faces) append_layers(face, 0, width, block);
       return;
     }
@@ -90,7 +101,16 @@ class RuleLowering {
     const Box across = covers_corners ? grown(field_.interior, field_.ghost) : field_.interior;
     task.halo->across = with_range(across, axis, field_.interior.lower[axis], field_.interior.upper[axis]);
     task.box = along_kernel(with_range(across, axis, edge, edge + 1), field_.field, task.box.rank());
+    const CreateKernelConfig config = task.function.config();
     block.push_back({std::move(task)});
+    if (covers_corners || first > 0 || boundary_stores(field_, fill_, face, 0, 0).empty()) return;
+    // The rule has set the outermost nodes, so their periodic ghosts follow.
+    for (int other = 0; other < field_.rank(); ++other) {
+      if (other == axis || !field_.wraps(other)) continue;
+      Halo ring = periodic_halo(plan_, fill_.target, other);
+      ring.across = with_range(ring.across, axis, edge, edge + 1);
+      append_exchange_tasks(plan_, ring, config, block);
+    }
   }
 
   /// Throws if a rule of the user's reads what it may be writing. Returns whether it reads along the face.
@@ -170,6 +190,8 @@ void append_exchange_tasks(const Plan& plan, const Halo& halo, const CreateKerne
   const FieldPlan& field = plan.fields[halo.field];
   const std::vector<Index> components = components_of(field.field);
   const std::int64_t period = field.interior.extent(halo.axis);
+  constexpr std::int64_t most_periods = 256;
+  check_width(field, halo.axis, halo.width, most_periods * period);
   const auto copy = [&](std::int64_t to, std::int64_t from, int component) {
     const auto element = [&](std::int64_t offset) {
       return element_of(field.field, on_axis(field.rank(), halo.axis, offset), components[component]);

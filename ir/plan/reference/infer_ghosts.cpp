@@ -79,6 +79,9 @@ class GhostInference {
       const std::array depths{head.interior.lower[axis] - cells.lower[axis],
                               cells.upper[axis] - head.interior.upper[axis]};
       const std::int64_t depth = std::ranges::max(depths);
+      // A list's rows may name the first ghosts, and among ranks it is there that they find their owners.
+      if (has_users_list(plan_, task) && std::ranges::count(task.rings, contact.field) > 0 && head.wraps(axis))
+        widen(head, axis, depth + 1);
       if (depth <= 0 || (is_own && axis == task.halo->axis)) continue;
       ++axes_passed;
       check_limit(task, head, axis, depth);
@@ -90,26 +93,7 @@ class GhostInference {
         }
       }
     }
-    if (axes_passed < 2 || contact.writes()) return;
-    raise(head.corners_read);
-    if (request_.outer != nullptr && contact.offset && !is_zero(*contact.offset)) check_corners(task, head);
-  }
-
-  /// The Simulation's own boundaries were planned before these statements were known.
-  void check_corners(const KernelTask& reader, const FieldPlan& head) const {
-    const auto is_about_family = [&](const KernelTask& task) {
-      return task.halo && plan_.fields[task.halo->field].family == head.family;
-    };
-    bool left_out = false;
-    for_each_task<KernelTask>(request_.outer->reference, [&](const KernelTask& task) {
-      left_out =
-          left_out || (is_about_family(task) && task.role == Role::boundary && task.halo->across == head.interior);
-    });
-    for_each_task<KernelTask>(plan_.reference,
-                              [&](const KernelTask& task) { left_out = left_out && !is_about_family(task); });
-    if (!left_out) return;
-    fail(reader.label, " reads the corners of the ghosts of ", quote(head.field.name()),
-         ", which the Program neither reads nor fills; use 'apply' with a fill_ghosts before the statement");
+    if (axes_passed >= 2 && !contact.writes()) raise(head.corners_read);
   }
 
   void check_limit(const KernelTask& task, const FieldPlan& head, int axis, std::int64_t depth) const {
@@ -124,12 +108,6 @@ class GhostInference {
     const FieldPlan& field = plan_.fields[number];
     FieldPlan& head = head_of(number);
     head.exposed = head.exposed || field.exposed;
-    for (int component = 0; component < field.components(); ++component) {
-      for (int face = 0; face < face_count; ++face) {
-        head.faces[component][face].periodic |= field.faces[component][face].periodic;
-        head.faces[component][face].ruled |= field.faces[component][face].ruled;
-      }
-    }
     for (int axis = 0; !field.is_list() && !field.is_elastic() && axis < field.rank(); ++axis) {
       const std::int64_t least = request_.least_ghost[kernel_axis(field.field, axis)];
       widen(head, axis, least);
@@ -144,6 +122,19 @@ class GhostInference {
 };
 
 }  // namespace
+
+void share_boundaries(Plan& plan) {
+  for (const FieldPlan& field : plan.fields) {
+    FieldPlan& head = plan.fields[field.family];
+    for (int component = 0; component < field.components(); ++component) {
+      for (int face = 0; face < face_count; ++face) {
+        head.faces[component][face].periodic |= field.faces[component][face].periodic;
+        head.faces[component][face].ruled |= field.faces[component][face].ruled;
+      }
+    }
+  }
+  for (FieldPlan& field : plan.fields) field.faces = plan.fields[field.family].faces;
+}
 
 bool infer_ghosts(Plan& plan, const PlanRequest& request) {
   GhostInference inference(plan, request);

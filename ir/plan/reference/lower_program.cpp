@@ -1,9 +1,10 @@
 // Ghost widths come from what tasks read, and boundaries make tasks from ghost widths. So the statements are lowered
-// until the widths settle, which as a rule is the second time. Each stage's kernel is made only once.
+// until the widths settle, which as a rule is the third time. Each stage's kernel is made only once.
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "weft/ir/core/cell_set.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
@@ -11,6 +12,7 @@
 #include "weft/ir/plan/reference/boundary_tasks.hpp"
 #include "weft/ir/plan/reference/declare_field.hpp"
 #include "weft/ir/plan/reference/passes.hpp"
+#include "weft/ir/plan/reference/run_time_indices.hpp"
 #include "weft/ir/plan/reference/stage_task.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
@@ -100,9 +102,15 @@ class ProgramLowering {
     }
     const std::size_t first = block.size();
     append_boundary_tasks(plan_, fill, scope.config, scope.tags, block);
+    const CreateKernelConfig& config = scope.config;
+    const auto alone = std::make_shared<Program>(
+        std::vector{Statement(StatementNode{fill})},
+        ProgramConfig{config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked});
     for (Task& task : std::span(block).subspan(first)) {
-      declare_fields(plan_, request_, task.as<KernelTask>()->function);
-      find_contacts(plan_, *task.as<KernelTask>());
+      KernelTask& kernel = *task.as<KernelTask>();
+      declare_fields(plan_, request_, kernel.function);
+      find_contacts(plan_, kernel);
+      kernel.boundary = alone;
     }
   }
 
@@ -113,7 +121,8 @@ class ProgramLowering {
       if (expr.node().op != Op::load) continue;
       const auto& [field, absolute] = expr.node().as<LoadOf>();
       const FieldPlan& entry = plan_.fields[declare_field(plan_, request_, field, scope.config.default_dtype)];
-      if (!absolute && field.rank() > 0 && field.options().axes.empty()) cells = entry.interior;
+      if (!absolute && field.rank() > 0 && field.options().axes.empty())
+        cells = entry.declared.value_or(entry.interior);
     }
     return cells;
   }
@@ -126,7 +135,7 @@ class ProgramLowering {
     Box around{Index::filled(whole.rank(), 0), Index::filled(whole.rank(), 0)};
     for (std::int64_t number = 0; number < std::ssize(points); ++number) {
       const Index& point = points[number];
-      const Box cell = moved({Index::filled(point.size(), 0), Index::filled(point.size(), 1)}, point);
+      const Box cell = box_of(point);
       if (point.size() != whole.rank() || !whole.contains(cell)) {
         fail("the cell ", point, " of ", label, " must lie in the interior, ", whole);
       }
@@ -245,7 +254,7 @@ class ProgramLowering {
 };
 
 Plan starting_plan(const PlanRequest& request) {
-  Plan plan{.grid = request.grid};
+  Plan plan{.grid = request.grid, .is_applied = request.outer != nullptr};
   if (request.outer == nullptr) return plan;
   plan.fields = request.outer->fields;
   for (int number = 0; number < std::ssize(plan.fields); ++number) {
@@ -272,14 +281,18 @@ Plan lower_program(const PlanRequest& request) {
     if (plan.find(array.field)) continue;
     plan.fields[declare_field(plan, request, array.field, within(request.program, {}).default_dtype)].unused = true;
   }
-  size_temporaries(plan);
-  infer_ghosts(plan, request);
+  share_boundaries(plan);
+  check_periods(plan);
+  find_periodic_temporaries(plan);
 
-  constexpr int most_rounds = 16;
+  constexpr int most_rounds = 17;
   for (int round = 0; round < most_rounds; ++round) {
     plan.reference = lowering.run(scope);
     size_temporaries(plan);
-    if (!infer_ghosts(plan, request)) return plan;
+    copy_temporaries_around(plan);
+    if (infer_ghosts(plan, request)) continue;
+    for_each_task<KernelTask>(plan.reference, [&](KernelTask& task) { confine_indices(plan, task); });
+    return plan;
   }
   fail("the ghost layers of this Program grow without end, because boundaries read each other's ghosts at offsets");
 }

@@ -6,9 +6,10 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
-#include "weft/ir/plan/ranks/shares.hpp"
 #include "weft/ir/plan/reference/boundary_tasks.hpp"
+#include "weft/ir/plan/reference/run_time_indices.hpp"
 #include "weft/ir/plan/reference/stage_task.hpp"
+#include "weft/ir/program/decomposition.hpp"
 #include "weft/ir/program/formulas.hpp"
 
 namespace weft::detail {
@@ -18,10 +19,18 @@ bool component_wraps(const FieldPlan& field, const Contact& contact, int axis) {
   return field.faces[contact.first_component][2 * axis].wraps();
 }
 
-bool stores_into_periodic_ghosts(const FieldPlan& field, const Contact& contact) {
-  if (!contact.writes() || (contact.offset && is_zero(*contact.offset))) return false;
-  for (int face = 0; face < 2 * field.rank(); ++face) {
-    if (component_wraps(field, contact, face / 2) && passes_face(contact.cells, field.interior, face)) return true;
+bool stores_into_periodic_ghosts(const Plan& plan, const KernelTask& task, const Contact& contact, Varies straying) {
+  const FieldPlan& field = plan.fields[contact.field];
+  const Box& cells = contact.cells;
+  for (int axis = 0; contact.writes() && !task.elastic && axis < field.rank(); ++axis) {
+    if (!component_wraps(field, contact, axis)) continue;
+    if (!contact.offset && (straying & with_axis(axis)) != 0) return true;
+    if (has_users_list(plan, task) && !is_absolute(plan, task, contact)) return true;  // its rows may lie anywhere
+    if (!passes_face(cells, field.interior, 2 * axis) && !passes_face(cells, field.interior, 2 * axis + 1)) continue;
+    // A box that lies in the ghosts alone, or spans more than the period, means the ghosts themselves.
+    const bool straddles =
+        intersection(cells, field.interior).extent(axis) > 0 && cells.extent(axis) <= field.interior.extent(axis);
+    if (!contact.offset || !is_zero(*contact.offset) || straddles) return true;
   }
   return false;
 }
@@ -63,7 +72,7 @@ void wrap_accesses(const Plan& plan, const Contact& store, KernelTask& task) {
       Expr& index = subscripts[axis];
       if (!node.as<LoadOf>().absolute) index = binary(Op::add, coord_of(kernel_axis(field.field, axis)), index);
       if (component_wraps(field, store, axis))
-        index = wrapped(index, field.interior.lower[axis], field.interior.upper[axis]);
+        index = wrapped(cast_to(i64, index), field.interior.lower[axis], field.interior.upper[axis]);
     }
     return make_expr(Op::load, std::move(subscripts), LoadOf{field.field, true});
   };
@@ -111,9 +120,11 @@ void append_hand_backs(const Plan& plan, const KernelTask& task, std::vector<Con
 }  // namespace
 
 void append_with_periodic_stores(const Plan& plan, KernelTask task, Block& block) {
+  confine_offsets(plan, task);
+  std::map<int, Varies> straying = straying_axes(plan, task);
   std::vector<Contact> stores;
   std::ranges::copy_if(task.contacts, std::back_inserter(stores), [&](const Contact& contact) {
-    return stores_into_periodic_ghosts(plan.fields[contact.field], contact);
+    return stores_into_periodic_ghosts(plan, task, contact, straying[contact.field]);
   });
   std::set<int> wrapped_fields;
   const KernelTask original = task;

@@ -16,9 +16,8 @@ struct AxisClaim {
   const FieldPlan* field;
   int dimension;
 
-  [[nodiscard]] auto range() const {
-    return std::pair(field->interior.lower[dimension], field->interior.upper[dimension]);
-  }
+  [[nodiscard]] Box cells() const { return field->declared.value_or(field->interior); }
+  [[nodiscard]] auto range() const { return std::pair(cells().lower[dimension], cells().upper[dimension]); }
 };
 
 /// The fields that say where a kernel runs along an axis: those that it writes, or else those that it reads.
@@ -60,7 +59,7 @@ Box domain_of(const Plan& plan, const Body& body, const std::string& label) {
     const bool is_used =
         std::ranges::any_of(body.nodes, [&](const Node& node) { return node.op == Op::coord && node.index() == axis; });
     if (!claims.empty() && differs == claims.end()) {
-      add_axis(domain, claims[0].field->interior, claims[0].dimension);
+      add_axis(domain, claims[0].cells(), claims[0].dimension);
     } else if (claims.empty() && (writes_by_offset || (reads_by_offset && !is_used))) {
       add_axis(domain, {{0}, {1}}, 0);
     } else if (claims.empty() ? axis < grid.rank() : !written && std::ranges::any_of(claims, fits_grid)) {

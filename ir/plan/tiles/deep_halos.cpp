@@ -9,6 +9,7 @@
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
 #include "weft/ir/plan/reference/boundary_tasks.hpp"
+#include "weft/ir/plan/tiles/seam_races.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,13 +19,6 @@ using Overhang = std::array<std::int64_t, 2>;
 
 void raise_to(Overhang& overhang, const Overhang& other) {
   overhang = {std::max(overhang[0], other[0]), std::max(overhang[1], other[1])};
-}
-
-std::optional<int> dimension_along(const Field& field, int axis) {
-  for (int dimension = 0; dimension < field.rank(); ++dimension) {
-    if (kernel_axis(field, dimension) == axis) return dimension;
-  }
-  return std::nullopt;
 }
 
 bool joins_ends_of(const KernelTask& task, int axis) {
@@ -101,8 +95,7 @@ class AxisHalo {
 
   /// Refuses a kernel that does not treat the axis as a ring.
   void check(const KernelTask& task) {
-    const std::optional<Field>& list = task.function.config().index_field;
-    if (list && !plan_.fields[plan_.number_of(*list)].contents) refuse(task.label + " runs over an index list");
+    if (has_users_list(plan_, task)) refuse(task.label + " runs over an index list");
     const bool overhangs = task.box.lower[axis_] < lower_ || task.box.upper[axis_] > upper_;
     if (task.halo ? task.box.extent(axis_) < upper_ - lower_ && !joins_ends_of(task, axis_)
                   : overhangs && !(task.elastic && spans_period(task) && is_uniform_along(task, axis_))) {
@@ -117,8 +110,7 @@ class AxisHalo {
       const bool in_ghosts =
           passes_face(cells, field.interior, 2 * *dimension) || passes_face(cells, field.interior, 2 * *dimension + 1);
       if (field.interior.lower[*dimension] != lower_ || field.interior.upper[*dimension] != upper_ ||
-          std::ranges::any_of(task.contacts, is_loose) ||
-          (in_ghosts && !field.wraps(*dimension) && !field.is_elastic())) {
+          std::ranges::any_of(task.contacts, is_loose) || (in_ghosts && !field.wraps(*dimension))) {
         refuse(quote(field.field.name()) + " does not have the same period there");
       }
     }
@@ -220,11 +212,13 @@ DeepHalos lay_out_pass(const Plan& plan, const std::vector<int>& axes, int steps
   for (const FieldPlan& field : plan.fields) filled.push_back(field.ghost);
   halos.depths = filled;
   const std::vector<bool> overwritten = overwritten_first(plan, tiled.body);
+  std::vector<int> rings;
   for (const int axis : axes) {
     const auto exchange = std::ranges::find_if(tiled.body, [&](const Task& task) {
       return task.as<KernelTask>() != nullptr && joins_ends_of(*task.as<KernelTask>(), axis);
     });
     if (exchange == tiled.body.end()) continue;
+    rings.push_back(axis);
     const KernelTask& model = *exchange->as<KernelTask>();
     const std::vector<Overhang> needs = AxisHalo(plan, axis, model, tiled, halos).run();
     for (int number = 0; number < std::ssize(needs) && halos.obstacle.empty(); ++number) {
@@ -248,6 +242,12 @@ DeepHalos lay_out_pass(const Plan& plan, const std::vector<int>& axes, int steps
       depth = std::max(depth, width);
     }
   }
+  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
+    if (const std::optional<int> field = halos.obstacle.empty() ? race_across_seams(plan, task, rings) : std::nullopt) {
+      halos.obstacle = concat(task.label, " updates ", quote(plan.fields[*field].field.name()),
+                              " in place, in cells that are neighbours across a periodic boundary");
+    }
+  });
   for (std::size_t number = 0; number < halos.depths.size(); ++number)
     halos.depths[number] = halos.depths[plan.fields[number].family];
   return halos;

@@ -11,6 +11,7 @@
 
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
+#include "weft/ir/plan/contacts.hpp"
 
 namespace weft::detail {
 namespace {
@@ -52,12 +53,6 @@ bool may_meet(const ArrayUse& a, const ArrayUse& b) {
   return true;
 }
 
-/// The user's own list may name any cell.
-bool lists_unknown_cells(const Plan& plan, const KernelTask& task) {
-  const std::optional<Field>& list = task.function.config().index_field;
-  return list && !plan.fields[plan.number_of(*list)].contents;
-}
-
 class Skewing {
  public:
   Skewing(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled)
@@ -83,8 +78,7 @@ class Skewing {
  private:
   void skew(const KernelTask& task, TilePart& part) {
     const int rank = part.box.rank();
-    const Box cells =
-        lists_unknown_cells(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.box;
+    const Box cells = has_users_list(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.box;
     const auto offsets = grouped_offsets(task);
     std::optional<Index> least;
     for (const auto& [key, range] : offsets) {
