@@ -1,9 +1,25 @@
+#include <unistd.h>
+
+#include <filesystem>
+#include <numeric>
+#include <weft/io.hpp>
+
 #include "tests/mpi/ranks.hpp"
 #include "tests/support/random/compare.hpp"
 #include "tests/support/random/random_program.hpp"
 
 namespace weft::test {
 namespace {
+
+Simulation restarted(Simulation& from, Simulation to, MPI_Comm group) {
+  int process = getpid();
+  MPI_Bcast(&process, 1, MPI_INT, 0, group);
+  const std::string path = std::filesystem::temp_directory_path() / ("weft-restart-" + std::to_string(process) + ".h5");
+  io::save_checkpoint(path, from);
+  io::load_checkpoint(path, to);
+  if (rank_in(group) == 0) std::filesystem::remove(path);
+  return to;
+}
 
 /// Each group takes other seeds. Returns whether the ranks could split the Program's grid.
 bool check_random_program(std::uint64_t seed, MPI_Comm group, bool tiled) {
@@ -12,13 +28,28 @@ bool check_random_program(std::uint64_t seed, MPI_Comm group, bool tiled) {
   Choices choices{.seed = seed * 100 + 10 * size_of_group(group) + leader};
   Chooser choose(choices);
   const RandomProgram random = random_program(choose.part());
-  Trial trial{random.program, random.shape, [&](Simulation& sim) { random.run(sim); }};
-  tiled ? tile_randomly(choose.part(), random, trial.options) : void(trial.options.jit = interpreter_jit());
-  if (tiled) trial.options.plan.cpu_optim.reset();
+  SimulationOptions options;
+  tiled ? tile_randomly(choose.part(), random, options) : void(options.jit = interpreter_jit());
+  if (tiled) options.plan.cpu_optim.reset();
   BOOST_TEST_INFO_SCOPE("seed " << seed << " on " << size_of_group(group) << " ranks and " << random.shape << ":\n"
                                 << random.text);
+  Simulation alone(random.program, Grid(random.shape), {.plan = {.optimize = false}, .jit = interpreter_jit()});
+  random.start(alone);
+  alone.run(std::reduce(random.runs.begin(), random.runs.end()));
   try {
-    check_on_ranks(trial, {group});
+    const auto simulate = [&] {
+      const Grid grid = Simulation(random.program, mpi::distribute(Grid(random.shape), group), options).grid();
+      SimulationOptions own = options;
+      give_arrays_randomly(choose.part(), random, grid, own);
+      return Simulation(random.program, grid, own);
+    };
+    Simulation shared = simulate();
+    random.start(shared);
+    for (const std::int64_t steps : random.runs) {
+      if (choose.one_in(3)) shared = restarted(shared, simulate(), group);
+      shared.run(steps);
+    }
+    BOOST_TEST(has_same_bits(shared, alone));
     return true;
   } catch (const Error& error) {
     const std::string message = error.what();

@@ -1,5 +1,6 @@
 #include "tests/support/random/random_program.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "weft/ir/core/message.hpp"
@@ -15,8 +16,9 @@ enum class AxisKind : std::uint8_t { fixed, periodic, ruled };
 
 class ProgramWriter {
  public:
-  ProgramWriter(Chooser choose, RandomProgram& result)
+  ProgramWriter(Chooser choose, RandomProgram& result, bool spells_out)
       : result_(result),
+        spells_out_(spells_out),
         rank_(choose.among({2, 3, 2, 3, 1})),
         type_(choose.among({f64, f32})),
         components_(choose.among({1, 1, 1, 2})) {
@@ -29,6 +31,8 @@ class ProgramWriter {
       fields_.emplace_back(name, rank_, FieldOptions{.components = components_ > 1 ? Index{components_} : Index{}});
     constants_ = {Field("c", rank_), Field("profile", 1, {.axes = {rank_ - 1}})};
   }
+
+  [[nodiscard]] bool is_all_periodic() const { return std::ranges::count(kinds_, AxisKind::periodic) == rank_; }
 
   Program program(Chooser choose) {
     // Most steps hold nothing that keeps them from being tiled in time.
@@ -127,15 +131,73 @@ class ProgramWriter {
 
   Field new_temporary() { return Field::temporary(concat("t", names_++), rank_); }
 
+  /// One that is read at offsets. Spelled out, `finish_flux` gives it a boundary.
+  Field new_flux(const Index& shape = {}) {
+    return spells_out_ ? Field(concat("t", names_++), rank_)
+                       : Field::temporary(concat("t", names_++), rank_, {.shape = shape});
+  }
+
+  void finish_flux(Chooser choose, const Field& flux, Statements& statements) {
+    if (choose.one_in(5)) add_source(choose.part(), flux, statements);
+    if (choose.one_in(5)) add_in_box(choose.part(), flux, statements);
+    if (spells_out_) statements.push_back(fill_ghosts(flux, Periodic{}));
+  }
+
+  /// On a periodic axis the box may lie across the seam.
+  void add_in_box(Chooser choose, const Field& field, Statements& statements) {
+    Box box;
+    for (int axis = 0; axis < rank_; ++axis) {
+      const int extent = static_cast<int>(result_.shape[axis]);
+      const bool straddles = kinds_[axis] == AxisKind::periodic && choose.one_in(4);
+      box.lower.push_back(straddles ? -1 : choose.below(extent));
+      box.upper.push_back(straddles ? 1 + choose.below(extent - 1)
+                                    : extent - choose.below(extent - static_cast<int>(box.lower[axis])));
+    }
+    note("in the box ", box, ':');
+    add_stage({centre(field) += 0.125}, {.box = box}, statements);
+    fresh_.erase(field.name());
+  }
+
+  /// Gauss-Seidel in red-black order. On an odd period, the two ends of an axis have one colour.
+  void add_colours(Chooser choose, const Field& field, Statements& statements) {
+    Expr parity = choose.below(2);
+    Expr sum = centre(field);
+    for (int axis = 0; axis < rank_; ++axis) {
+      if (axis > 0) parity = parity + coord(axis);
+      sum = sum + element(field, along(axis, 1), 0) + element(field, along(axis, -1), 0);
+    }
+    for (int colour = choose.below(2); colour < 2; ++colour) {
+      refresh(choose.part(), field, statements);
+      add_stage({centre(field) = sum / (2 * rank_ + 1)},
+                {.iteration_slice = {{.start = (parity + colour) % 2, .step = 2}}}, statements);
+      fresh_.erase(field.name());
+    }
+  }
+
+  /// A flux on the n + 1 faces of the cells.
+  void add_staggered(Chooser choose, const Field& to, const Field& from, Statements& statements) {
+    const int axis = choose.below(rank_);
+    Index shape = result_.shape;
+    ++shape[axis];
+    const Field flux = choose.one_in(3) ? Field(concat("faces", names_++), rank_, {.shape = shape}) : new_flux(shape);
+    refresh(choose.part(), from, statements);
+    add_stage({flux() = (centre(from) - element(from, along(axis, -1), 0)) * local_value(choose.part())}, {},
+              statements);
+    if (!flux.name().starts_with("faces") && spells_out_) statements.push_back(fill_ghosts(flux, Periodic{}));
+    add_stage({centre(to) = centre(from) + (flux(along(axis, 1)) - flux()) / 8}, {}, statements);
+    fresh_.erase(to.name());
+  }
+
   void add_stencil(Chooser choose, const Field& to, const Field& from, Statements& statements) {
     refresh(choose.part(), from, statements);
     Field source = from;
     for (int count = choose.among({0, 0, 0, 1, 1, 2}); count > 0; --count) {
-      const Field temporary = new_temporary();
+      const Field temporary = new_flux();
       const Expr value = stencil(choose.part(), source);
       // Divisions make it too dear to inline.
       add_stage({temporary() = choose.one_in(2) ? value / sqrt(1 + value * value) / (2 + abs(value)) : value}, {},
                 statements);
+      finish_flux(choose.part(), temporary, statements);
       source = temporary;
     }
     const bool adds = choose.one_in(3);
@@ -175,17 +237,23 @@ class ProgramWriter {
     fresh_.erase(to.name());
   }
 
-  void add_points(Chooser choose, const Field& field, Statements& statements) {
+  std::vector<Index> random_points(Chooser choose, const Field& field) {
     std::vector<Index> cells;
     for (int count = 1 + choose.below(3); count > 0; --count) {
       cells.push_back(random_cell(choose));
       note("point ", cells.back(), " of ", field.name());
     }
-    if (choose.one_in(2)) {
-      const Field traces(concat("traces", names_++), 2, {.shape = {most_program_steps, cells.size()}});
-      statements.push_back(receivers(traces, cells, centre(field)));
-      return;
-    }
+    return cells;
+  }
+
+  void add_receivers(Chooser choose, const Field& field, Statements& statements) {
+    const std::vector<Index> cells = random_points(choose, field);
+    const Field traces(concat("traces", names_++), 2, {.shape = {most_program_steps, cells.size()}});
+    statements.push_back(receivers(traces, cells, centre(field)));
+  }
+
+  void add_source(Chooser choose, const Field& field, Statements& statements) {
+    std::vector<Index> cells = random_points(choose, field);
     std::sort(cells.begin(), cells.end());
     cells.erase(std::unique(cells.begin(), cells.end()), cells.end());
     statements.push_back(point_source(centre(field), cells, cast(type_, time_step() % 2 + point_number())));
@@ -229,7 +297,7 @@ class ProgramWriter {
     const int first = choose.below(3);
     const Field& to = fields_[first];
     const Field& from = fields_[(first + 1 + choose.below(2)) % 3];
-    const int kind = choose.below(anything_ ? 16 : 12);
+    const int kind = choose.below(anything_ ? 19 : 15);
     if (kind == 4) {
       add_stage(stores_into(to,
                             [&](int component) {
@@ -238,8 +306,10 @@ class ProgramWriter {
                 {}, statements);
     } else if (kind == 5) {
       add_rotation(fields_, statements);
-    } else if (kind == 6 || kind == 7) {
-      add_points(choose.part(), to, statements);
+    } else if (kind == 6) {
+      add_receivers(choose.part(), to, statements);
+    } else if (kind == 7) {
+      add_source(choose.part(), to, statements);
     } else if (kind == 8) {
       note("set gain");
       statements.push_back(set_scalar(gain_, 1 - gain_ / 2));
@@ -250,15 +320,21 @@ class ProgramWriter {
     } else if (kind == 11) {
       add_push(choose.part(), to, from, statements);
     } else if (kind == 12) {
+      add_colours(choose.part(), to, statements);
+    } else if (kind == 13) {
+      add_staggered(choose.part(), to, from, statements);
+    } else if (kind == 14) {
+      add_in_box(choose.part(), to, statements);
+    } else if (kind == 15) {
       note("set gain from largest");
       statements.emplace_back(set_min(largest_, centre(to)));
       statements.push_back(set_scalar(gain_, 1 / (1 + abs(largest_))));
-    } else if (kind == 13) {
+    } else if (kind == 16) {
       note("call");
       statements.push_back(
           call("count", [gain = gain_](Simulation& sim) { sim.set(gain, 1 / (2.0 + static_cast<double>(sim.step()))); },
                {.reads = {from}}));
-    } else if (kind >= 14 && depth < 2) {
+    } else if (kind >= 17 && depth < 2) {
       add_control(choose.part(), depth, statements);
     } else {
       add_stencil(choose.part(), to, from, statements);
@@ -266,6 +342,7 @@ class ProgramWriter {
   }
 
   RandomProgram& result_;
+  bool spells_out_;
   int rank_;
   DType type_;
   int components_;
@@ -283,27 +360,41 @@ class ProgramWriter {
 
 RandomProgram random_program(Chooser choose) {
   RandomProgram result;
-  result.program = ProgramWriter(choose.part(), result).program(choose.part());
-  for (int count = 1 + choose.below(2); count > 0; --count)
+  const Chooser setting = choose.part();
+  const Chooser statements = choose.part();
+  ProgramWriter writer(setting, result, false);
+  result.program = writer.program(statements);
+  if (RandomProgram twin; writer.is_all_periodic())
+    result.spelled_out = ProgramWriter(setting, twin, true).program(statements);
+  for (int count = 1 + choose.below(3); count > 0; --count)
     result.runs.push_back(1 + choose.below(most_program_steps / 3));
   return result;
 }
 
-void RandomProgram::run(Simulation& sim) const {
+void RandomProgram::start(Simulation& sim) const {
   const Symbol seed("seed", i64);
   for (const Field& field : sim.fields()) {
     if (field.name() == "ballast") continue;
-    Expr mixed = seed;
-    for (int axis = 0; axis < field.rank(); ++axis) {
-      mixed = mixed * 7 + coord(field.options().axes.empty() ? axis : static_cast<int>(field.options().axes[axis]));
-    }
+    const auto axis_of = [&](int own) {
+      return field.options().axes.empty() ? own : static_cast<int>(field.options().axes[own]);
+    };
+    // Fields that trade arrays need the same walls.
+    Expr is_inside = true;
+    for (int axis = 0; axis < field.rank() && field.options().shape.empty(); ++axis)
+      is_inside = is_inside && coord(axis_of(axis)) >= 0 && coord(axis_of(axis)) < shape[axis_of(axis)];
+    Expr mixed = where(is_inside, seed, seed % 4);
+    for (int axis = 0; axis < field.rank(); ++axis) mixed = mixed * 7 + coord(axis_of(axis));
     for (std::int64_t component = 0; component < field.options().components.product(); ++component) {
-      sim.set(seed, field.name().front() + component);
+      sim.set(seed, 4 * field.name().front() + component);
       sim.fill(field.options().components.empty() ? FieldPart(field) : field()[component],
                floor_mod(mixed * mixed, 61) / 64.0, Region::All);
     }
   }
   for (const Symbol& symbol : sim.symbols()) sim.set(symbol, 1);
+}
+
+void RandomProgram::run(Simulation& sim) const {
+  start(sim);
   for (const std::int64_t steps : runs) sim.run(steps);
 }
 
