@@ -37,7 +37,7 @@ struct FieldGroup {
 struct SimulationOptions {
   Device device{};
 
-  /// The user's own arrays; the other fields are allocated. Their ghosts count as filled.
+  /// The user's own arrays; the other fields are allocated. Their ghosts count as set where no boundary fills them.
   std::vector<std::pair<Field, Array>> arrays{};
 
   /// The fewest ghost layers of the allocated fields, for when something besides the Program reads them.
@@ -103,7 +103,7 @@ class Simulation {
   [[nodiscard]] double min(const Expr& value);
   [[nodiscard]] double max(const Expr& value);
 
-  /// The array that holds the field now. Unless it is the user's own, ask again after a run that swaps the field.
+  /// The field's array. Whatever is swapped, it holds the field after each run while this handle or a copy lives.
   [[nodiscard]] Array array(const Field& field);
 
   /// Gives the field another of the user's arrays. Nothing is planned or compiled if it has the old one's geometry.
@@ -114,6 +114,8 @@ class Simulation {
 
   /// The count of finished steps, which `time_step()` gives.
   [[nodiscard]] std::int64_t step() const;
+
+  /// Starts over from this step, with the state as it is.
   void set_step(std::int64_t step);
 
   /// The Program's fields without its temporaries, and its symbols, each in the order of first use.

@@ -26,7 +26,7 @@ Box with_range(Box box, int axis, std::int64_t lower, std::int64_t upper) {
   return box;
 }
 
-bool meet(const Box& a, const Box& b) {
+bool intersects(const Box& a, const Box& b) {
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (std::max(a.lower[axis], b.lower[axis]) >= std::min(a.upper[axis], b.upper[axis])) return false;
   }
@@ -45,7 +45,7 @@ Box hull(const Box& a, const Box& b) {
 }
 
 std::vector<Box> without(std::vector<Box> boxes, const Box& hole) {
-  const auto meets = [&](const Box& box) { return box.empty() || meet(box, hole); };
+  const auto meets = [&](const Box& box) { return box.empty() || intersects(box, hole); };
   if (std::ranges::none_of(boxes, meets)) return boxes;
   std::vector<Box> left;
   for (Box rest : boxes) {

@@ -16,7 +16,7 @@ Box moved(Box box, const Index& offsets);
 Box with_range(Box box, int axis, std::int64_t lower, std::int64_t upper);
 
 /// Whether they have a cell in common.
-bool meet(const Box& a, const Box& b);
+bool intersects(const Box& a, const Box& b);
 
 /// The smallest box around both. An empty box adds nothing.
 Box hull(const Box& a, const Box& b);

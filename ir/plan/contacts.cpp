@@ -272,7 +272,7 @@ std::vector<Box> surely_written(const Plan& plan, const KernelTask& task, const 
   const Body& body = task.function.body();
   const FieldPlan& field = plan.fields[store.field];
   const bool is_costly =
-      meet(store.cells, field.interior) && std::max(task.box.cells(), store.cells.cells()) > few_cells;
+      intersects(store.cells, field.interior) && std::max(task.box.cells(), store.cells.cells()) > few_cells;
   if (body.index_list || is_costly || store.end_component > store.first_component + 1) return {};
   const ContactFinder contact_of(plan, task);
   const Invocation invocation = planned_invocation(task);

@@ -228,7 +228,8 @@ void Engine::note_writes(const Writes& writes) {
     for (int component = 0; component < std::ssize(ghosts) && !set.empty(); ++component) {
       const Box all = with_component(grown(field.interior, field.ghost), field.field, component);
       for (const Box& elements : set) {
-        if (meet(elements, all)) ghosts[component].replace(cells_of(elements, field), Ghosts::undefined, Ghosts::fixed);
+        if (intersects(elements, all))
+          ghosts[component].replace(cells_of(elements, field), Ghosts::undefined, Ghosts::fixed);
       }
     }
     walls_.note(field, WallCheck::Change::maybe);

@@ -2,8 +2,8 @@
 
 #include "weft/ir/plan/ghosts/ghost_tracker.hpp"
 #include "weft/ir/plan/make_plan.hpp"
-#include "weft/jit/simulation/listed_rows.hpp"
 #include "weft/jit/simulation/rehearsal.hpp"
+#include "weft/jit/simulation/row_check.hpp"
 #include "weft/jit/steps/step.hpp"
 
 namespace weft::detail {
@@ -42,7 +42,7 @@ class Runner {
   Plan plan_;
   Workspace workspace_;
   GhostTracker tracker_;
-  ListedRows rows_;
+  RowCheck rows_;
   Rehearsal rehearsal_;
   std::string formulas_;  // where processes share the grid
   std::unique_ptr<Step> root_;

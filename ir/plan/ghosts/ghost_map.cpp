@@ -17,14 +17,14 @@ GhostMap::GhostMap(const FieldPlan& field) {
 Ghosts GhostMap::worst_in(const Box& cells) const {
   Ghosts worst = Ghosts::fixed;
   for (const Zone& zone : *zones_) {
-    if (zone.kind > worst && meet(zone.cells, cells)) worst = zone.kind;
+    if (zone.kind > worst && intersects(zone.cells, cells)) worst = zone.kind;
   }
   return worst;
 }
 
 template <class Rule>
 void GhostMap::change(const Box& cells, const Rule& rule) {
-  const auto changes = [&](const Zone& zone) { return rule(zone.kind) != zone.kind && meet(zone.cells, cells); };
+  const auto changes = [&](const Zone& zone) { return rule(zone.kind) != zone.kind && intersects(zone.cells, cells); };
   if (std::ranges::none_of(*zones_, changes)) return;
   std::map<Ghosts, std::vector<Box>> by_kind;
   for (const Zone& zone : *zones_) {
@@ -65,7 +65,7 @@ void GhostMap::join(const GhostMap& other) {
 bool operator==(const GhostMap& a, const GhostMap& b) {
   return a.zones_ == b.zones_ || std::ranges::all_of(a.zones(), [&](const GhostMap::Zone& one) {
            return std::ranges::none_of(b.zones(), [&](const GhostMap::Zone& other) {
-             return one.kind != other.kind && meet(one.cells, other.cells);
+             return one.kind != other.kind && intersects(one.cells, other.cells);
            });
          });
 }

@@ -20,7 +20,7 @@ void follow_boundary(const Plan& plan, const KernelTask& task, FieldGhosts& ghos
       if (read->field != store->field) continue;
       for (int component = read->first_component; component < read->end_component; ++component) {
         for (const GhostMap::Zone& zone : before[component].zones()) {
-          if (is_readable(zone.kind) || !meet(zone.cells, read->cells)) continue;
+          if (is_readable(zone.kind) || !intersects(zone.cells, read->cells)) continue;
           const Box cells = along_field(cells_touching(task.box, field, *read->offset, zone.cells), field);
           map.replace(moved(cells, *store->offset), Ghosts::fresh, zone.kind);
         }
@@ -44,7 +44,7 @@ std::vector<Box> owners_of(const FieldPlan& field, const KernelTask& task, const
 /// Rules fill ghosts from the cells in line with them.
 void make_stale_from(const FieldPlan& field, const Box& written, GhostMap& map) {
   if (written.empty()) return;
-  if (meet(written, field.interior)) {
+  if (intersects(written, field.interior)) {
     map.make_stale();
     return;
   }

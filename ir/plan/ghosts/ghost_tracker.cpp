@@ -40,7 +40,7 @@ std::string refusal_of(const KernelTask& task, const FieldPlan& field, int compo
   }
   const Ghosts kind = map.worst_in(cells);
   for (const GhostMap::Zone& zone : map.zones()) {
-    if (zone.kind == kind && meet(zone.cells, cells)) cells = intersection(zone.cells, cells);
+    if (zone.kind == kind && intersects(zone.cells, cells)) cells = intersection(zone.cells, cells);
   }
   std::string faces;
   bool is_corner = false;
@@ -146,7 +146,7 @@ class GhostWalk {
           forecast_.given_reads[array] = refusal_of(task, field, component, map, cells);
       }
       for (const GhostMap::Zone& zone : map.zones()) {
-        if (!field.rotated || zone.kind != Ghosts::fixed || !meet(zone.cells, cells)) continue;
+        if (!field.rotated || zone.kind != Ghosts::fixed || !intersects(zone.cells, cells)) continue;
         WallReads& walls = forecast_.walls[read.field];
         walls.arrays.insert(arrays.begin(), arrays.end());
         add_new(walls.cells[component], intersection(zone.cells, cells));

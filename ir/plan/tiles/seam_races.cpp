@@ -48,7 +48,7 @@ std::optional<int> race_across_seams(const Plan& plan, const KernelTask& task, c
       if (other.field != store.field || !other.shares_component(store) || !other.offset || other.offset == store.offset)
         continue;
       for (Index distance : turns_around(plan.fields[store.field], axes)) {
-        if (!meet(moved(other.cells, distance), store.cells)) continue;
+        if (!intersects(moved(other.cells, distance), store.cells)) continue;
         for (int axis = 0; axis < distance.size(); ++axis)
           distance[axis] += (*other.offset)[axis] - (*store.offset)[axis];
         if (asked.insert(distance).second && (is_zero(distance) || !is_kept_apart(task, distance))) return store.field;

@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 /// Ghosts are followed for the rows of a list that lie in the interior. This looks at the others.
-class ListedRows {
+class RowCheck {
  public:
   /// Throws if a row makes a stage use ghosts that hold no value.
   void check(const Plan& plan, FieldArrays& arrays, const GhostForecast& forecast);

@@ -1,4 +1,4 @@
-#include "weft/jit/simulation/listed_rows.hpp"
+#include "weft/jit/simulation/row_check.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -32,7 +32,7 @@ std::vector<std::pair<std::int64_t, Index>> rows_outside(const Array& list, cons
 
 }  // namespace
 
-void ListedRows::check(const Plan& plan, FieldArrays& arrays, const GhostForecast& forecast) {
+void RowCheck::check(const Plan& plan, FieldArrays& arrays, const GhostForecast& forecast) {
   for (const auto& [task, closed] : forecast.closed_rows) {
     const Field& list = *task->function.config().index_field;
     const ArraySlot& slot = arrays.slot(plan.number_of(list));
