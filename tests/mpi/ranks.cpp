@@ -76,7 +76,11 @@ void fill_randomly(Simulation& sim, const Field& field, double least, double spr
   const detail::Hold hold = detail::hold_of(sim.array(field), detail::Intent::read_write);
   const Buffer buffer = hold.view().buffer();
   for_each_point(buffer.box, [&](const Index& element) {
-    std::uint64_t mixed = static_cast<unsigned char>(field.name().front());
+    // Fields that trade arrays need the same walls.
+    bool is_wall = false;
+    for (int axis = 0; axis < field.rank(); ++axis)
+      is_wall = is_wall || element[axis] < 0 || element[axis] >= sim.grid().shape()[axis];
+    std::uint64_t mixed = is_wall ? 0 : static_cast<unsigned char>(field.name().front());
     for (const std::int64_t index : element) mixed = (mixed + (mixed >> 29) + index) * 0x9e37'79b9'7f4a'7c15;
     write_element(buffer, element,
                   Scalar(least + spread * static_cast<double>(mixed >> 11) * 0x1p-53).cast(buffer.dtype));

@@ -10,12 +10,23 @@
 #include "tools/bench/harness/arrays.hpp"
 #include "tools/bench/harness/lineup.hpp"
 #include "tools/bench/rivals/plain.hpp"
+#include "weft/ir/plan/boxes.hpp"
+#include "weft/runtime/memory/copy.hpp"
 
 namespace weft::bench {
 namespace {
 
 // A rival takes the same time for each step, so it is timed on fewer than it is checked on.
 constexpr int timed_rival_steps = 4;
+
+/// Arrays that are swapped need the same fixed ghosts.
+template <typename T>
+void copy_walls(Dense<T>& from, Dense<T>& to) {
+  const View source = view_of(from);
+  const View target = view_of(to);
+  for (const Box& wall : detail::without({source.buffer().box}, source.buffer().interior()))
+    detail::copy_elements(detail::part_of(target, wall), detail::part_of(source, wall));
+}
 
 template <typename T>
 class SteppedData {
@@ -103,6 +114,7 @@ class SteppedData {
     output_.randomize(0);
     inputs_.front().randomize(1);
     traces_.randomize(0);
+    copy_walls(inputs_.front(), output_);
     run();
     if (extra == Extra::Periodic) plain::wrap_around(inputs_.front());  // its ghosts are stale after the last step
   }
