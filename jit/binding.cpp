@@ -195,7 +195,7 @@ void Binding::acquire_arrays() {
   bool has_moved = false;
   for (const HeldArray& held : arrays_) {
     const Buffer memory = held.storage->acquire(device(), held.intent, body_.fields[held.field].field.name(), stream);
-    if (held.intent != Intent::read && held.storage->watches_unset() && launch_)
+    if (held.intent != Intent::read && held.storage->watches_ghosts() && launch_)
       note_stores(body_, invocation_, held.field, *held.storage);
     has_moved = has_moved || memory.data != invocation_.buffers[held.field].data;
   }
@@ -212,6 +212,11 @@ void Binding::launch_on_gpu(std::span<Scalar> results) {
     launch(results, gpu_->stream());
     for (const HeldArray& held : arrays_) held.storage->finish(device(), held.intent, gpu_->stream());
   });
+  // Borrowed memory gets its values when the last handle goes, and nothing can be thrown there.
+  const auto is_returned_unseen = [](const HeldArray& held) {
+    return held.intent != Intent::read && held.storage->is_borrowed();
+  };
+  if (std::ranges::any_of(arrays_, is_returned_unseen)) ReportLog::of_gpu_calls().wait_and_throw(gpu_->stream());
 }
 
 Results Binding::run() {

@@ -79,7 +79,7 @@ ArrayStorage::ArrayStorage(const View& memory, std::function<void()> deleter)
 ArrayStorage::~ArrayStorage() {
   try {
     for (const auto& replica : replicas_) replica->await(true);
-    if (foreign_ && !deleter_) refresh(*replicas_.front());
+    if (is_borrowed()) refresh(*replicas_.front());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU has failed, which `flush` would report
   }
   if (deleter_) deleter_();
@@ -185,24 +185,27 @@ std::vector<Box> ArrayStorage::watch_unset(const std::vector<Box>& elements) {
   if (writer_) return {};
   std::vector<Box> written = unset_.is_untouched() ? std::vector<Box>{} : unset_.written(at_rest(device));
   unset_ = UnsetElements(elements);
-  watching_ = !unset_.empty();
   publish();
   return written;
+}
+
+std::uint64_t ArrayStorage::ghost_writes() {
+  const std::scoped_lock lock(mutex_);
+  ghost_writes_ = ghost_writes_.value_or(0);
+  publish();
+  return *ghost_writes_;
 }
 
 void ArrayStorage::note_written(const Box& elements) {
   const std::scoped_lock lock(mutex_);
   unset_.note_written(elements);
-}
-
-void ArrayStorage::note_touched(const Index& element) {
-  const std::scoped_lock lock(mutex_);
-  unset_.note_touched(replica_on(Device::host()).view, element);
+  if (ghost_writes_ && !layout_.interior().contains(elements)) ++*ghost_writes_;
 }
 
 void ArrayStorage::note_bare_pointer(Device device) {
   const std::scoped_lock lock(mutex_);
-  if (!unset_.is_marked()) unset_.mark(at_rest(device));
+  if (!unset_.empty() && !unset_.is_marked()) unset_.mark(at_rest(device));
+  if (ghost_writes_) ++*ghost_writes_;
 }
 
 Device ArrayStorage::fresh_device(Device preferred) const {
@@ -269,6 +272,7 @@ Buffer ArrayStorage::prepare(Device device, Intent intent, std::optional<void*> 
   if (intent != Intent::overwrite) refresh(replica);
   if (writes && !unset_.empty()) unset_.expect_write(at_rest(device));
   if (intent == Intent::overwrite) unset_.note_written(layout_.box);
+  if (intent == Intent::overwrite && ghost_writes_) ++*ghost_writes_;
   replica.await(writes, stream);
   if (replica.pending && stream == Gpu::of(device).stream()) replica.pending->note(writes, *stream);
   if (writes) mark_written(replica);
@@ -312,12 +316,12 @@ const View& ArrayStorage::at_rest(Device device) {
 }
 
 void ArrayStorage::publish() {
+  watching_ = !unset_.empty() || ghost_writes_;
   bool on_host = false;
   bool elsewhere = false;
   for (const auto& replica : replicas_) (replica->view.device().is_host() ? on_host : elsewhere) |= replica->fresh;
 
-  const bool write_needs_notice =
-      elsewhere || all_zero_ || stamped_ || !unset_.empty() || readers_ > 0 || layout_.read_only;
+  const bool write_needs_notice = elsewhere || all_zero_ || stamped_ || watching_ || readers_ > 0 || layout_.read_only;
   const Ready ready = write_needs_notice ? Ready::to_read : Ready::to_write;
   ready_.store(on_host && !writer_ ? ready : Ready::no, std::memory_order_release);
 }

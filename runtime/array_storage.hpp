@@ -42,6 +42,7 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
 
   /// What was borrowed or adopted.
   [[nodiscard]] const std::optional<View>& foreign_memory() const { return foreign_; }
+  [[nodiscard]] bool is_borrowed() const { return foreign_ && !deleter_; }
 
   /// Whether a CPU kernel may go ahead with no further step.
   [[nodiscard]] bool ready_on_host(Intent intent) const {
@@ -82,11 +83,13 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   /// Starts to find out which of these elements are written, and returns those of the last call that have been.
   /// While a guard writes, it does neither.
   std::vector<Box> watch_unset(const std::vector<Box>& elements);
-  [[nodiscard]] bool watches_unset() const { return watching_.load(std::memory_order_acquire); }
 
-  /// What a writer tells while `watches_unset`; see UnsetElements.
+  /// From now on, counts the writes that may have reached its ghosts.
+  std::uint64_t ghost_writes();
+  [[nodiscard]] bool watches_ghosts() const { return watching_.load(std::memory_order_acquire); }
+
+  /// What a writer tells while `watches_ghosts`; see UnsetElements.
   void note_written(const Box& elements);
-  void note_touched(const Index& element);
   void note_bare_pointer(Device device);
 
   /// A device from which the array can be read with no transfer: `preferred` if it is one.
@@ -133,6 +136,7 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   bool writer_ = false;
   Transfers transfers_;
   UnsetElements unset_;
+  std::optional<std::uint64_t> ghost_writes_;
 };
 
 /// A guard for any element type. `hold.view()` gives its memory.

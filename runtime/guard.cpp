@@ -22,7 +22,7 @@ Hold::Hold(std::shared_ptr<ArrayStorage> storage, DType dtype, Intent intent, De
   if (device.is_host() && stream.value_or(nullptr) != nullptr) fail("a guard on the host cannot have a 'stream'");
   if (!device.is_host()) stream_ = stream.value_or(Gpu::of(device).stream());
   buffer_ = storage_->hold(device, intent, stream);
-  is_watched_ = intent == Intent::read_write && storage_->watches_unset();
+  is_watched_ = intent == Intent::read_write && storage_->watches_ghosts();
 }
 
 Hold::Hold(Hold&& other) noexcept
@@ -72,7 +72,7 @@ void Hold::note_touched(const std::int64_t* element) const {
   for (int axis = 0; axis < rank_; ++axis) {
     const std::int64_t ghost = buffer_.ghost[axis];
     if (element[axis] >= buffer_.box.lower[axis] + ghost && element[axis] < buffer_.box.upper[axis] - ghost) continue;
-    storage_->note_touched(std::vector(element, element + buffer_.dimensions()));
+    storage_->note_written(box_of(std::vector(element, element + buffer_.dimensions())));
     return;
   }
 }

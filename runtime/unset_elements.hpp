@@ -26,14 +26,11 @@ class UnsetElements {
   /// They count as set even if they keep their values.
   void note_written(const Box& elements);
 
-  /// A bare pointer may write the value that an element had. To see that, the elements hold a mark from when the
-  /// pointer is given out until its guard ends, and then get their values back.
+  /// A bare pointer may write the 0 that an element had. To see that, floats hold -0 from when the pointer is given out
+  /// until its guard ends. Other types have no such value, and count as set.
   void mark(const View& memory);
-  void unmark(const View& memory);
+  void unmark(const View& memory) { set_marks(memory, false); }
   [[nodiscard]] bool is_marked() const { return marked_; }
-
-  /// A guard on the host is about to give this element out.
-  void note_touched(const View& memory, const Index& element);
 
   /// Boxes of elements that have all been set.
   [[nodiscard]] std::vector<Box> written(const View& memory);
@@ -44,9 +41,11 @@ class UnsetElements {
     std::optional<CellSet> set{};     ///< from the first write on
     std::vector<std::byte> values{};  ///< from before that
 
-    /// Adds those that no longer hold the mark, or else their old values. Returns what they all hold.
-    std::vector<std::byte> note_changes(const View& memory, const std::uint64_t* mark);
+    /// Adds those that no longer hold their old values, or the marks for them. Returns what they all hold.
+    std::vector<std::byte> note_changes(const View& memory, bool is_marked);
   };
+
+  void set_marks(const View& memory, bool marked);
 
   std::vector<Part> parts_;
   bool marked_ = false;

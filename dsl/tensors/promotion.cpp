@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "weft/dsl/tensors/tensor_node.hpp"
+#include "weft/ir/core/float_range.hpp"
+#include "weft/ir/core/message.hpp"
 
 namespace weft::detail {
 namespace {
@@ -51,6 +53,10 @@ Tensor converted_to(DType type, const Tensor& value) {
 Tensor promoted_to(DType type, const Tensor& value) {
   const TensorNode& node = value.node();
   if (type == node.dtype) return value;
+  if (node.weak && node.is_known_number() && is_lost_in(type, node.number)) {
+    fail("the number ", node.number, " would become ", node.number.cast(type), " in ", quote(name_of(type)),
+         ", the type of the tensor that it meets; widen that with 'astype', or scale the problem");
+  }
   if (!node.weak || !is_integer(node.dtype) || !is_integer(type)) return converted_to(type, value);
   const auto end_of_range = [&](Combine reduction) {
     return identity_of(reduction, type).fitted(i64).value_or(INT64_MAX).as<std::int64_t>();

@@ -104,7 +104,8 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments, 
 Scalar symbol_value(const Symbol& symbol, DType type, Scalar value) {
   const std::optional<Scalar> fitted = value.fitted(symbol.dtype().value_or(type));
   if (!fitted) fail("symbol ", quote(symbol.name()), " is of type ", type, ", which cannot hold ", value);
-  if (is_lost_in(fitted->dtype(), value)) {
+  // A value that fades away, as the tail of a wavelet does, rounds to 0 like any other data.
+  if (is_lost_in(fitted->dtype(), value) && fitted->as<double>() != 0) {
     fail("symbol ", quote(symbol.name()), " is of type ", fitted->dtype(), ", in which ", value, " would become ",
          *fitted, "; give the symbol a wider type, or scale the problem");
   }

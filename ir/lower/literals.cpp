@@ -15,7 +15,8 @@ Scalar literal_in(DType type, Scalar value, bool is_cast) {
   }
   if (!is_cast && is_lost_in(type, value)) {
     fail("the number ", value, " would become ", *fitted, " in ", quote(name_of(type)),
-         ", the type that it meets; widen that, scale the problem, or write cast(", type, ", ", value, ") to round it");
+         ", the type that it meets; widen that, scale the problem, or write cast(", type,
+         ", ...) around it, or around its lookup, to round it");
   }
   return *fitted;
 }

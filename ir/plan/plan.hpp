@@ -114,7 +114,8 @@ struct Halo {
 /// The cells of a field that a kernel's run-time indices may enter. Each run says how far its ghosts can be read.
 struct IndexWindow {
   int field = 0;
-  std::vector<Symbol> bounds{};  ///< one for each face
+  std::vector<Symbol> bounds{};      ///< one for each face
+  std::bitset<limits::axes> axes{};  ///< along which they are used
 };
 
 struct KernelTask {

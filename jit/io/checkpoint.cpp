@@ -173,7 +173,7 @@ void io::save_checkpoint(const std::string& path, Simulation& simulation) {
   detail::on_all_ranks(simulation, "save_checkpoint", detail::outline_of(simulation, simulation.fields()),
                        [&](detail::Peers& peers) {
                          const detail::CheckpointContents contents = detail::contents_of(simulation);
-                         peers.together([&] { detail::engine_of(simulation).check_whole("save_checkpoint"); });
+                         detail::engine_of(simulation).check_whole("save_checkpoint");
                          const std::vector<Field> fields = simulation.fields();
                          std::optional<detail::CheckpointWriter> writer;
                          if (peers.is_first()) writer.emplace(path, contents);

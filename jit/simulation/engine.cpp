@@ -204,6 +204,15 @@ void Engine::check_declared(int field, bool writes) const {
 void Engine::set(const Symbol& symbol, Scalar value) {
   symbols_.slot(symbol).value = value;
   torn_.restore(symbol.identity());
+  if (call_ != nullptr) set_by_calls_.try_emplace(symbol.identity(), symbol.name());
+  is_between_steps_ = false;
+}
+
+void Engine::check_whole(std::string_view function) {
+  together(grid_, [&] { torn_.check(function); });
+  if (grid_.sharing() == nullptr) return;
+  check_symbols_agree(plan(), symbols_);
+  check_copies_agree(*main_, ghosts(), Fields::all, unchecked_copies_);
 }
 
 const GhostState& Engine::ghosts() {
@@ -217,22 +226,23 @@ void Engine::take_outside_writes() {
   const Writes writes = writes_of_all(grid_, unshared_);
   unshared_.clear();
   note_writes(writes);
-  for (const auto& [field, set] : writes) check_declared(field, true);
+  for (const auto& [field, write] : writes) check_declared(field, true);
 }
 
 void Engine::note_writes(const Writes& writes) {
-  for (const auto& [number, set] : writes) {
+  for (const auto& [number, write] : writes) {
+    is_between_steps_ = false;
     const FieldPlan& field = plan().fields[number];
     FieldGhosts& ghosts = known_ghosts()[number];
     main_->arrays().is_given(number) && call_ == nullptr ? void(ghosts = users_ghosts(field)) : make_stale(ghosts);
-    for (int component = 0; component < std::ssize(ghosts) && !set.empty(); ++component) {
+    for (int component = 0; component < std::ssize(ghosts) && !write.set.empty(); ++component) {
       const Box all = with_component(grown(field.interior, field.ghost), field.field, component);
-      for (const Box& elements : set) {
+      for (const Box& elements : write.set) {
         if (intersects(elements, all))
           ghosts[component].replace(cells_of(elements, field), Ghosts::undefined, Ghosts::fixed);
       }
     }
-    walls_.note(field, WallCheck::Change::maybe);
+    walls_.note(number, write.reaches_ghosts ? WallCheck::Change::filled : WallCheck::Change::maybe);
     if (grid_.sharing() != nullptr) unchecked_copies_.insert(number);
   }
 }
@@ -240,7 +250,8 @@ void Engine::note_writes(const Writes& writes) {
 void Engine::note_loaded(int field, FieldGhosts ghosts) {
   outside_.forget(field);
   known_ghosts()[field] = std::move(ghosts);
-  walls_.note(plan().fields[field], WallCheck::Change::filled);
+  walls_.note(field, WallCheck::Change::filled);
+  is_between_steps_ = false;
   torn_.restore(plan().fields[field].field.identity());
   outside_.watch(*main_, field, known_ghosts()[field]);
 }
@@ -281,7 +292,7 @@ void Engine::bind(const Field& field, const Array& array) {
     main_->arrays().bind(number, array);
   }
   note_loaded(number_of(field), users_ghosts(plan().fields[number_of(field)]));
-  unshared_[number_of(field)].clear();
+  unshared_[number_of(field)] = {};
 }
 
 void Engine::release(const Field& field) {

@@ -53,8 +53,8 @@ class Engine {
 
   void set(const Symbol& symbol, Scalar value);
 
-  /// Throws if an exception has left the state between two steps.
-  void check_whole(std::string_view function) const { torn_.check(function); }
+  /// Throws if an exception has left the state between two steps, or if processes that all hold a part of it differ.
+  void check_whole(std::string_view function);
 
   /// The ghosts as they are now, within a call too. All processes ask together.
   const GhostState& ghosts();
@@ -81,6 +81,7 @@ class Engine {
   GhostState& known_ghosts() { return call_ != nullptr ? call_->ghosts : ghosts_; }
   void take_outside_writes();
   void note_writes(const Writes& writes);
+  void note_applied(const Plan& applied);
 
   /// If the steps would read the user's ghosts where the Program has a boundary, that fills them first.
   std::shared_ptr<const GhostForecast> forecast(Simulation& self, Runner& runner, std::int64_t steps);
@@ -88,7 +89,7 @@ class Engine {
   /// Takes up to that many of the steps that are left, and returns how many.
   std::int64_t advance(Simulation& self, std::int64_t steps, std::int64_t left);
   void execute(Simulation& self, Runner& runner, const GhostForecast& forecast, std::int64_t steps, Clock clock);
-  void call(Simulation& self, Runner& runner, const CallTask& task, GhostState ghosts);
+  void call(Simulation& self, Runner& runner, const CallTask& task, const GhostForecast& forecast);
   void hand_over();
   void send_groups_back();
 
@@ -106,6 +107,8 @@ class Engine {
   std::set<int> unchecked_copies_;  // the fields that may differ between the processes that hold them
   WallCheck walls_;
   TornState torn_;
+  std::map<const void*, std::string> set_by_calls_;  // the symbols, in the steps that are running
+  bool is_between_steps_ = false;                    // a call at the start of a step has changed nothing yet
   Recent<ProgramKey, std::shared_ptr<Runner>> applied_{32};
   Symbol reduced_;
   std::uint64_t timeline_;

@@ -61,11 +61,10 @@ bool calls_may_set_walls(const Plan& plan, const GhostForecast& forecast) {
 }  // namespace
 
 void Engine::execute(Simulation& self, Runner& runner, const GhostForecast& forecast, std::int64_t steps, Clock clock) {
-  check_copies_agree(runner, unchecked_copies_);
+  check_copies_agree(runner, known_ghosts(), Fields::read, unchecked_copies_);
   outside_.take();
   try {
-    runner.run(steps, clock,
-               [&](const CallTask& task) { call(self, runner, task, forecast.at_calls.at(task.number)); });
+    runner.run(steps, clock, [&](const CallTask& task) { call(self, runner, task, forecast); });
   } catch (...) {
     for (int field = 0; runner.has_started() && field < std::ssize(ghosts_); ++field) {
       if (runner.arrays().is_written(field)) make_unsure(runner.plan(), field, known_ghosts());
@@ -75,17 +74,25 @@ void Engine::execute(Simulation& self, Runner& runner, const GhostForecast& fore
   known_ghosts().assign(forecast.after.begin(), forecast.after.begin() + std::ssize(ghosts_));
 }
 
-void Engine::call(Simulation& self, Runner& runner, const CallTask& task, GhostState ghosts) {
-  ghosts.resize(ghosts_.size());
-  ActiveCall active{&runner, &task, std::move(ghosts)};
+void Engine::call(Simulation& self, Runner& runner, const CallTask& task, const GhostForecast& forecast) {
+  ActiveCall active{&runner, &task, forecast.at_calls.at(task.number)};
+  active.ghosts.resize(ghosts_.size());
   const Overriding scope(call_, &active);
   outside_.restart(*main_, active.ghosts);
-  task.call.function(self);
+  is_between_steps_ = !plan().step.empty() && plan().step.front().as<CallTask>() == &task;
+  try {
+    task.call.function(self);
+  } catch (...) {
+    note_writes(outside_.take());
+    throw;
+  }
+  is_between_steps_ = false;
   check_ranks_are_at(grid_, "the end of a Program's 'call'");
   take_outside_writes();
+  walls_.check_after_call(runner, forecast);
   if (grid_.sharing() == nullptr) return;
   check_symbols_agree(runner.plan(), symbols_);
-  check_copies_agree(runner, unchecked_copies_);
+  check_copies_agree(runner, known_ghosts(), Fields::read, unchecked_copies_);
 }
 
 std::shared_ptr<const GhostForecast> Engine::forecast(Simulation& self, Runner& runner, std::int64_t steps) {
@@ -96,14 +103,14 @@ std::shared_ptr<const GhostForecast> Engine::forecast(Simulation& self, Runner& 
     return runner.forecast(start, steps);
   };
   std::shared_ptr<const GhostForecast> forecast = look_ahead();
-  for (const StepEnd end : {StepEnd::finish, StepEnd::start}) {
+  const std::int64_t step = symbols_.step();
+  for (const StepEnd end : {step > 0 ? StepEnd::finish : StepEnd::finish_of_none, StepEnd::start}) {
     if (forecast->given_reads.empty() || call_ != nullptr || filling_given_) break;
     const auto fields = std::views::keys(forecast->given_reads);
     const Program boundaries = standing_boundaries(plan(), {fields.begin(), fields.end()}, end);
     if (boundaries.statements().empty()) continue;
     // They do what the step before would have done, or what the next will.
     const Overriding scope(filling_given_, true);
-    const std::int64_t step = symbols_.step();
     symbols_.set_step(end == StepEnd::finish ? step - 1 : step);
     run_then([&] { apply(self, boundaries); }, [&] { symbols_.set_step(step); });
     forecast = look_ahead();
@@ -118,10 +125,12 @@ std::int64_t Engine::advance(Simulation& self, std::int64_t steps, std::int64_t 
   if (grid_.sharing() != nullptr) stretch = shortest_stretch(grid_, stretch, left);
   if (stretch < steps) ahead = forecast(self, *main_, stretch);
   walls_.check(*main_, *ahead);
+  set_by_calls_.clear();
+  is_between_steps_ = false;
   try {
     execute(self, *main_, *ahead, stretch, Clock::advances);
   } catch (...) {
-    if (main_->has_started()) torn_.tear(program_, plan(), symbols_.step());
+    if (main_->has_started() && !is_between_steps_) torn_.tear(program_, plan(), symbols_.step(), set_by_calls_);
     throw;
   }
   return stretch;
@@ -183,6 +192,17 @@ RunProfile Engine::profile(Simulation& self, std::int64_t steps, const std::stri
   return profile_of_run(plan(), kind, times);
 }
 
+void Engine::note_applied(const Plan& applied) {
+  for_each_task<KernelTask>(applied.reference, [&](const KernelTask& task) {
+    for (const Contact& store : task.contacts) {
+      if (!store.writes() || store.field >= std::ssize(ghosts_)) continue;
+      is_between_steps_ = false;
+      if (store.offset && applied.fields[store.field].interior.contains(store.cells)) continue;
+      walls_.note(store.field, store.offset && !task.halo ? WallCheck::Change::filled : WallCheck::Change::maybe);
+    }
+  });
+}
+
 void Engine::apply(Simulation& self, const Program& statements) {
   const std::shared_ptr<Runner> runner = applied_.get(ProgramKey(statements), [&] {
     PlanRequest request = request_for(Program({Statement(statements)}, program_.config()));
@@ -200,11 +220,12 @@ void Engine::apply(Simulation& self, const Program& statements) {
   }
   for (int field = 0; field < shared; ++field) {
     if (arrays.is_used(field)) arrays.bind(field, main_->arrays().slot(field));
-    if (arrays.is_written(field)) walls_.note(plan().fields[field], WallCheck::Change::maybe);
   }
   run_then(
       [&] {
         runner->admit(*ahead, 1);
+        walls_.check(*runner, *ahead);
+        note_applied(runner->plan());
         execute(self, *runner, *ahead, 1, Clock::stands);
       },
       [&] {
@@ -227,7 +248,7 @@ void Engine::fill(Simulation& self, const FieldPart& target, const Expr& value, 
     const int component = component_number(field.field, index);
     known_ghosts()[number][component] = filled[component];
   }
-  walls_.note(field, WallCheck::Change::filled);
+  walls_.note(number, WallCheck::Change::filled);
   outside_.restart(*main_, known_ghosts());
 }
 

@@ -58,7 +58,11 @@ void OutsideWrites::watch(Runner& runner, int field, const FieldGhosts& ghosts) 
   const std::vector<Box> unset =
       runner.arrays().is_given(field) ? std::vector<Box>{} : awaited_elements(runner.plan().fields[field], ghosts);
   if (!unset.empty()) storage.watch_unset(unset);
-  watches_.emplace(field, Watch{*array, storage.stamp(), !unset.empty()});
+  const bool has_walls = runner.plan().fields[field].rotated && std::ranges::any_of(ghosts, [](const GhostMap& map) {
+                           return std::ranges::count(map.zones(), Ghosts::fixed, &GhostMap::Zone::kind) > 0;
+                         });
+  watches_.emplace(field, Watch{*array, storage.stamp(), !unset.empty(),
+                                has_walls ? std::optional(storage.ghost_writes()) : std::nullopt});
 }
 
 void OutsideWrites::restart(Runner& runner, const GhostState& ghosts) {
@@ -71,7 +75,8 @@ Writes OutsideWrites::take() {
   for (const auto& [field, watch] : std::exchange(watches_, {})) {
     ArrayStorage& storage = storage_of(watch.array);
     std::vector<Box> set = watch.has_unset ? storage.watch_unset({}) : std::vector<Box>{};
-    if (storage.written_since(watch.stamp)) writes[field] = std::move(set);
+    if (storage.written_since(watch.stamp))
+      writes[field] = {watch.ghost_writes && watch.ghost_writes != storage.ghost_writes(), std::move(set)};
   }
   return writes;
 }
@@ -85,19 +90,21 @@ Writes writes_of_all(const Grid& grid, const Writes& own) {
   if (grid.sharing() == nullptr) return own;
   struct Entry {
     int field = -1;
+    bool reaches_ghosts = false;
     Box elements{};
   };
   std::vector<Entry> entries;
-  for (const auto& [field, boxes] : own) {
-    entries.push_back({field});
-    for (const Box& box : boxes) entries.push_back({field, box});
+  for (const auto& [field, write] : own) {
+    entries.push_back({field, write.reaches_ghosts});
+    for (const Box& box : write.set) entries.push_back({field, false, box});
   }
   entries.resize(largest_among_ranks(grid, std::ssize(entries)));
   Writes all;
   for (const Entry& entry : entries.empty() ? entries : peers_of(grid).gather_each(std::span<const Entry>(entries))) {
     if (entry.field < 0) continue;
-    std::vector<Box>& boxes = all[entry.field];
-    if (entry.elements.rank() > 0) add_new(boxes, entry.elements);
+    Write& write = all[entry.field];
+    write.reaches_ghosts = write.reaches_ghosts || entry.reaches_ghosts;
+    if (entry.elements.rank() > 0) add_new(write.set, entry.elements);
   }
   return all;
 }

@@ -7,8 +7,13 @@
 
 namespace weft::detail {
 
-/// By field, the elements among its undefined ghosts that the write has set.
-using Writes = std::map<int, std::vector<Box>>;
+struct Write {
+  bool reaches_ghosts = false;  ///< as far as is known; only for a field that trades arrays
+  std::vector<Box> set{};       ///< the elements among its undefined ghosts that now have a value
+};
+
+/// By field.
+using Writes = std::map<int, Write>;
 
 class OutsideWrites {
  public:
@@ -33,6 +38,7 @@ class OutsideWrites {
     Array array;
     std::uint64_t stamp = 0;
     bool has_unset = false;
+    std::optional<std::uint64_t> ghost_writes{};
   };
 
   std::map<int, Watch> watches_;

@@ -192,22 +192,30 @@ void check_symbols_agree(const Plan& plan, const SymbolValues& symbols) {
   compare_symbols(plan, values_of(plan, symbols, false));
 }
 
-void check_copies_agree(Runner& runner, std::set<int>& fields) {
+void check_copies_agree(Runner& runner, const GhostState& ghosts, Fields which, std::set<int>& fields) {
   const Plan& plan = runner.plan();
   const Sharing* sharing = plan.grid.sharing();
   for (const int number : std::set(fields)) {
     const FieldPlan& field = plan.fields[number];
     const Shares shares(plan, sharing->decomposition);
     const std::vector<int> holders = shares.in_line_with(sharing->process, ~shares.split_axes(number));
-    if (holders.size() > 1 && !(runner.arrays().is_used(number) && reads_field(plan, field.family))) continue;
+    if (holders.size() > 1 && which == Fields::read &&
+        !(runner.arrays().is_used(number) && reads_field(plan, field.family)))
+      continue;
     if (holders.size() == 1) {
       fields.erase(number);
       continue;
     }
     std::vector<Box> elements;
     const Box cells = shares.held(sharing->process, number, field.interior);
-    for (int component = 0; component < field.components(); ++component)
+    for (int component = 0; component < field.components(); ++component) {
       elements.push_back(with_component(cells, field.field, component));
+      if (ghosts[number].empty()) continue;
+      for (const auto& [walls, kind] : ghosts[number][component].zones()) {
+        if (kind == Ghosts::fixed)
+          elements.push_back(with_component(shares.held(sharing->process, number, walls), field.field, component));
+      }
+    }
     const auto all = peers_of(plan.grid).gather(hash_of_elements(runner.arrays().array(number), elements));
     peers_of(plan.grid).together([&] {
       if (all[sharing->process] == all[holders.front()]) return;

@@ -38,8 +38,9 @@ std::string formulas_in(const Plan& plan);
 void check_ranks_agree(const Plan& plan, const std::string& formulas, const SymbolValues& symbols, std::int64_t steps);
 void check_symbols_agree(const Plan& plan, const SymbolValues& symbols);
 
-/// Throws if processes that hold the same cells of a field have different values in them. It looks at those of the
-/// fields that the runner reads, and takes them off the set.
-void check_copies_agree(Runner& runner, std::set<int>& fields);
+/// Throws if processes that hold the same cells of a field have different values in them. It takes the fields that
+/// it has looked at off the set.
+enum class Fields : std::uint8_t { read, all };
+void check_copies_agree(Runner& runner, const GhostState& ghosts, Fields which, std::set<int>& fields);
 
 }  // namespace weft::detail

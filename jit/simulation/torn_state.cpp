@@ -9,22 +9,42 @@
 
 namespace weft::detail {
 
-void TornState::tear(const Program& program, const Plan& plan, std::int64_t step) {
+namespace {
+
+/// Finds what a block may read before it is sure to have written it.
+void note_first_reads(const Plan& plan, const Block& block, std::set<const void*>& written,
+                      std::set<const void*>& read) {
+  for (const Task& task : block) {
+    if (const auto* loop = task.as<LoopTask>()) {
+      note_first_reads(plan, loop->body, written, read);
+    } else if (task.as<BranchTask>() != nullptr) {
+      for_each_block(task, [&](const Block& side) {
+        std::set<const void*> on_side = written;
+        note_first_reads(plan, side, on_side, read);
+      });
+    } else {
+      const Effects effects = effects_of(plan, task);
+      std::ranges::set_difference(effects.reads, written, std::inserter(read, read.end()));
+      written.insert(effects.writes.begin(), effects.writes.end());
+    }
+  }
+}
+
+}  // namespace
+
+void TornState::tear(const Program& program, const Plan& plan, std::int64_t step,
+                     const std::map<const void*, std::string>& set_by_calls) {
   step_ = step;
+  names_ = set_by_calls;
   // What a step writes before it reads, the next attempt mends.
   for (const Field& field : find_offload_variables(program).inout) names_[field.identity()] = field.name();
-  // `is_input` says the same more exactly, but only up to the first call.
-  Effects effects;
+  std::set<const void*> written;
   std::set<const void*> read_first;
-  for (const Task& task : plan.reference) {
-    const Effects own = effects_of(plan, task);
-    std::ranges::set_difference(own.reads, effects.writes, std::inserter(read_first, read_first.end()));
-    effects.add(own);
-  }
+  note_first_reads(plan, plan.reference, written, read_first);
+  const Effects effects = effects_of_all(plan, plan.reference);
   for (const SymbolPlan& entry : plan.symbols) {
     const void* identity = entry.symbol.identity();
-    if ((effects.opaque ? read_first.contains(identity) : entry.is_input) && effects.writes.contains(identity))
-      names_[identity] = entry.symbol.name();
+    if (read_first.contains(identity) && effects.writes.contains(identity)) names_[identity] = entry.symbol.name();
   }
 }
 

@@ -13,27 +13,32 @@ class WallCheck {
   enum class Change : std::uint8_t {
     none,
     maybe,   ///< the user has written the array
-    filled,  ///< the user has set its ghosts
+    filled,  ///< the user has written its ghosts
   };
 
-  void note(const FieldPlan& field, Change change);
+  void note(int field, Change change) { changes_[field] = std::max(changes_[field], change); }
 
   /// Throws if the steps would read different walls under one name. They may differ from those of the last step if the
   /// user has just set them, as for a wall that moves.
   void check(Runner& runner, const GhostForecast& forecast);
 
+  /// The same within a step, where a call may have set the walls of one array alone.
+  void check_after_call(Runner& runner, const GhostForecast& forecast) const;
+
  private:
   struct Seen {
     std::map<int, std::vector<Box>> cells{};
     std::multiset<std::size_t> of_family{};  ///< a hash of each array's walls
-    std::optional<std::size_t> last_read{};
+    std::size_t last_read = 0;
   };
 
-  std::map<int, Seen> seen_;       // by field
-  std::map<int, Change> changes_;  // by family
+  [[nodiscard]] Change change_in_family(const Plan& plan, int field) const;
+
+  std::map<int, Seen> seen_;  // by field, as are the changes
+  std::map<int, Change> changes_;
 };
 
-/// Of some elements of an array, wherever it is fresh.
+/// Of some elements of an array, wherever it is fresh. The sign of a zero does not count.
 std::size_t hash_of_elements(const Array& array, const std::vector<Box>& elements);
 
 }  // namespace weft::detail

@@ -172,6 +172,14 @@ BOOST_AUTO_TEST_CASE(a_list_that_changes_behind_the_kernels_back_is_checked_agai
   }
 }
 
+BOOST_AUTO_TEST_CASE(borrowed_memory_does_not_get_clamped_values_unreported) {
+  const Field index("index", 1, {.dtype = i64}), table("table", 1), out("out", 1);
+  std::vector<double> memory(2);
+  WEFT_CHECK_REFUSED("'table'",
+                     build({out() = table.at(index())})(
+                         {{index, listed(i64, {0, 9})}, {table, Array({4})}, {out, Array::borrow(View(memory))}}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE_END()
 

@@ -66,6 +66,7 @@ BOOST_AUTO_TEST_CASE(ranks_that_differ_in_a_field_that_they_share) {
   for (const Field& field : {wavelet, profile}) {
     if (rank_in() == 3) sim.array(field).read_write<double>()(1) = 1;
     CHECK_REFUSED("of field '" + field.name() + "', but with different values", sim.run());
+    CHECK_REFUSED("with different values", io::save_checkpoint("unwritten.h5", sim));
     sim.array(field).read_write<double>()(1) = 1;
     sim.run();
   }

@@ -185,6 +185,15 @@ BOOST_AUTO_TEST_CASE(calls_and_guards_see_halos_and_ghosts) {
                   two_by_two});
 }
 
+BOOST_AUTO_TEST_CASE(additions_into_a_periodic_temporary_reach_the_owner) {
+  const Field u("u", 1), v("v", 1), t = Field::temporary("t", 1);
+  Simulation sim({fill_ghosts(u, Periodic{}), t() = 0, add_into(t(1), u()), v() = t()},
+                 mpi::distribute(Grid({12}), MPI_COMM_WORLD));
+  sim.fill(u, coord(0));
+  sim.run();
+  BOOST_TEST(sim.max(abs(v() - (coord(0) + 11) % 12)) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(listed_rows_and_boxes_beyond_a_period_reach_the_owner) {
   const Field u("u", 1), rows = Field::index_list("rows", 1, i32);
   const std::vector<int> cells{-1, 12, 5};

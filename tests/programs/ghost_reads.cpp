@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/programs/simulations.hpp"
 
 namespace weft::test {
@@ -71,10 +73,10 @@ BOOST_AUTO_TEST_CASE(run_time_indices_enter_only_ghosts_that_hold_a_value) {
   BOOST_TEST(sim.get<double>(probe) == 6);
   BOOST_TEST(sim.min(v()) == 6);
   sim.set(i, 4);
-  WEFT_CHECK_REFUSED("neither undefined nor stale", sim.run());
+  WEFT_CHECK_REFUSED("is undefined or stale", sim.run());
   sim.set(i, 3);
   sim.fill(place, 4);
-  WEFT_CHECK_REFUSED("neither undefined nor stale", sim.run());
+  WEFT_CHECK_REFUSED("is undefined or stale", sim.run());
   sim.fill(u, 9, Region::All);
   sim.run();
   BOOST_TEST(sim.min(v()) == 9);
@@ -127,20 +129,34 @@ BOOST_AUTO_TEST_CASE(a_call_may_write_only_what_it_declares) {
 }
 
 BOOST_AUTO_TEST_CASE(ghosts_are_set_one_by_one_and_the_others_stay_zero) {
-  const Field a("a", 2, {.dtype = i32}), b("b", 2, {.dtype = i32});
-  Simulation sim = simulate({b() = a(-1, 0)}, {4, 3});
+  const Field a("a", 2), b("b", 2);
+  Simulation sim = simulate({b() = a(-1, 0)}, {4, 4});
   const Array array = sim.array(a);
-  array.read_write<int>()(-1, 1) += 7;
+  array.read_write<double>()(-1, 1) += 7;
   WEFT_CHECK_REFUSED("undefined in [-1:0, 0:1]", sim.run());
   {
-    const Guard<int> guard = array.read_write<int>();
+    const Guard<double> guard = array.read_write<double>();
     *guard.address({-1, 0}) = 0;
+    *guard.address({-1, 2}) += 1;
   }
-  WEFT_CHECK_REFUSED("undefined in [-1:0, 2:3]", sim.run());
-  BOOST_TEST(holds(array, [](const Index& e) { return e == Index{-1, 1} ? 7 : 0; }));
-  build({a() = 0})({{a, array}}, {.box = Box{{-1, 2}, {0, 3}}});
+  WEFT_CHECK_REFUSED("undefined in [-1:0, 3:4]", sim.run());
+  BOOST_TEST(!std::signbit(array.read<double>()(-1, 3)));
+  build({a() = 0})({{a, array}}, {.box = Box{{-1, 3}, {0, 4}}});
   sim.run();
-  BOOST_TEST(sim.sum(b()) == 7);
+  BOOST_TEST(sim.sum(b()) == 8);
+}
+
+BOOST_AUTO_TEST_CASE(ghosts_of_integers_never_hold_a_mark) {
+  const Field a("a", 2, {.dtype = i32}), b("b", 2, {.dtype = i32});
+  Simulation sim = simulate({b() = a(-1, 0)}, {4, 4});
+  sim.array(a).read_write<int>()(-1, 1) = 7;
+  WEFT_CHECK_REFUSED("undefined", sim.run());
+  {
+    const Guard<int> guard = sim.array(a).read_write<int>();
+    *guard.address({-1, 2}) += 1;
+  }
+  sim.run();
+  BOOST_TEST(sim.sum(b()) == 8);
 }
 
 BOOST_AUTO_TEST_CASE(a_boundary_fills_the_users_ghosts_before_they_are_read) {
@@ -161,6 +177,9 @@ BOOST_AUTO_TEST_CASE(a_boundary_fills_the_users_ghosts_before_they_are_read) {
   sim.set(t, 0);
   sim.fill(u, 1, Region::All);
   WEFT_CHECK_REFUSED("not those of the Program's boundary", sim.run());
+  Simulation timed = simulate({smooth, swap_buffers(u, next), fill_ghosts(u, Dirichlet{sqrt(1.0 * time_step())})}, {8});
+  timed.fill(u, 1, Region::All);
+  WEFT_CHECK_REFUSED("not those of the Program's boundary", timed.run());
 }
 
 BOOST_AUTO_TEST_CASE(swapped_arrays_need_the_same_walls) {
@@ -172,13 +191,21 @@ BOOST_AUTO_TEST_CASE(swapped_arrays_need_the_same_walls) {
   sim.run(1);
   sim.array(u).read_write<double>()(1) = 4;
   WEFT_CHECK_REFUSED("fixed ghosts differ", sim.run(1));
+  WEFT_CHECK_REFUSED("fixed ghosts differ", sim.apply({repeat(2, step)}));
+
+  const auto set_wall = [&](Simulation& now) { now.fill(u, 1, Region::Ghosts); };
+  Simulation looped = simulate({call("wall", set_wall, {.writes = {u}}), repeat(2, step)}, {2});
+  looped.fill(u, 0, Region::Ghosts);
+  looped.fill(next, -0.0, Region::Ghosts);
+  WEFT_CHECK_REFUSED("fixed ghosts differ", looped.run());
+  BOOST_TEST(looped.array(u).read<double>()(-1) == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_wall_may_be_set_anew_for_each_step) {
   const Field u("u", 1), next("next", 1);
   const Program step{next() = u(-1), swap_buffers(u, next)};
   const auto set_wall = [&](Simulation& sim) {
-    sim.array(u).read_write<double>()(-1) = static_cast<double>(sim.step());
+    sim.array(u).read_write<double>()(-1) = static_cast<double>(sim.step() % 2 == 0 ? 4 : 3);
   };
   Simulation by_hand = simulate(step, {2});
   for (int done = 0; done < 5; ++done) {

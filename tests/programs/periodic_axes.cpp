@@ -93,6 +93,30 @@ BOOST_AUTO_TEST_CASE(fluxes_of_noise_and_on_faces_conserve_the_sum) {
   BOOST_TEST(sim.sum(u()) == 32, boost::test_tools::tolerance(1e-13));
 }
 
+BOOST_AUTO_TEST_CASE(the_last_face_of_a_temporary_is_its_first) {
+  const Field u("u", 1), v("v", 1), faces = Field::temporary("faces", 1, {.shape = {4}});
+  Simulation sim = simulate({fill_ghosts(u, Periodic{}), faces() = u(), point_source(faces(), {{1}, {3}}, 1.0),
+                             stage(faces() += 10, {.iteration_slice = {Slice::at(-1)}}), v() = faces(1)},
+                            {3});
+  sim.run();
+  BOOST_TEST(holds(sim.array(v), {1, 0, 11}));
+}
+
+BOOST_AUTO_TEST_CASE(each_temporary_of_a_stage_repeats_or_not_by_its_own_inputs) {
+  const Field u("u", 1), k("k", 1), a("a", 1), b("b", 1), c("c", 1);
+  const Field t = Field::temporary("t", 1), q = Field::temporary("q", 1), x = Field::temporary("x", 1);
+  const Program walls{fill_ghosts(u, Periodic{}), fill_ghosts(k, Neumann{0})};
+  Simulation sim = simulate(
+      {walls, stage({t() = u() + coord(0), q() = k() + coord(0)}), x() = coord(0), a() = t(1), b() = q(1), c() = x(1)},
+      {3});
+  sim.run();
+  BOOST_TEST(holds(sim.array(a), {1, 2, 0}));
+  BOOST_TEST(holds(sim.array(b), {1, 2, 3}));
+  BOOST_TEST(holds(sim.array(c), {1, 2, 0}));
+  WEFT_CHECK_REFUSED("a temporary of its own",
+                     simulate({walls, t() = k(), b() = t(1), t() = u() + coord(0), a() = t(1)}, {3}));
+}
+
 BOOST_AUTO_TEST_CASE(a_temporary_goes_on_beyond_walls_but_repeats_along_them) {
   const Field u("u", 2), v("v", 2), w("w", 2), x("x", 2), t = Field::temporary("t", 2), s = Field::temporary("s", 2);
   Simulation sim = simulate(
@@ -141,7 +165,11 @@ BOOST_AUTO_TEST_CASE(ghosts_follow_the_nodes_that_a_wall_sets) {
 
 BOOST_AUTO_TEST_CASE(a_period_of_one_node_too_many_is_refused) {
   const Field nodes("nodes", 1, {.shape = {9}}), cells("cells", 1, {.shape = {8}});
-  WEFT_CHECK_REFUSED("the last node is the first", simulate({fill_ghosts(nodes, Periodic{})}, {8}));
+  WEFT_CHECK_REFUSED("the last node is the first", simulate({fill_ghosts(nodes, Periodic{}), nodes() = 1}, {8}));
+  const Field fine("fine", 1);
+  WEFT_CHECK_REFUSED("but 'fine' has 16", simulate({fine() = 1, fill_ghosts(fine, Periodic{}),
+                                                    nodes() = fine.at(2 * coord(0)), fill_ghosts(nodes, Periodic{})},
+                                                   {16}));
   WEFT_CHECK_REFUSED(
       "but 'cells' has 8",
       simulate({fill_ghosts(nodes, Periodic{}), fill_ghosts(cells, Periodic{}), cells() = nodes(1)}, {9}));

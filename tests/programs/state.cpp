@@ -62,6 +62,32 @@ BOOST_AUTO_TEST_CASE(half_a_step_is_not_run_on) {
   BOOST_TEST(sim.sum(u() + v()) == 20);
 }
 
+BOOST_AUTO_TEST_CASE(symbols_count_as_state_however_they_are_set) {
+  const Field u("u", 1);
+  const Symbol t("t");
+  const Statement stumble = call("write", [](Simulation&) { throw Error("the disk is full"); }, {.reads = {u}});
+  const Statement tick = call("tick", [&](Simulation& sim) { sim.set(t, sim.get<double>(t) + 1); }, {.reads = {u}});
+  for (const Program& clock :
+       {Program{tick}, Program{if_then(time_step() == 0, {set_scalar(t, 0)}), set_scalar(t, t + 1)}}) {
+    Simulation sim = simulate({clock, stumble, u() = t}, {2});
+    sim.set(t, 0);
+    WEFT_CHECK_REFUSED("the disk is full", sim.run());
+    WEFT_CHECK_REFUSED("left 't'", sim.run());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_throws_before_anything_has_changed_leaves_whole_steps) {
+  const Field u("u", 1);
+  bool stops = true;
+  const auto look = [&](Simulation& sim) {
+    if (sim.step() == 2 && std::exchange(stops, false)) throw Error("stop");
+  };
+  Simulation sim = simulate({call("look", look, {}), u() += 1}, {2});
+  WEFT_CHECK_REFUSED("stop", sim.run(5));
+  sim.run();
+  BOOST_TEST(sim.max(u()) == 3);
+}
+
 BOOST_AUTO_TEST_CASE(a_callback_that_throws_leaves_whole_steps) {
   const Field u("u", 1);
   Simulation sim = simulate({u() += 1}, {2});

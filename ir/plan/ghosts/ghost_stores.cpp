@@ -41,8 +41,8 @@ std::vector<Box> owners_of(const FieldPlan& field, const KernelTask& task, const
   return boxes;
 }
 
-/// Rules fill ghosts from the cells in line with them.
-void make_stale_from(const FieldPlan& field, const Box& written, GhostMap& map) {
+/// A store into the ghosts of a wall leaves the others alone, but for their periodic images.
+void make_stale_from(const FieldPlan& field, int component, const Box& written, GhostMap& map) {
   if (written.empty()) return;
   if (intersects(written, field.interior)) {
     map.make_stale();
@@ -52,8 +52,7 @@ void make_stale_from(const FieldPlan& field, const Box& written, GhostMap& map) 
   Box in_line = written;
   Box own_zone = written;
   for (int axis = 0; axis < field.rank(); ++axis) {
-    if (written.upper[axis] <= field.interior.lower[axis] || written.lower[axis] >= field.interior.upper[axis])
-      continue;
+    if (!field.faces[component][2 * axis].wraps() || intersection(written, field.interior).extent(axis) == 0) continue;
     in_line = with_range(in_line, axis, all.lower[axis], all.upper[axis]);
     own_zone = with_range(own_zone, axis, field.interior.lower[axis], field.interior.upper[axis]);
   }
@@ -68,7 +67,7 @@ void follow_stage(const Plan& plan, const KernelTask& task, GhostState& ghosts) 
     const FieldPlan& field = plan.fields[store.field];
     for (int component = store.first_component; component < store.end_component; ++component) {
       for (const Box& cells : owners_of(field, task, store, component, store.cells))
-        make_stale_from(field, cells, ghosts[store.field][component]);
+        make_stale_from(field, component, cells, ghosts[store.field][component]);
     }
   }
   for (const Contact& store : task.contacts) {

@@ -1,6 +1,7 @@
 #include "weft/ir/plan/ghosts/ghost_tracker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/plan/boxes.hpp"
@@ -13,7 +14,9 @@ namespace {
 
 struct Tracked {
   GhostState ghosts;
-  std::vector<std::set<int>> arrays;  ///< those that each field may be in, named as in WallReads
+  std::vector<std::set<int>> arrays;          ///< those that each field may be in, named as in WallReads
+  std::map<int, std::set<int>> last_walls{};  ///< by field, the arrays from which its fixed ghosts were last read
+  std::set<int> called{};                     ///< the arrays that a call may have written since they were so read
 
   friend bool operator==(const Tracked&, const Tracked&) = default;
 };
@@ -29,6 +32,8 @@ void join_tracked(Tracked& state, const Tracked& other) {
   join_ghosts(state.ghosts, other.ghosts);
   for (std::size_t field = 0; field < state.arrays.size(); ++field)
     state.arrays[field].insert(other.arrays[field].begin(), other.arrays[field].end());
+  for (const auto& [field, arrays] : other.last_walls) state.last_walls[field].insert(arrays.begin(), arrays.end());
+  state.called.insert(other.called.begin(), other.called.end());
 }
 
 std::string refusal_of(const KernelTask& task, const FieldPlan& field, int component, const GhostMap& map,
@@ -55,23 +60,24 @@ std::string refusal_of(const KernelTask& task, const FieldPlan& field, int compo
              field.components() > 1 ? concat(", component ", component, ",") : "", " beyond ", faces, ", which are ");
   if (kind == Ghosts::stale) {
     return concat(start, "stale in ", cells,
-                  ": the field has been written since they were filled; put a fill_ghosts in between");
+                  ": the field or its boundaries have changed since they were filled; put a fill_ghosts in between");
   }
   if (kind == Ghosts::given) {
     return concat(start, "stale in ", cells, ": they hold given values, and not those of the Program's boundary; put ",
                   "a fill_ghosts before it, or run one with 'apply'");
   }
+  if (field.is_temporary()) return concat(start, "undefined in ", cells, "; put a fill_ghosts before it");
   return concat(start, "undefined in ", cells, "; put a fill_ghosts before it, or give them fixed values with fill(",
                 name, ", value, Region::Ghosts)",
                 field.rotated ? ", and likewise for each field that it trades arrays with" : "");
 }
 
-/// The interior, grown on each side by the layers that can be read.
-Box readable_box(const FieldPlan& field, const FieldGhosts& ghosts) {
+/// The interior, grown on each side of these axes by the layers that can be read.
+Box readable_box(const FieldPlan& field, const FieldGhosts& ghosts, std::bitset<limits::axes> axes) {
   Box box = field.interior;
   for (int face = 0; face < 2 * field.rank(); ++face) {
     const int axis = face / 2;
-    for (std::int64_t layer = 0; layer < field.ghost[axis] && !ghosts.empty(); ++layer) {
+    for (std::int64_t layer = 0; axes[axis] && layer < field.ghost[axis] && !ghosts.empty(); ++layer) {
       Box wider = box;
       face % 2 == 0 ? --wider.lower[axis] : ++wider.upper[axis];
       if (!std::ranges::all_of(ghosts, [&](const GhostMap& map) { return is_readable(map.worst_in(wider)); })) break;
@@ -84,7 +90,10 @@ Box readable_box(const FieldPlan& field, const FieldGhosts& ghosts) {
 class GhostWalk {
  public:
   GhostWalk(const Plan& plan, GhostForecast& forecast)
-      : plan_(plan), forecast_(forecast), effects_(effects_of_all(plan, plan.reference)) {}
+      : plan_(plan), forecast_(forecast), effects_(effects_of_all(plan, plan.reference)) {
+    for_each_task<RotateTask>(plan.reference,
+                              [&](const RotateTask& task) { swapped_.insert(task.fields.begin(), task.fields.end()); });
+  }
 
   /// Follows the block that many times. There are few states, so they soon repeat.
   void repeat(const Block& block, std::int64_t count, Tracked& state) {
@@ -110,7 +119,9 @@ class GhostWalk {
       if (!contact.writes() && !state.ghosts[contact.field].empty()) check_read(task, contact, state);
     }
     for (const IndexWindow& window : task.windows) {
-      const Box box = readable_box(plan_.fields[window.field], state.ghosts[window.field]);
+      const Box box = readable_box(plan_.fields[window.field], state.ghosts[window.field], window.axes);
+      for (int component = 0; component < std::ssize(state.ghosts[window.field]); ++component)
+        note_walls(window.field, component, box, state);
       Box& known = forecast_.windows.try_emplace(&window, box).first->second;
       known = intersection(known, box);
     }
@@ -129,7 +140,7 @@ class GhostWalk {
     return cells;
   }
 
-  void check_read(const KernelTask& task, const Contact& read, const Tracked& state) {
+  void check_read(const KernelTask& task, const Contact& read, Tracked& state) {
     const FieldPlan& field = plan_.fields[read.field];
     const Box meant = meant_cells(plan_, task, read);
     if (field.interior.contains(meant)) return;
@@ -145,11 +156,21 @@ class GhostWalk {
         if (!forecast_.given_reads.contains(array))
           forecast_.given_reads[array] = refusal_of(task, field, component, map, cells);
       }
-      for (const GhostMap::Zone& zone : map.zones()) {
-        if (!field.rotated || zone.kind != Ghosts::fixed || !intersects(zone.cells, cells)) continue;
-        WallReads& walls = forecast_.walls[read.field];
-        walls.arrays.insert(arrays.begin(), arrays.end());
-        add_new(walls.cells[component], intersection(zone.cells, cells));
+      note_walls(read.field, component, cells, state);
+    }
+  }
+
+  void note_walls(int field, int component, const Box& cells, Tracked& state) {
+    const std::set<int>& arrays = state.arrays[field];
+    for (const GhostMap::Zone& zone : state.ghosts[field][component].zones()) {
+      if (!swapped_.contains(field) || zone.kind != Ghosts::fixed || !intersects(zone.cells, cells)) continue;
+      WallReads& walls = forecast_.walls[field];
+      walls.arrays.insert(arrays.begin(), arrays.end());
+      add_new(walls.cells[component], intersection(zone.cells, cells));
+      const std::set<int> last = std::exchange(state.last_walls[field], arrays);
+      for (const int array : arrays) {
+        const bool is_renewed = state.called.erase(array) > 0;
+        walls.in_turn = walls.in_turn || (!last.empty() && last != std::set{array} && !is_renewed);
       }
     }
   }
@@ -182,7 +203,10 @@ class GhostWalk {
 
   void follow(const CallTask& call, Tracked& state) {
     join_ghosts(forecast_.at_calls.try_emplace(call.number, state.ghosts).first->second, state.ghosts);
-    for (const int field : call.writes) make_stale(state.ghosts[field]);
+    for (const int field : call.writes) {
+      make_stale(state.ghosts[field]);
+      state.called.insert(state.arrays[field].begin(), state.arrays[field].end());
+    }
   }
 
   void follow(const LoopTask& loop, Tracked& state) {
@@ -206,6 +230,7 @@ class GhostWalk {
   const Plan& plan_;
   GhostForecast& forecast_;
   Effects effects_;
+  std::set<int> swapped_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ namespace weft::detail {
 struct WallReads {
   std::set<int> arrays{};                   ///< each by the field that it holds when the run starts
   std::map<int, std::vector<Box>> cells{};  ///< by component
+  bool in_turn = false;  ///< it goes from one array to another, whose ghosts no call can have set in between
 };
 
 /// What some steps will do with the ghosts.

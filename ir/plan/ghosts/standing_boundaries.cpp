@@ -13,7 +13,11 @@ namespace {
 class BoundarySearch {
  public:
   BoundarySearch(const Plan& plan, const std::set<int>& fields, StepEnd end)
-      : plan_(plan), wanted_(fields), backward_(end == StepEnd::finish), array_of_(plan.fields.size()) {
+      : plan_(plan),
+        wanted_(fields),
+        backward_(end != StepEnd::start),
+        has_time_(end != StepEnd::finish_of_none),
+        array_of_(plan.fields.size()) {
     std::iota(array_of_.begin(), array_of_.end(), 0);
   }
 
@@ -65,7 +69,8 @@ class BoundarySearch {
       return changed_.contains(array_of_[contact.field]) || plan_.fields[contact.field].is_temporary();
     };
     const auto is_set = [&](const Input& input) {
-      if (!input.symbol || input.symbol->same_as(time_step_symbol())) return false;
+      if (!input.symbol) return false;
+      if (input.symbol->same_as(time_step_symbol())) return !has_time_;
       return changes_.opaque || changes_.writes.contains(input.symbol->identity());
     };
     if (task.boundary.get() == taken_ || !wanted_.contains(array_of_[task.halo->field]) ||
@@ -79,6 +84,7 @@ class BoundarySearch {
   const Plan& plan_;
   const std::set<int>& wanted_;
   bool backward_;
+  bool has_time_;
   std::vector<int> array_of_;  // each field's array, by the field that it holds at the end where the walk began
   std::set<int> changed_;      // arrays
   Effects changes_;

@@ -8,7 +8,11 @@
 
 namespace weft::detail {
 
-enum class StepEnd : std::uint8_t { start, finish };
+enum class StepEnd : std::uint8_t {
+  start,
+  finish,
+  finish_of_none,  ///< before step 0, where `time_step()` has no value
+};
 
 /// The boundary statements that would give these fields the same ghosts if they ran at that end of the step, since
 /// nothing in between changes what they read. They leave each array with its field.

@@ -1,6 +1,7 @@
 #include "weft/ir/plan/reference/boundary_rules.hpp"
 
 #include "weft/ir/kernel/body.hpp"
+#include "weft/ir/lower/literals.hpp"
 #include "weft/ir/program/formulas.hpp"
 
 namespace weft::detail {
@@ -44,6 +45,8 @@ struct GhostValues {
   [[nodiscard]] bool is_on(Wall wall) const { return 2 * ghost.layer == half_cells_to(wall); }
 
   [[nodiscard]] Expr on_wall(const Expr& value, Wall wall) const {
+    // The cast below is not the user's, so it does not excuse a number that the field cannot hold.
+    if (is_float(field.dtype) && value.node().op == Op::constant) literal_in(field.dtype, value.node().as<Scalar>());
     const Expr there = positioned(value, field, ghost.face, 0.5 * static_cast<double>(half_cells_to(wall)));
     return is_float(field.dtype) ? cast_to(loaded_type(field.dtype), there) : there;
   }

@@ -60,8 +60,10 @@ class TemporaryCheck {
     for (const Contact& contact : task.contacts) {
       const FieldPlan& field = plan_.fields[contact.field];
       if (contact.writes() || !field.is_temporary()) continue;
-      require(contact.field, contact.first_component, contact.end_component, from_before(task, contact, field.field),
-              task.label, written);
+      const Box cells = from_before(task, contact, field.field);
+      require(contact.field, contact.first_component, contact.end_component,
+              std::ranges::count(task.rings, contact.field) > 0 ? cells_to_compute(field, cells) : cells, task.label,
+              written);
     }
     for (const Contact& contact : task.contacts) {
       if (contact.mode != Mode::must_write || !plan_.fields[contact.field].is_temporary()) continue;

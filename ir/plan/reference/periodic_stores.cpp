@@ -27,10 +27,11 @@ bool stores_into_periodic_ghosts(const Plan& plan, const KernelTask& task, const
     if (!contact.offset && (straying & with_axis(axis)) != 0) return true;
     if (has_users_list(plan, task) && !is_absolute(plan, task, contact)) return true;  // its rows may lie anywhere
     if (!passes_face(cells, field.interior, 2 * axis) && !passes_face(cells, field.interior, 2 * axis + 1)) continue;
-    // A box that lies in the ghosts alone, or spans more than the period, means the ghosts themselves.
-    const bool straddles =
-        intersection(cells, field.interior).extent(axis) > 0 && cells.extent(axis) <= field.interior.extent(axis);
-    if (!contact.offset || !is_zero(*contact.offset) || straddles) return true;
+    // A box that spans more than the period means the ghosts themselves. So does one in the ghosts alone, but for a
+    // temporary, whose ghosts are not its own.
+    const bool names_owners = field.copied_around[axis] || intersection(cells, field.interior).extent(axis) > 0;
+    const bool is_one_turn = task.function.body().index_list || cells.extent(axis) <= field.interior.extent(axis);
+    if (!contact.offset || !is_zero(*contact.offset) || (names_owners && is_one_turn)) return true;
   }
   return false;
 }

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/contacts.hpp"
@@ -16,15 +17,20 @@
 namespace weft::detail {
 namespace {
 
+/// From the lower to the upper end.
+using Period = std::pair<std::int64_t, std::int64_t>;
+
 /// What a field, or all that a temporary is computed from, says about the ends of an axis.
 struct Ends {
-  std::optional<std::pair<std::int64_t, std::int64_t>> period{};
+  std::optional<Period> period{};
   bool has_rule = false;   ///< one that is not periodic
-  bool has_walls = false;  ///< fixed ghosts of a field that changes
+  bool changes = false;    ///< a field that has no boundary is written
+  bool has_walls = false;  ///< and its ghosts are read
 
   void add(const Ends& other) {
     if (!period) period = other.period;
     has_rule = has_rule || other.has_rule;
+    changes = changes || other.changes;
     has_walls = has_walls || other.has_walls;
   }
   [[nodiscard]] bool is_periodic() const { return period && !has_rule; }
@@ -33,7 +39,8 @@ struct Ends {
 
 class PeriodSearch {
  public:
-  PeriodSearch(Plan& plan, int axis) : plan_(plan), axis_(axis) {
+  PeriodSearch(Plan& plan, int axis, std::set<Period> periods)
+      : plan_(plan), axis_(axis), periods_(std::move(periods)) {
     for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
       if (task.halo) return;
       stages_.push_back(&task);
@@ -55,6 +62,7 @@ class PeriodSearch {
       learn_from_reader(task);
       learn_from_inputs(task);
     });
+    for (const KernelTask* task : stages_) check_one_kind(*task);
     std::set<int> copied;
     for (const KernelTask* task : stages_) {
       for_each_contact(*task, [&](const Contact& store, int /*dimension*/) {
@@ -77,12 +85,30 @@ class PeriodSearch {
   /// Visits those that move with the cell along the axis.
   template <class Visit>
   void for_each_contact(const KernelTask& task, const Visit& visit) const {
-    const std::vector<FieldUse>& uses = task.function.body().fields;
     for (const Contact& contact : task.contacts) {
-      const Field& field = plan_.fields[contact.field].field;
-      const std::optional<int> dimension = dimension_along(field, axis_);
-      if (dimension && (contact.offset || std::ranges::find(uses, field, &FieldUse::field)->by_offset))
-        visit(contact, *dimension);
+      if (const std::optional<int> dimension = moving_dimension(task, contact)) visit(contact, *dimension);
+    }
+  }
+
+  [[nodiscard]] std::optional<int> moving_dimension(const KernelTask& task, const Contact& contact) const {
+    const Field& field = plan_.fields[contact.field].field;
+    const bool moves =
+        contact.offset || std::ranges::find(task.function.body().fields, field, &FieldUse::field)->by_offset;
+    return moves ? dimension_along(field, axis_) : std::nullopt;
+  }
+
+  /// Visits each store into a temporary, with what its value is computed from.
+  template <class Visit>
+  void for_each_store(const KernelTask& task, const Visit& visit) {
+    const auto [known, is_new] = stores_.try_emplace(&task);
+    if (is_new) known->second = reads_by_store(plan_, task);
+    for (const auto& [store, reads] : known->second) {
+      if (!temporaries_.contains(store->field)) continue;
+      Ends inputs;
+      for (const Contact* read : reads) {
+        if (const std::optional<int> dimension = moving_dimension(task, *read)) inputs.add(ends_of(*read, *dimension));
+      }
+      visit(store->field, inputs);
     }
   }
 
@@ -93,6 +119,7 @@ class PeriodSearch {
     if (faces[2 * dimension].wraps())
       return {std::pair(field.interior.lower[dimension], field.interior.upper[dimension])};
     return {.has_rule = faces[2 * dimension].is_filled() || faces[2 * dimension + 1].is_filled(),
+            .changes = field.written,
             .has_walls = neighbours_read_.contains(field.family)};
   }
 
@@ -106,22 +133,36 @@ class PeriodSearch {
   }
 
   void learn_from_inputs(const KernelTask& task) {
-    Ends inputs;
-    for_each_contact(task, [&](const Contact& read, int dimension) {
-      if (!read.writes()) inputs.add(ends_of(read, dimension));
-    });
-    for_each_contact(task, [&](const Contact& store, int /*dimension*/) {
-      if (store.writes() && temporaries_.contains(store.field)) temporaries_[store.field].add(inputs);
-    });
+    for_each_store(task, [&](int number, const Ends& inputs) { temporaries_[number].add(inputs); });
   }
 
-  /// A temporary of coordinates, noise or constants is periodic if the stage that reads it is.
+  /// A temporary that no periodic field goes into is periodic if the stage that reads it is. One of coordinates, noise
+  /// and constants also is if neither of them says otherwise.
   void learn_from_reader(const KernelTask& task) {
     Ends all;
     for_each_contact(task, [&](const Contact& contact, int dimension) { all.add(ends_of(contact, dimension)); });
-    if (!all.is_periodic() || all.has_walls) return;
-    for_each_contact(task, [&](const Contact& read, int /*dimension*/) {
-      if (!read.writes() && temporaries_.contains(read.field)) temporaries_[read.field].add(all);
+    if (all.has_rule || all.has_walls) return;
+    for_each_contact(task, [&](const Contact& read, int dimension) {
+      const auto ends = temporaries_.find(read.field);
+      if (read.writes() || ends == temporaries_.end()) return;
+      const Box& cells = plan_.fields[read.field].interior;
+      const Period own(cells.lower[dimension], cells.upper[dimension]);
+      if (all.period) {
+        ends->second.add({all.period});
+      } else if (!ends->second.changes && periods_.contains(own)) {
+        ends->second.add({own});
+      }
+    });
+  }
+
+  /// Copying around is all or nothing for a temporary.
+  void check_one_kind(const KernelTask& task) {
+    for_each_store(task, [&](int number, const Ends& inputs) {
+      if (!inputs.is_periodic() || !temporaries_[number].has_rule || !neighbours_read_.contains(number) ||
+          repeats(task))
+        return;
+      fail("the temporary ", quote(plan_.fields[number].field.name()), " holds values that are periodic on axis ",
+           axis_, ", and others that come from a field with walls there; give each kind a temporary of its own");
     });
   }
 
@@ -145,7 +186,11 @@ class PeriodSearch {
       // Of n + 1 faces, the last is the first.
       const bool has_last_face =
           with_range(ring, dimension, ring.lower[dimension], ring.upper[dimension] + 1) == field.interior;
-      if (!is_copied || called_.contains(number) || !(has_last_face || field.field.options().shape.empty())) return;
+      if (!is_copied || !(has_last_face || field.field.options().shape.empty())) return;
+      if (called_.contains(number)) {
+        fail("the temporary ", quote(field.field.name()), " repeats after ", ring.extent(dimension), " cells on axis ",
+             axis_, ", so a call cannot have its ", field.interior.extent(dimension), "; give it that '.shape'");
+      }
       field.declared = field.declared.value_or(field.interior);
       field.interior = field.part = ring;
     }
@@ -155,10 +200,12 @@ class PeriodSearch {
 
   Plan& plan_;
   int axis_;
+  std::set<Period> periods_;
   std::vector<const KernelTask*> stages_;
   std::map<int, Ends> temporaries_;  // those that have no boundary of their own on the axis
   std::set<int> neighbours_read_;    // families that change
   std::set<int> called_;
+  std::map<const KernelTask*, std::vector<StoreInputs>> stores_;
 };
 
 /// For each field and component, the cells that have been copied around since it was last written.
@@ -222,12 +269,14 @@ void add_copies(const Plan& plan, Block& block) {
 
 void find_periodic_temporaries(Plan& plan) {
   for (int axis = 0; axis < limits::axes; ++axis) {
-    const auto is_periodic = [&](const FieldPlan& field) {
+    std::set<Period> periods;
+    for (const FieldPlan& field : plan.fields) {
       const std::optional<int> dimension = dimension_along(field.field, axis);
-      return dimension &&
-             std::ranges::any_of(field.faces, [&](const auto& faces) { return faces[2 * *dimension].wraps(); });
-    };
-    if (std::ranges::any_of(plan.fields, is_periodic)) PeriodSearch(plan, axis).run();
+      if (dimension &&
+          std::ranges::any_of(field.faces, [&](const auto& faces) { return faces[2 * *dimension].wraps(); }))
+        periods.emplace(field.interior.lower[*dimension], field.interior.upper[*dimension]);
+    }
+    if (!periods.empty()) PeriodSearch(plan, axis, std::move(periods)).run();
   }
 }
 

@@ -150,10 +150,11 @@ void confine_indices(const Plan& plan, KernelTask& task) {
       if (lower < upper && wraps_for(field, subscripts, axis)) {
         index = wrapped(cast_to(i64, index), lower, upper);
       } else if (field.ghost[axis] > 0 && !field.is_elastic()) {
-        const std::vector<Symbol>& bounds = window_for(plan, number, task).bounds;
-        index = within(index, bounds[2 * axis], bounds[2 * axis + 1], field.field.name(),
+        IndexWindow& window = window_for(plan, number, task);
+        window.axes[axis] = true;
+        index = within(index, window.bounds[2 * axis], window.bounds[2 * axis + 1], field.field.name(),
                        concat("on axis ", axis, " it must lie in ", lower, ':', upper,
-                              ", or in ghosts that are neither undefined nor stale"));
+                              ", or in a layer of ghosts of which none, corners included, is undefined or stale"));
       } else if (may_have_spare_cells(field, axis)) {
         index = within(index, lower, upper, field.field.name(),
                        concat("on axis ", axis, " it must lie in ", lower, ':', upper));

@@ -37,16 +37,25 @@ BOOST_AUTO_TEST_CASE(casts_denormals_and_true_zeros_and_infinities_are_not) {
   BOOST_CHECK_NO_THROW(create_kernel(h() = h() * 1e-10 * 1e10));
 }
 
-BOOST_AUTO_TEST_CASE(a_symbol_refuses_a_value_that_its_type_would_lose) {
+BOOST_AUTO_TEST_CASE(a_symbol_may_fade_to_zero_but_not_overflow) {
   const Field a("a", 1, {.dtype = f32});
   const Symbol single("single", f32), half("half", f16);
   BoundKernel bound = compile(create_kernel(a() = single + half))
                           .bind({{a, Array({1}, {.dtype = f32})}, {single, 1e-42}, {half, HUGE_VAL}});
-  WEFT_CHECK_REFUSED("'single'", bound.set(single, 1e-50));
   WEFT_CHECK_REFUSED("'half'", bound.set(half, 100'000));
   Simulation sim({a() = single}, Grid({1}));
   WEFT_CHECK_REFUSED("'single'", sim.set(single, 1e39));
+  sim.set(single, 1e-50);
+  BOOST_TEST(sim.get<double>(single) == 0);
+  WEFT_CHECK_REFUSED("1e-50", Simulation({fill_ghosts(a, Dirichlet{1e-50})}, Grid({1}), {.ghost = 1}));
   WEFT_CHECK_REFUSED("1e-50", sim.fill(a, 1e-50));
+}
+
+BOOST_AUTO_TEST_CASE(a_tensor_refuses_a_number_that_its_type_would_lose) {
+  LazyContext context;
+  const Tensor single = context.zeros({2}, f32);
+  WEFT_CHECK_REFUSED("1e-50 would become 0", single * 1e-50);
+  WEFT_CHECK_REFUSED("would become inf", single + 1e300);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
