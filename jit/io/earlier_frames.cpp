@@ -28,31 +28,39 @@ std::size_t first_overtaken(const std::vector<ListedFrame>& frames, const Newcom
   return frames.size();
 }
 
-/// A program that restores its fields by itself counts its steps from 0 again, but its time goes on from the end.
-bool takes_up_the_clock(const std::vector<ListedFrame>& frames, std::size_t staying, const Newcomer& newcomer) {
-  const bool is_at_end = staying == frames.size() || frames.back().time == newcomer.frame.time;
-  return newcomer.has_own_time && is_at_end && newcomer.frame.step <= frames.back().step;
-}
-
 }  // namespace
 
 std::size_t frames_that_stay(const std::string& path, const std::vector<ListedFrame>& frames, const Newcomer& newcomer,
                              bool is_in_use) {
   if (is_in_use && !newcomer.restart_step) {
-    fail("another run is writing the series ", quote(path), "; give each run a series of its own");
+    fail("another run is writing the series ", quote(path), "; give each run a series of its own",
+         newcomer.frame.step ? ", or to continue that run, call 'set_step' first" : "");
   }
   const std::size_t staying = first_overtaken(frames, newcomer);
-  if (frames.empty() || frames.back().run.empty() || (staying == 0 && !is_in_use)) return staying;
+  if (frames.empty() || (staying == 0 && !is_in_use)) return staying;
 
-  if (std::ranges::count(frames, newcomer.frame.grid, &ListedFrame::grid) == 0) {
-    fail("the series ", quote(path), " is of another run, on the cells ", frames.back().grid, " and not ",
-         newcomer.frame.grid, "; remove it, or choose another name");
+  const auto refuse = [&](const std::string& how, std::string_view remedy) {
+    fail("the series ", quote(path), " holds frames of another run, ", how, "; remove it or choose another name",
+         remedy);
+  };
+  // The first release did not note what a frame holds.
+  const auto none_has_its = [&](std::string ListedFrame::* what) {
+    return std::ranges::none_of(
+        frames, [&](const ListedFrame& frame) { return frame.run.empty() || frame.*what == newcomer.frame.*what; });
+  };
+  if (none_has_its(&ListedFrame::grid)) {
+    refuse(concat("on the cells ", frames.back().grid, " and not ", newcomer.frame.grid), "");
   }
-  const bool is_new_simulation = newcomer.frame.step && !newcomer.restart_step;
-  if (is_new_simulation && !takes_up_the_clock(frames, staying, newcomer)) {
-    fail("the series ", quote(path), " holds frames of another run, from before the time ", newcomer.frame.time,
-         "; remove it or choose another name, or to continue that run, call 'load_checkpoint' or 'set_step' first");
+  if (newcomer.restart_step) return staying;
+  if (newcomer.frame.step) {
+    refuse(concat("from before the time ", newcomer.frame.time),
+           ", or to continue that run, call 'load_checkpoint' or 'set_step' first");
   }
+  if (frames.back().step) {
+    refuse("which a Simulation saved",
+           ", or to continue that run, first save a frame of a Simulation after 'load_checkpoint' or 'set_step'");
+  }
+  if (none_has_its(&ListedFrame::fields)) refuse("with arrays of other names", "");
   return staying;
 }
 

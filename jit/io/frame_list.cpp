@@ -61,9 +61,22 @@ std::vector<ListedFrame> read_frame_list(const std::string& path) {
     }
     frames.push_back({*time, attribute_in(line, "file"), attribute_in(line, "run"),
                       number_from<std::int64_t>(attribute_in(line, "step")), attribute_in(line, "grid"),
-                      attribute_in(line, "fields")});
+                      attribute_in(line, "fields"), attribute_in(line, "timeline")});
   }
   return frames;
+}
+
+std::set<std::string> files_of_other_series(const std::filesystem::path& place) {
+  std::set<std::string> files;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(place.parent_path(), ignored)) {
+    if (!entry.path().native().ends_with(".pvd") || !entry.is_regular_file(ignored)) continue;
+    // The files that a link lists are those beside its target.
+    if (entry.path() == place || entry.is_symlink(ignored)) continue;
+    std::ifstream in(entry.path());
+    for (std::string line; std::getline(in, line);) files.insert(attribute_in(line, "file"));
+  }
+  return files;
 }
 
 std::string frame_list_text(const std::vector<ListedFrame>& frames) {
@@ -75,6 +88,7 @@ std::string frame_list_text(const std::vector<ListedFrame>& frames) {
     if (frame.step) text += fmt::format(R"( step="{}")", *frame.step);
     if (!frame.run.empty())
       text += fmt::format(R"( run="{}" grid="{}" fields="{}")", frame.run, frame.grid, frame.fields);
+    if (!frame.timeline.empty()) text += fmt::format(R"( timeline="{}")", frame.timeline);
     text += "/>\n";
   }
   return text.append(list_end);

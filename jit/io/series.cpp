@@ -27,6 +27,7 @@ namespace fs = std::filesystem;
 struct Tenure {
   std::string run{};
   std::optional<std::uint64_t> timeline{};  ///< unset while only arrays have been saved
+  std::optional<std::int64_t> step{};       ///< of the Simulation's last frame
   std::set<std::string> files{};            ///< that the run wrote
   std::weak_ptr<SeriesLock> lock{};         ///< which lives as long as the Simulation
   std::shared_ptr<SeriesLock> lock_of_arrays{};
@@ -72,20 +73,24 @@ class SeriesUpdate {
         place_(destination_of(path)),
         engine_(simulation != nullptr ? &engine_of(*simulation) : nullptr),
         tenure_(series_registry().tenures[place_]),
-        frames_(read_frame_list(path)) {
-    ListedFrame frame{.grid = concat(simulation != nullptr ? simulation->grid().whole() : arrays.front().whole),
-                      .fields = checksum_of_names(arrays)};
-    if (simulation != nullptr) frame.step = simulation->step();
-    frame.time = time.value_or(frame.step.value_or(std::ssize(frames_)));
-    continues_ = continues_tenure();
-    if (!continues_) begin_run({frame, time.has_value(), engine_ != nullptr ? engine_->restart_step() : std::nullopt});
-    if (engine_ == nullptr && continues_) frame.step = frames_.back().step;
-    frame.run = engine_ != nullptr ? name_of_run()
-                : continues_       ? tenure_.run
-                                   : fmt::format("{:08x}", std::random_device()());
+        found_(read_frame_list(path)),
+        continues_(continues_tenure()) {
+    frame_.grid = concat(simulation != nullptr ? simulation->grid().whole() : arrays.front().whole);
+    frame_.fields = checksum_of_names(arrays);
+    if (simulation != nullptr) frame_.step = simulation->step();
+    frame_.time = time.value_or(frame_.step.value_or(std::ssize(found_)));
+    if (simulation != nullptr) {
+      frame_.timeline = name_of_timeline(engine_->timeline());
+    } else if (continues_ && tenure_.timeline) {
+      frame_.timeline = name_of_timeline(*tenure_.timeline);
+      frame_.step = tenure_.step;
+    }
+    // A program may fork a child for each save, of which only the list tells.
+    const bool follows_child = engine_ != nullptr && !found_.empty() && found_.back().timeline == frame_.timeline;
+    continues_ || follows_child ? continue_run() : begin_run(time.has_value());
     name_ = free_name();
-    frame.file = xml_escaped(name_);
-    frames_.push_back(frame);
+    frame_.file = xml_escaped(name_);
+    list_frame();
     file_.emplace(place_.parent_path() / name_);
   }
 
@@ -95,6 +100,7 @@ class SeriesUpdate {
     const std::string text = frame_list_text(frames_);
     AtomicFile list(path_);
     list.write(text.data(), text.size());
+    if (read_frame_list(path_) != found_) refuse_second_writer();
     file_->commit();
     // The list names its frames relative to itself, and is read through the link too.
     std::error_code ignored;
@@ -107,30 +113,63 @@ class SeriesUpdate {
   }
 
  private:
-  [[nodiscard]] std::string name_of_run() const { return fmt::format("{:016x}", engine_->timeline()); }
+  static std::string name_of_timeline(std::uint64_t timeline) { return fmt::format("{:016x}", timeline); }
 
   [[nodiscard]] bool is_as_left() const {
-    return !frames_.empty() && frames_.back().run == tenure_.run && tenure_.files.contains(frames_.back().file);
+    return !found_.empty() && found_.back().run == tenure_.run && tenure_.files.contains(found_.back().file);
   }
 
-  /// Whether the frame follows those that its own run has saved from this process. Throws if that is too late.
+  [[noreturn]] void refuse_second_writer() const {
+    fail("another process is writing the series ", quote(path_),
+         "; let one save at a time, and give each run a series of its own");
+  }
+
+  /// Whether the frame is of the run that this process has been saving. Throws if that has lost the series.
   [[nodiscard]] bool continues_tenure() const {
-    const bool was_displaced = engine_ != nullptr && tenure_.displaced.contains(engine_->timeline());
-    const bool joins = engine_ == nullptr || (!tenure_.timeline && !engine_->restart_step());
-    const bool is_own = joins ? !tenure_.files.empty() && !frames_.empty() : tenure_.timeline == engine_->timeline();
-    if (!frames_.empty() && (is_own ? !is_as_left() : was_displaced)) {
+    const bool joins = engine_ == nullptr || !tenure_.timeline;
+    const bool is_own =
+        joins ? !tenure_.files.empty() && !found_.empty() : engine_->claims().contains(tenure_.lock.lock());
+    if (found_.empty() || (is_own && found_.back().run == tenure_.run)) return is_own;
+    const bool has_written = engine_ != nullptr && (tenure_.timeline == engine_->timeline() ||
+                                                    tenure_.displaced.contains(engine_->timeline()));
+    if (has_written || (joins && is_own && (engine_ == nullptr || !engine_->restart_step()))) {
       fail("another run has taken over the series ", quote(path_),
            " since this run's last frame; give each run a series of its own");
     }
-    return is_own;
+    return false;
   }
 
-  void begin_run(const Newcomer& newcomer) {
+  void continue_run() {
+    if (!found_.empty() && !is_as_left()) {
+      if (const auto held = tenure_.lock.lock()) held->release();
+      if (!first_lock_.acquire(path_)) refuse_second_writer();
+    }
+    frames_ = found_;
+    frame_.run = found_.empty() ? tenure_.run : found_.back().run;
+  }
+
+  void begin_run(bool has_own_time) {
     const bool is_in_use = is_as_left() ? tenure_.timeline && !tenure_.lock.expired() : !first_lock_.acquire(path_);
-    frames_ = read_frame_list(path_);  // as it is under the lock
-    // A program may fork a child for each save.
-    if (engine_ != nullptr && !frames_.empty() && frames_.back().run == name_of_run()) return;
+    frames_ = found_ = read_frame_list(path_);  // as it is under the lock
+    const Newcomer newcomer{frame_, has_own_time, engine_ != nullptr ? engine_->restart_step() : std::nullopt};
     frames_.resize(frames_that_stay(path_, frames_, newcomer, is_in_use));
+    frame_.run = fmt::format("{:08x}", std::random_device()());
+  }
+
+  /// A frame that a run computes again, after it was set back, takes the place of the old one.
+  void list_frame() {
+    const auto is_computed_again = [&](const ListedFrame& old) {
+      return old.timeline != frame_.timeline && old.time == frame_.time && old.step == frame_.step &&
+             old.fields == frame_.fields && old.grid == frame_.grid;
+    };
+    const auto old = std::ranges::find_if(frames_, is_computed_again);
+    // The last frame names the run that has the series.
+    const bool is_new_run = !frames_.empty() && frames_.back().run != frame_.run;
+    if (old == frames_.end() || is_new_run) {
+      frames_.push_back(frame_);
+    } else {
+      *old = frame_;
+    }
   }
 
   [[nodiscard]] fs::path beside_link(const std::string& name) const {
@@ -138,16 +177,24 @@ class SeriesUpdate {
     return fs::canonical(fs::absolute(path_, ignored).parent_path(), ignored) / name;
   }
 
+  /// A frame replaces only a plain file that no series lists and that is not of its own run.
   [[nodiscard]] std::string free_name() const {
+    const std::string prefix =
+        in_xml_characters((place_.extension() == ".pvd" ? place_.stem() : place_.filename()).string());
+    std::set<std::string_view> listed;
+    for (const ListedFrame& frame : frames_) listed.insert(frame.file);
+    std::optional<std::set<std::string>> listed_elsewhere;
     std::error_code ignored;
     for (std::size_t number = frames_.size();; ++number) {
-      const std::string name = fmt::format("{}_{:06}.vti", in_xml_characters(place_.stem().string()), number);
+      const std::string name = fmt::format("{}_{:06}.vti", prefix, number), in_list = xml_escaped(name);
+      if (listed.contains(in_list)) continue;
       const fs::path file = place_.parent_path() / name, beside = beside_link(name);
-      const bool is_listed = std::ranges::count(frames_, xml_escaped(name), &ListedFrame::file) > 0;
-      const bool is_own = continues_ && tenure_.files.contains(xml_escaped(name)) && fs::exists(file, ignored);
-      const bool is_hidden =
-          fs::exists(fs::symlink_status(beside, ignored)) && destination_of(beside) != destination_of(file);
-      if (!is_listed && !is_own && !is_hidden) return name;
+      if (fs::exists(fs::symlink_status(beside, ignored)) && destination_of(beside) != file) continue;
+      const fs::file_status status = fs::symlink_status(file, ignored);
+      if (!fs::exists(status)) return name;
+      if (!fs::is_regular_file(status) || (continues_ && tenure_.files.contains(in_list))) continue;
+      if (!listed_elsewhere) listed_elsewhere = files_of_other_series(place_);
+      if (!listed_elsewhere->contains(in_list)) return name;
     }
   }
 
@@ -166,10 +213,11 @@ class SeriesUpdate {
     }
     if (engine_ != nullptr) {
       tenure_.timeline = engine_->timeline();
+      tenure_.step = frame_.step;
       engine_->claims().insert(lock);
     }
-    tenure_.run = frames_.back().run;
-    tenure_.files.insert(frames_.back().file);
+    tenure_.run = frame_.run;
+    tenure_.files.insert(frame_.file);
     tenure_.lock = lock;
     tenure_.lock_of_arrays = tenure_.timeline ? nullptr : lock;
   }
@@ -179,9 +227,11 @@ class SeriesUpdate {
   fs::path place_;
   Engine* engine_;
   Tenure& tenure_;
-  std::vector<ListedFrame> frames_;
-  bool continues_ = false;
-  SeriesLock first_lock_;  // for the run's first save
+  std::vector<ListedFrame> found_;
+  bool continues_;
+  std::vector<ListedFrame> frames_;  // the list that replaces it
+  ListedFrame frame_;
+  SeriesLock first_lock_;  // for a list that this process did not write
   std::string name_;
   std::optional<AtomicFile> file_;
 };

@@ -1,11 +1,14 @@
 #include "weft/jit/io/series_lock.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <mutex>
+#include <set>
 #include <utility>
 
 namespace weft::detail {
@@ -16,7 +19,39 @@ bool is_file_at(int descriptor, const std::string& path) {
   return fstat(descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
 }
 
+struct LivingLocks {
+  std::mutex mutex;
+  std::set<SeriesLock*> all;
+};
+
+/// It is never destroyed, since locks may outlive it otherwise.
+LivingLocks& living_locks() {
+  static auto& living = *new LivingLocks;
+  return living;
+}
+
 }  // namespace
+
+SeriesLock::SeriesLock() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { living_locks().mutex.lock(); }, [] { living_locks().mutex.unlock(); }, disown_all_in_child);
+  const std::lock_guard turn(living_locks().mutex);
+  living_locks().all.insert(this);
+}
+
+SeriesLock::~SeriesLock() {
+  const std::lock_guard turn(living_locks().mutex);
+  release();
+  living_locks().all.erase(this);
+}
+
+// A lock lasts for as long as any copy of its descriptor is open.
+void SeriesLock::disown_all_in_child() {
+  for (SeriesLock* lock : living_locks().all) {
+    if (lock->descriptor_ >= 0) close(std::exchange(lock->descriptor_, -1));
+  }
+  living_locks().mutex.unlock();
+}
 
 bool SeriesLock::acquire(const std::string& path) {
   release();
@@ -45,7 +80,9 @@ void SeriesLock::move_to(AtomicFile& draft) {
 void SeriesLock::release() {
   if (is_file_at(descriptor_, stand_in_)) unlink(stand_in_.c_str());
   stand_in_.clear();
-  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  if (descriptor_ < 0) return;
+  flock(descriptor_, LOCK_UN);  // a child that has just been forked may not have closed its copy yet
+  close(std::exchange(descriptor_, -1));
 }
 
 }  // namespace weft::detail

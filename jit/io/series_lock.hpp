@@ -7,13 +7,14 @@
 namespace weft::detail {
 
 /// Tells other processes that a run which is still alive writes a series. It is a lock on the .pvd file, so it ends
-/// with its process, however that ends. On a file system without locks it tells nothing.
+/// with its process, however that ends, and a forked child has no share in it. On a file system without locks it tells
+/// nothing.
 class SeriesLock {
  public:
-  SeriesLock() = default;
+  SeriesLock();
   SeriesLock(const SeriesLock&) = delete;
   SeriesLock& operator=(const SeriesLock&) = delete;
-  ~SeriesLock() { release(); }
+  ~SeriesLock();
 
   /// Returns false if another has it. Where there is no file, an empty one stands in until it is replaced or released.
   [[nodiscard]] bool acquire(const std::string& path);
@@ -24,6 +25,8 @@ class SeriesLock {
   void release();
 
  private:
+  static void disown_all_in_child();
+
   int descriptor_ = -1;
   std::string stand_in_;
 };

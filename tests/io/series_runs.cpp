@@ -89,12 +89,14 @@ BOOST_AUTO_TEST_CASE(a_restart_replaces_the_frames_that_it_computes_again) {
         step_and_save(restarted, {times[saved]});
         return listed() == (std::ostringstream() << before.str() << times[saved] << ':' << start + 1 << ' ').str();
       };
-      BOOST_TEST(restarts(sim, 10));
+      Simulation next = counter();
+      BOOST_TEST(restarts(next, 10));
       BOOST_TEST(succeeds_elsewhere([&] {
         Simulation other = counter();
         return restarts(other, 20);
       }));
       CHECK_REFUSED("another run has taken over", step_and_save(sim, {9}));
+      CHECK_REFUSED("another run has taken over", step_and_save(next, {9}));
     }
   }
 }
@@ -151,12 +153,116 @@ BOOST_AUTO_TEST_CASE(a_rerun_starts_the_series_anew_and_never_adds_to_it) {
   BOOST_TEST(listed() == "1:21 2:22 ");
 }
 
-BOOST_AUTO_TEST_CASE(a_run_that_restores_itself_goes_on_from_the_last_time) {
-  for (const double start : {0, 2}) {
-    Simulation sim = counter(start);
-    step_and_save(sim, {start + 1, start + 2});
+BOOST_AUTO_TEST_CASE(a_later_time_alone_continues_no_series) {
+  BOOST_TEST(succeeds_elsewhere([&] {
+    Simulation sim = counter();
+    step_and_save(sim, {0.1, 0.2});
+    return true;
+  }));
+  Simulation rerun = counter(10), other({v() += 7}, Grid({2, 2}), {.jit = interpreter_jit()});
+  CHECK_REFUSED("'set_step'", step_and_save(rerun, {1}));
+  CHECK_REFUSED("'set_step'", io::save_frame(series, other, {}, {.time = 1}));
+  CHECK_REFUSED("which a Simulation saved", io::save_frame(series, {{"u", Array({2, 2})}}));
+  rerun.set_step(2);
+  step_and_save(rerun, {1});
+  BOOST_TEST(listed() == "0.1:1 0.2:2 1:12 ");
+  CHECK_REFUSED("'set_step'", io::save_frame(series, other, {}, {.time = 2}));
+}
+
+BOOST_AUTO_TEST_CASE(arrays_continue_only_a_series_of_their_names) {
+  BOOST_TEST(succeeds_elsewhere([&] {
+    save_array(1, {});
+    return true;
+  }));
+  CHECK_REFUSED("other names", io::save_frame(series, {{"b", Array({1})}}));
+  save_array(2, {});
+  BOOST_TEST(listed() == "0:1 1:2 ");
+}
+
+BOOST_AUTO_TEST_CASE(a_simulation_that_goes_backward_keeps_its_frames) {
+  Simulation sim = counter();
+  for (int k = 0; k < 3; ++k, sim.run(2)) io::save_checkpoint(state + std::to_string(k), sim);
+  for (int k = 2; k >= 0; --k) {
+    io::load_checkpoint(state + std::to_string(k), sim);
+    step_and_save(sim, {2.0 * k + 1});
   }
-  BOOST_TEST(listed() == "1:1 2:2 3:3 4:4 ");
+  for (const int k : {5, 3}) {
+    sim.set_step(k);
+    step_and_save(sim, {k + 1.0});
+  }
+  BOOST_TEST(listed() == "5:5 3:3 1:1 6:2 4:3 ");
+}
+
+BOOST_AUTO_TEST_CASE(a_simulation_that_rolls_back_replaces_only_what_it_saves_again) {
+  Simulation sim = counter();
+  step_and_save(sim, {1, 2, 3, 4});
+  sim.set_step(1);
+  step_and_save(sim, {2, 3});
+  io::save_frame(series, sim, {v});
+  BOOST_TEST(listed() == "1:1 2:5 3:6 4:4 3:-6 ");
+}
+
+BOOST_AUTO_TEST_CASE(forked_children_save_for_their_parent) {
+  for (const bool parent_starts : {true, false}) {
+    std::filesystem::remove(series);
+    Simulation sim = counter();
+    for (int k = 0; k < 4; ++k, sim.run()) {
+      const auto save = [&] {
+        io::save_frame(series, sim, {u});
+        return true;
+      };
+      BOOST_TEST((k == 3 || (k == 0 && parent_starts) ? save() : succeeds_elsewhere(save)));
+    }
+    BOOST_TEST(listed() == "0:0 1:1 2:2 3:3 ");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_idle_child_does_not_hold_the_series) {
+  std::array<int, 2> started{}, finished{};
+  BOOST_REQUIRE((pipe(started.data()) == 0 && pipe(finished.data()) == 0));
+  BOOST_TEST(succeeds_elsewhere([&] {
+    Simulation sim = counter();
+    step_and_save(sim, {1});
+    char byte = 0;
+    if (fork() == 0) {
+      close(finished[1]);
+      _exit(static_cast<int>(::write(started[1], &byte, 1) + ::read(finished[0], &byte, 1)));
+    }
+    _exit(::read(started[0], &byte, 1) == 1 ? 0 : 1);  // as if killed
+    return false;
+  }));
+  Simulation rerun = counter(10);
+  BOOST_CHECK_NO_THROW(step_and_save(rerun, {1}));
+  for (const int end : {started[0], started[1], finished[0], finished[1]}) close(end);
+  BOOST_TEST(listed() == "1:11 ");
+}
+
+BOOST_AUTO_TEST_CASE(a_frame_replaces_none_of_another_series) {
+  const auto run = [&](const std::string& name, double start) {
+    Simulation sim = counter(start);
+    io::save_frame(path(name), sim, {u});
+  };
+  std::filesystem::create_directory(path("far"));
+  std::filesystem::create_symlink("far/run.pvd", series);
+  run("run.pvd", 1);
+  std::filesystem::rename(series, path("link.pvd"));
+  run("run.pvd", 2);
+  std::filesystem::rename(series, path("kept.pvd"));
+  run("run.pvd", 3);
+  BOOST_TEST(listed("link.pvd") + listed("kept.pvd") + listed() == "0:1 0:2 0:3 ");
+  run("caf\xE9.pvd", 4);
+  run("caf%E9.pvd", 5);
+  BOOST_TEST(listed("caf\xE9.pvd") + listed("caf%E9.pvd") == "0:4 0:5 ");
+}
+
+BOOST_AUTO_TEST_CASE(a_removed_series_leaves_its_names_to_the_next) {
+  for (const double start : {0, 10}) {
+    std::filesystem::remove(series);
+    Simulation sim = counter(start);
+    step_and_save(sim, {1});
+  }
+  BOOST_TEST(listed() == "1:11 ");
+  BOOST_TEST(!std::filesystem::exists(path("run_000001.vti")));
 }
 
 BOOST_AUTO_TEST_CASE(a_run_spares_its_frames_when_their_list_is_moved_away) {
@@ -175,6 +281,8 @@ BOOST_AUTO_TEST_CASE(a_series_of_the_first_release_is_continued) {
 )";
   write("run.pvd", start + "<DataSet timestep=\"2\" file=\"run_000001.vti\"/>\r\n</Collection>\n</VTKFile>\n");
   Simulation sim = counter();
+  CHECK_REFUSED("frames of another run", step_and_save(sim, {2}));
+  sim.set_step(1);
   step_and_save(sim, {2});
   BOOST_TEST(read("run.pvd").starts_with(start + R"(<DataSet timestep="2" file="run_000001.vti" )"));
   BOOST_TEST(std::ranges::count(read("run.pvd"), '\n') == 7);
