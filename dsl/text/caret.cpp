@@ -55,9 +55,22 @@ std::optional<std::int64_t> exponent_in(std::string_view operand) {
   return decimal_literal(std::string_view(text).substr(0, end));
 }
 
+/// The same signs of a power where numbers go by name, as in `x ^ -n`, or in `b ^ n` after `auto b = 10`.
+bool is_power_by_names(const Value& left, const Value& right, CaretContext context) {
+  const auto* base = left.get<Scalar>();
+  if (right.get<Scalar>() == nullptr || (base == nullptr && context.may_be_saved)) return false;
+  const std::string exponent = squeezed(right.span.text().substr(0, nearby_bytes));
+  const std::string both = concat(left.span.text().substr(0, nearby_bytes), ' ', exponent);
+  if (both.find("0x") != std::string::npos || both.find("0X") != std::string::npos) return false;
+  if (exponent.starts_with('-') || exponent.starts_with("(-")) return true;
+  const bool works_on_bits = both.find_first_of("%&|~<>") != std::string::npos;
+  return base != nullptr && !works_on_bits && !context.is_in_loop &&
+         (base->as<double>() == 2 || base->as<double>() == 10);
+}
+
 }  // namespace
 
-void check_is_no_power(const Value& left, const Span& caret, const Value& right, bool may_be_saved) {
+void check_is_no_power(const Value& left, const Span& caret, const Value& right, CaretContext context) {
   const std::optional<std::int64_t> base = base_in(left.span.text()), exponent = exponent_in(right.span.text());
   const bool is_tight = left.span.end == caret.begin && caret.end == right.span.begin;
   const bool is_of_numbers = left.get<Scalar>() != nullptr && right.get<Scalar>() != nullptr;
@@ -65,9 +78,9 @@ void check_is_no_power(const Value& left, const Span& caret, const Value& right,
   const bool usual_exponent =
       exponent && (*exponent < 0 || *exponent == 2 || (is_tight && *exponent > 2 && *exponent < 10));
   const bool has_two_literals = base && exponent && (is_tight || is_of_numbers);
-  const bool is_power = may_be_saved ? has_two_literals && (usual_base || usual_exponent)
-                                     : has_two_literals || usual_base || usual_exponent;
-  if (!is_power) return;
+  const bool is_power = context.may_be_saved ? has_two_literals && (usual_base || usual_exponent)
+                                             : has_two_literals || usual_base || usual_exponent;
+  if (!is_power && !is_power_by_names(left, right, context)) return;
   fail_at(caret, "'^' is the exclusive or of bits; for a power, write pow(a, b) or a number like 1e-3, and for bits, ",
           "write the numbers beside it in hexadecimal, as in n ^ 0x2");
 }

@@ -5,8 +5,12 @@
 
 namespace weft::detail::text {
 
-/// Throws if `left ^ right` reads as a power, as `10^-3` and `x^2` do. `may_be_saved` says that Weft may have written
-/// the text, which spells any exclusive or of formulas with a `^` between blanks.
-void check_is_no_power(const Value& left, const Span& caret, const Value& right, bool may_be_saved);
+struct CaretContext {
+  bool may_be_saved = false;  ///< by Weft, which spells any exclusive or of formulas with a `^` between blanks
+  bool is_in_loop = false;    ///< where a name takes many numbers in turn, so that 2 or 10 among them says nothing
+};
+
+/// Throws if `left ^ right` reads as a power, as `10^-3` and `x^2` do.
+void check_is_no_power(const Value& left, const Span& caret, const Value& right, CaretContext context);
 
 }  // namespace weft::detail::text

@@ -1,6 +1,7 @@
 #include "weft/dsl/text/operation.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/float_mode.hpp"
@@ -36,6 +37,15 @@ std::optional<Scalar> exact_integer(Op op, WideInt a, WideInt b, const Span& whe
   return result > INT64_MAX ? Scalar(static_cast<std::uint64_t>(result)) : Scalar(static_cast<std::int64_t>(result));
 }
 
+/// As in a formula, numbers do not become 0 or infinity for want of range.
+void check_range(Op op, std::span<const Scalar> operands, Scalar result, const Span& where) {
+  const auto is_ordinary = [](Scalar number) { return number.as<double>() != 0 && std::isfinite(number.as<double>()); };
+  if (result.dtype() != f64 || !std::ranges::all_of(operands, is_ordinary)) return;
+  const bool only_scales = op == Op::mul || op == Op::div || op == Op::pow;
+  if (!std::isinf(result.as<double>()) && (result.as<double>() != 0 || !only_scales)) return;
+  fail_at(where, excerpt(where.text()), " would become ", result, " in 'f64'; scale the problem, or write ", result);
+}
+
 std::optional<Scalar> fold_numbers(Op op, std::span<const Value> operands, const Span& where) {
   std::array<Scalar, 3> numbers{};
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -45,7 +55,9 @@ std::optional<Scalar> fold_numbers(Op op, std::span<const Value> operands, const
   const auto any_is = [&](DType type) { return std::ranges::count(numbers, type, &Scalar::dtype) > 0; };
   const auto computed_in = [&](DType type) {
     const FloatModeScope mode(false);
-    return evaluate(op, numbers[0].cast(type), numbers[1].cast(type), numbers[2].cast(type));
+    const Scalar result = evaluate(op, numbers[0].cast(type), numbers[1].cast(type), numbers[2].cast(type));
+    check_range(op, std::span(numbers).first(operands.size()), result, where);
+    return result;
   };
   switch (info(op).kind) {
     case OpKind::special: return std::nullopt;

@@ -133,6 +133,7 @@ void Parser::loop(std::vector<Value>& results) {
   }
 
   const Lexer body = *this;
+  ++open_loops_;
   for (std::int64_t pass = begin; pass < end; ++pass) {
     rewind(body);
     spend(static_cast<std::int64_t>(name.text.size()));
@@ -142,6 +143,7 @@ void Parser::loop(std::vector<Value>& results) {
     close(opening);
     scope_.forget(name.text);
   }
+  --open_loops_;
 }
 
 void Parser::skip_block() {
@@ -186,7 +188,7 @@ Value Parser::binary(int lowest_precedence) {
     if (about == nullptr || about->precedence < lowest_precedence) return left;
     const Span mark = take().span;
     const Value right = binary(about->precedence + 1);
-    if (about->op == Op::bit_xor) check_is_no_power(left, mark, right, may_be_saved_);
+    if (about->op == Op::bit_xor) check_is_no_power(left, mark, right, {may_be_saved_, open_loops_ > 0});
     left = operate(about->op, std::array{left, right}, left.span.through(right.span));
   }
 }

@@ -52,6 +52,7 @@ class Parser : public Lexer {
 
   Scope& scope_;
   int depth_ = 0;
+  int open_loops_ = 0;
   bool may_be_saved_ = false;
 };
 

@@ -59,6 +59,27 @@ BOOST_AUTO_TEST_CASE(a_caret_that_reads_as_a_power_is_refused) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_power_of_named_numbers_is_refused_too) {
+  const std::string start = "field y: f64[1D]; auto b = 10; auto n = 3; auto m = -3\n";
+  for (const char* power :
+       {"y() = b ^ -n", "y() = b^n", "y() = b ^ m", "y() = coord(0) ^ (-n)", "for q in 1:3 { n += b ^ -q }"}) {
+    WEFT_CHECK_REFUSED("for a power", parse_script(start + power));
+  }
+  for (const char* bits : {"y() = b ^ 0x3", "y() = b ^ ~n", "for q in 0:12 { n += q ^ 1 }; y() = n"}) {
+    BOOST_TEST(parse_script(start + bits).kernel.has_value(), bits);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(numbers_are_not_folded_to_zero_or_infinity) {
+  const std::string start = "field u, y: f64[1D]\ny() = u() * ";
+  for (const char* lost : {"(1e-200*1e-200)", "(1e200*1e200)", "pow(10.0, -400)", "(1e-200/1e200)", "exp(1000)"}) {
+    WEFT_CHECK_REFUSED("would become", parse_script(start + lost));
+  }
+  for (const char* exact : {"(0*1e-200)", "(1.5 - 1.5)", "(2 * inf)", "(1 / 0.0)", "log(1)", "(1e-160*1e-160)"}) {
+    BOOST_TEST(parse_script(start + exact).kernel.has_value(), exact);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_saved_exclusive_or_keeps_its_meaning) {
   const Field n("n", 1, {.dtype = i32}), m("m", 1, {.dtype = i32});
   const KernelFunction function = create_kernel(m() = (n() ^ 2) + (10 ^ n()) + (Expr(10) ^ -3) + (n() * 2 ^ 2));

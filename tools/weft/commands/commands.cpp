@@ -89,8 +89,7 @@ void perform(const Request& request, const Source& source) {
   const std::string text =
       request.command == "devices" ? list_devices(request) : commands.at(request.command)(request, source);
   if (request.command == "show" && !request.output.empty()) {
-    detail::write_file(request.output,
-                       request.form == "binary" || request.json ? text : signed_for(request.output, text));
+    detail::write_file(request.output, signed_for(request, text));
     return;
   }
   std::cout << text;

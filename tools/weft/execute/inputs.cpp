@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "tools/weft/execute/integer_division.hpp"
+#include "weft/ir/core/float_range.hpp"
 #include "weft/ir/formula/expr_node.hpp"
 
 namespace weft::tool {
@@ -19,6 +20,13 @@ bool names_a_file(const std::string& value) {
       has_ending && value.find('(') == std::string::npos && std::isalpha(static_cast<unsigned char>(value[0])) != 0;
   return like_a_path || like_a_name || ending == ".npy" || ending == ".npz" ||
          (has_ending && std::filesystem::exists(value, ignored));
+}
+
+/// The library lets a symbol's value fade to 0, as data does, but the tool's values are typed in.
+void check_literal(const Symbol& symbol, DType dtype, Scalar value) {
+  if (!detail::is_lost_in(dtype, value)) return;
+  fail("symbol ", quote(symbol.name()), " is of type ", dtype, ", in which ", value, " would become ",
+       value.cast(dtype), "; give the symbol a wider type, or scale the problem");
 }
 
 }  // namespace
@@ -76,12 +84,13 @@ Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings,
     } else if (file) {
       files_.push_back(open(*field, *file, script));
     } else {
-      formulas_.emplace_back(*field, detail::text::as<Expr>(subject.evaluate(name, given)));
+      formulas_.push_back({*field, detail::text::as<Expr>(subject.evaluate(name, given)), given});
     }
   }
   for (const auto& preset : script.values) {
-    if (!value(preset.first)) values_.push_back(preset);
+    if (std::ranges::count(names_, preset.first.name()) == 0) values_.push_back(preset);
   }
+  for (const auto& [symbol, number] : values_) check_literal(symbol, symbol.dtype().value_or(f64), number);
 }
 
 std::optional<Array> Inputs::array(const Field& field, DType dtype) const {
@@ -99,18 +108,21 @@ std::optional<Array> Inputs::array(const Field& field, DType dtype) const {
 }
 
 std::optional<Expr> Inputs::formula(const Field& field, DType dtype) const {
-  const auto found = std::ranges::find(formulas_, field, &std::pair<Field, Expr>::first);
+  const auto found = std::ranges::find(formulas_, field, &Formula::field);
   if (found == formulas_.end()) return std::nullopt;
-  if (integer_division_ends_in_float(found->second, dtype)) {
-    fail("the value of ", quote(field.name()), " divides integers, which drops the fraction, and makes a float of the ",
-         "result; write coord(0) / 8.0 for a fraction, or floor_div(coord(0), 8) to round down");
+  if (integer_division_ends_in_float(found->value, dtype)) {
+    fail("the value ", detail::text::excerpt(found->text), " of ", quote(field.name()),
+         " divides integers, which drops the fraction, and makes a float of the result; for a fraction, give one side ",
+         "of the '/' a decimal point or a cast(f64, ...), and to round down, write floor_div(a, b)");
   }
-  return found->second;
+  return found->value;
 }
 
-std::optional<Scalar> Inputs::value(const Symbol& symbol) const {
+std::optional<Scalar> Inputs::value(const Symbol& symbol, DType dtype) const {
   const auto found = std::ranges::find_if(values_, [&](const auto& entry) { return entry.first.same_as(symbol); });
-  return found == values_.end() ? std::nullopt : std::optional(found->second);
+  if (found == values_.end()) return std::nullopt;
+  check_literal(symbol, dtype, found->second);
+  return found->second;
 }
 
 std::optional<Index> Inputs::size(const Subject& subject) const {
@@ -145,7 +157,7 @@ std::optional<Index> Inputs::size_among(const Subject& subject, const std::vecto
 }
 
 void Inputs::check_used(std::vector<std::string> names) const {
-  for (const auto& [field, formula] : formulas_) {
+  for (const auto& [field, formula, text] : formulas_) {
     for (const Expr& part : detail::post_order({&formula, 1})) {
       if (const auto* symbol = std::get_if<Symbol>(&part.node().payload)) names.push_back(symbol->name());
     }

@@ -28,8 +28,8 @@ class Inputs {
   [[nodiscard]] std::optional<Array> array(const Field& field, DType dtype) const;
   [[nodiscard]] std::optional<Expr> formula(const Field& field, DType dtype) const;
 
-  /// The command line's, or else the text's.
-  [[nodiscard]] std::optional<Scalar> value(const Symbol& symbol) const;
+  /// The command line's, or else the text's. Throws if `dtype` holds it only as 0 or infinity.
+  [[nodiscard]] std::optional<Scalar> value(const Symbol& symbol, DType dtype) const;
   [[nodiscard]] const std::vector<std::pair<Symbol, Scalar>>& values() const { return values_; }
 
   /// The size that --size and the files agree on, if they tell it.
@@ -47,6 +47,12 @@ class Inputs {
     mutable std::optional<Array> array{};  ///< read once the field's type is known
   };
 
+  struct Formula {
+    Field field;
+    Expr value;
+    std::string text;
+  };
+
   static File open(const Field& field, const DataFile& given, const Script& script);
 
   static std::optional<Index> size_among(const Subject& subject, const std::vector<File>& files);
@@ -54,7 +60,7 @@ class Inputs {
   std::int64_t ghost_;
   std::vector<std::string> names_;
   std::vector<File> files_;
-  std::vector<std::pair<Field, Expr>> formulas_;
+  std::vector<Formula> formulas_;
   std::vector<std::pair<Symbol, Scalar>> values_;
 };
 

@@ -59,7 +59,9 @@ bool integer_division_ends_in_float(const Expr& formula, DType stored) {
     if (takes_quotient && own == Quantity::real) return true;
     const bool counts = node.op == Op::input &&
                         std::ranges::any_of(counters, [&](const Symbol& k) { return k.same_as(node.as<Symbol>()); });
-    quantities[&node] = counts || info(node.op).kind == OpKind::comparison ? Quantity::integer : own;
+    const OpKind kind = info(node.op).kind;
+    const bool is_for_integers = (kind == OpKind::integer || kind == OpKind::bitwise) && own != Quantity::real;
+    quantities[&node] = counts || is_for_integers || kind == OpKind::comparison ? Quantity::integer : own;
   }
   return is_float(stored) && quantities.at(&formula.node()) == Quantity::quotient;
 }

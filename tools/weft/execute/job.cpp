@@ -26,7 +26,7 @@ Expr random_values(const Field& field, DType type, int seed) {
 }
 
 Scalar value_for(const Inputs& inputs, const Symbol& symbol, DType type, Purpose purpose) {
-  if (const std::optional<Scalar> value = inputs.value(symbol)) return *value;
+  if (const std::optional<Scalar> value = inputs.value(symbol, type)) return *value;
   if (purpose == Purpose::timing && is_float(type)) return 0.125;
   fail("symbol ", quote(symbol.name()), " has no value; give ", symbol.name(), "=NUMBER");
 }
@@ -194,7 +194,7 @@ class ProgramJob final : public Job {
     for (const Symbol& symbol : simulation_->symbols()) names.push_back(symbol.name());
     inputs.check_used(names);
     for (const detail::SymbolPlan& symbol : std::vector(simulation_->plan().symbols)) {
-      if (!symbol.is_input && !inputs.value(symbol.symbol)) continue;
+      if (!symbol.is_input && !inputs.value(symbol.symbol, symbol.dtype)) continue;
       simulation_->set(symbol.symbol, value_for(inputs, symbol.symbol, symbol.dtype, purpose));
     }
     const OffloadPlan offload = find_offload_variables(*script.program);
