@@ -10,6 +10,7 @@
 #include <mutex>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/io/earlier_frames.hpp"
@@ -168,7 +169,11 @@ class SeriesUpdate {
     if (old == frames_.end() || is_new_run) {
       frames_.push_back(frame_);
     } else {
-      *old = frame_;
+      // What followed from the old frame is an abandoned future.
+      const ListedFrame replaced = std::exchange(*old, frame_);
+      std::erase_if(frames_, [&](const ListedFrame& later) {
+        return later.timeline == replaced.timeline && later.step > replaced.step;
+      });
     }
   }
 

@@ -64,10 +64,6 @@ time 2 bounds 1 1.5 0 0 0 3
 <ρ> & "u" double 1 : 110 111 112 113
 v float 2 : 0 0.5 -1 0.5 -2 0.5 -3 0.5
 odd unsigned char 1 : 0 1 0 1
-time 3 bounds 1 1.5 0 0 0 3
-<ρ> & "u" double 1 : 20 21 22 23
-v float 2 : 0 0.5 -1 0.5 -2 0.5 -3 0.5
-odd unsigned char 1 : 0 1 0 1
 time 2.5 bounds -3 -2 0 0 0 0
 labels double 1 : 97 98
 )");

@@ -193,13 +193,13 @@ BOOST_AUTO_TEST_CASE(a_simulation_that_goes_backward_keeps_its_frames) {
   BOOST_TEST(listed() == "5:5 3:3 1:1 6:2 4:3 ");
 }
 
-BOOST_AUTO_TEST_CASE(a_simulation_that_rolls_back_replaces_only_what_it_saves_again) {
+BOOST_AUTO_TEST_CASE(a_simulation_that_saves_a_frame_again_drops_what_followed_from_it) {
   Simulation sim = counter();
   step_and_save(sim, {1, 2, 3, 4});
   sim.set_step(1);
   step_and_save(sim, {2, 3});
   io::save_frame(series, sim, {v});
-  BOOST_TEST(listed() == "1:1 2:5 3:6 4:4 3:-6 ");
+  BOOST_TEST(listed() == "1:1 2:5 3:6 3:-6 ");
 }
 
 BOOST_AUTO_TEST_CASE(forked_children_save_for_their_parent) {
