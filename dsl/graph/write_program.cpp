@@ -51,10 +51,11 @@ class ProgramWriter {
         for (const Job& job : storing_jobs(graph_, id)) job.kind == Job::Kind::reduce ? reduce(job) : store(job);
       }
     }
-    // Last, so that kernels need not wait for the host. Meanwhile a subscript that is out of range is clamped.
+    // Last, so that kernels need not wait for the host. Meanwhile a subscript that is out of range is clamped, so
+    // the kernels need no checks of their own.
     statements_.insert(statements_.end(), verdicts_.begin(), verdicts_.end());
-    return {Program(std::move(statements_), {.math = Math::Strict}), handles_.fields(), handles_.symbols(),
-            std::move(checked_ahead_)};
+    return {Program(std::move(statements_), {.math = Math::Strict, .checked = false}), handles_.fields(),
+            handles_.symbols(), std::move(checked_ahead_)};
   }
 
  private:

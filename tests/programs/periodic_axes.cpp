@@ -166,6 +166,10 @@ BOOST_AUTO_TEST_CASE(ghosts_follow_the_nodes_that_a_wall_sets) {
 BOOST_AUTO_TEST_CASE(a_period_of_one_node_too_many_is_refused) {
   const Field nodes("nodes", 1, {.shape = {9}}), cells("cells", 1, {.shape = {8}});
   WEFT_CHECK_REFUSED("the last node is the first", simulate({fill_ghosts(nodes, Periodic{}), nodes() = 1}, {8}));
+  Simulation cycle = simulate({fill_ghosts(nodes, Periodic{}), cells() = nodes.at(time_step())}, {8});
+  cycle.fill(nodes, coord(0));
+  cycle.run(12);
+  BOOST_TEST(cycle.max(cells()) == 2);
   const Field fine("fine", 1);
   WEFT_CHECK_REFUSED("but 'fine' has 16", simulate({fine() = 1, fill_ghosts(fine, Periodic{}),
                                                     nodes() = fine.at(2 * coord(0)), fill_ghosts(nodes, Periodic{})},

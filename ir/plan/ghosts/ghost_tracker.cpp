@@ -87,6 +87,20 @@ Box readable_box(const FieldPlan& field, const FieldGhosts& ghosts, std::bitset<
   return box;
 }
 
+/// Where the Program itself has replaced the user's value in one array, the others cannot be expected to agree.
+void leave_out_stored_walls(const Plan& plan, const GhostState& start, GhostForecast& forecast) {
+  for (auto& [number, reads] : forecast.walls) {
+    for (std::size_t member = 0; member < start.size(); ++member) {
+      if (plan.fields[member].family != plan.fields[number].family) continue;
+      for (auto& [component, boxes] : reads.cells) {
+        for (const auto& [cells, kind] : start[member][component].zones()) {
+          if (kind == Ghosts::stored) boxes = without(std::move(boxes), cells);
+        }
+      }
+    }
+  }
+}
+
 class GhostWalk {
  public:
   GhostWalk(const Plan& plan, GhostForecast& forecast)
@@ -245,6 +259,7 @@ std::shared_ptr<const GhostForecast> GhostTracker::forecast(const GhostState& st
   }
   const auto forecast = std::make_shared<GhostForecast>();
   GhostWalk(plan_, *forecast).repeat(plan_.reference, steps, state);
+  leave_out_stored_walls(plan_, start, *forecast);
 
   // Short runs go round a few states. Those that share their maps are found again at once.
   constexpr std::size_t most_known = 12;

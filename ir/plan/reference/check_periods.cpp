@@ -29,11 +29,11 @@ void check_kernel(const Plan& plan, const KernelTask& task, int axis) {
   std::map<std::int64_t, const FieldPlan*> by_period;
   for (const FieldUse& use : task.function.body().fields) {
     const FieldPlan& field = plan.fields[plan.number_of(use.field)];
-    if (const auto period = field.by_offset ? period_of(field, axis) : std::nullopt) by_period[*period] = &field;
+    if (const auto period = period_of(field, axis)) by_period[*period] = &field;
   }
   for (const auto& [period, field] : by_period) {
     for (const std::int64_t cells : {period - 1, 2 * (period - 1)}) {
-      if (period > 2 && by_period.contains(cells))
+      if (period > 2 && field->by_offset && by_period.contains(cells))
         refuse_period(*field, axis, quote(by_period.at(cells)->field.name()), cells);
     }
   }

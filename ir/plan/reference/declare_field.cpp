@@ -98,7 +98,7 @@ void declare_fields(Plan& plan, const PlanRequest& request, const KernelFunction
   for (const FieldUse& use : function.body().fields) {
     FieldPlan& entry = plan.fields[declare_field(plan, request, use.field, use.dtype)];
     entry.written = entry.written || use.written;
-    entry.by_offset = entry.by_offset || use.by_offset;
+    entry.by_offset = entry.by_offset || (use.by_offset && (request.outer == nullptr || entry.is_temporary()));
   }
 }
 

@@ -114,8 +114,17 @@ void keep_within_reach(const Plan& plan, KernelTask& task) {
 }
 
 /// Whether the field's array may have cells that the Program cannot count on. The kernel checks the array's own ends.
-bool may_have_spare_cells(const FieldPlan& field, int axis) {
-  return field.halo[axis] > 0 || field.is_temporary() || (!field.given && (field.by_offset || field.rotated));
+bool may_have_spare_cells(const Plan& plan, const FieldPlan& field, int axis) {
+  const auto is_periodic = [](const FieldPlan& other) {
+    return std::ranges::any_of(other.faces,
+                               [](const auto& faces) { return std::ranges::any_of(faces, &FacePlan::wraps); });
+  };
+  const auto lends_ghosts = [&](const FieldPlan& other) {
+    return field.is_temporary() && other.is_temporary() && other.interior == field.interior && other.halo[axis] > 0;
+  };
+  const bool may_get_halo = !field.given && (field.by_offset || field.rotated || field.is_temporary()) &&
+                            (plan.grid.sharing() != nullptr || std::ranges::any_of(plan.fields, is_periodic));
+  return field.halo[axis] > 0 || may_get_halo || std::ranges::any_of(plan.fields, lends_ghosts);
 }
 
 IndexWindow& window_for(const Plan& plan, int number, KernelTask& task) {
@@ -155,7 +164,7 @@ void confine_indices(const Plan& plan, KernelTask& task) {
         index = within(index, window.bounds[2 * axis], window.bounds[2 * axis + 1], field.field.name(),
                        concat("on axis ", axis, " it must lie in ", lower, ':', upper,
                               ", or in a layer of ghosts of which none, corners included, is undefined or stale"));
-      } else if (may_have_spare_cells(field, axis)) {
+      } else if (may_have_spare_cells(plan, field, axis)) {
         index = within(index, lower, upper, field.field.name(),
                        concat("on axis ", axis, " it must lie in ", lower, ':', upper));
       } else {
