@@ -131,6 +131,7 @@ BOOST_AUTO_TEST_CASE(a_report_comes_once_and_names_a_cell_of_many_axes) {
   Expr shared = weights[where_from()];
   for (int term = 0; term < 20; ++term) shared = shared * shared / (shared + term);
   std::vector<Assignment> stores;
+  stores.reserve(19);
   for (int q = 0; q < 19; ++q) stores.push_back(f()[q] = shared + q);
   const BoundKernel bound = build(stores).bind({{where_from, from}, {f, populations}});
   WEFT_CHECK_REFUSED("cell (66, 4, 3)", bound(), populations.read<double>());

@@ -11,7 +11,7 @@ namespace weft::tool {
 std::string schedule_text(const Part& part);
 
 /// The IR after `unroll`, `emit` or `cleanup`, which only the CPU has.
-std::string ir_after(const Part& part, const std::string& pass);
+std::string ir_after(const Part& given, const std::string& pass);
 
 /// HIP or CUDA, as the jit compiles it.
 std::string gpu_source(const Part& part);
