@@ -177,7 +177,8 @@ Tensor Tensor::with(const Selection& selection, const Tensor& value) const {
         "'with' takes integers and slices, but no tensor of indices; scatter with a kernel and 'apply_kernel'");
   }
   Tensor source = detail::promoted_to(dtype(), value);
-  while (source.rank() > picked.shape.size() && source.shape()[0] == 1) source = source[0];
+  const Selection first(std::vector{0});
+  while (source.rank() > picked.shape.size() && source.shape()[0] == 1) source = source[first];
   source = detail::spread_over("with", source, picked.shape);
   if (source.size() == 0) return *this;
   const auto [part, piece] = detail::as_piece(source, picked.window);

@@ -127,10 +127,16 @@ std::int64_t Engine::advance(Simulation& self, std::int64_t steps, std::int64_t 
   walls_.check(*main_, *ahead);
   set_by_calls_.clear();
   is_between_steps_ = false;
+  const GhostState start = ghosts_;
+  const std::int64_t first = symbols_.step();
   try {
     execute(self, *main_, *ahead, stretch, Clock::advances);
   } catch (...) {
-    if (main_->has_started() && !is_between_steps_) torn_.tear(program_, plan(), symbols_.step(), set_by_calls_);
+    if (is_between_steps_) {
+      ghosts_ = main_->forecast(start, symbols_.step() - first)->after;
+    } else if (main_->has_started()) {
+      torn_.tear(program_, plan(), symbols_.step(), set_by_calls_);
+    }
     throw;
   }
   return stretch;

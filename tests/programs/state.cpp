@@ -82,7 +82,10 @@ BOOST_AUTO_TEST_CASE(a_call_that_throws_before_anything_has_changed_leaves_whole
   const auto look = [&](Simulation& sim) {
     if (sim.step() == 2 && std::exchange(stops, false)) throw Error("stop");
   };
-  Simulation sim = simulate({call("look", look, {}), u() += 1}, {2});
+  const Field next("next", 1);
+  Simulation sim = simulate(
+      {call("look", look, {.reads = {u}}), next() = u(1) + 1, swap_buffers(u, next), fill_ghosts(u, Periodic{})}, {2});
+  sim.fill(u, 0, Region::All);
   WEFT_CHECK_REFUSED("stop", sim.run(5));
   sim.run();
   BOOST_TEST(sim.max(u()) == 3);
