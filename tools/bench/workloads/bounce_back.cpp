@@ -85,11 +85,9 @@ Report bounce_back(const Settings& settings) {
     config.index_field = cells;
     config.assume_independent = true;  // links read fluid cells and write solid ones
     const Kernel reflect = compile(create_kernel({f(dx[q()], dy[q()], dz[q()])[18 - q()] = f()[q()]}, config));
-    // The lists are Weft's own, so a call need not look whether they have changed.
-    const Array rows({count}, {.dtype = i32, .components = {3}, .layout = Layout::Interleaved});
-    rows.copy_from(View(links.cells.data(), {count}, {.order = Order::C, .components = {3}}));
-    return populations.weft(
-        reflect.bind({{f, populations.array()}, {cells, rows}, {q, Array::copy_of(View(links.directions))}}));
+    return populations.weft(reflect.bind({{f, populations.array()},
+                                          {cells, View(links.cells.data(), {count, 3}, {.order = Order::C})},
+                                          {q, View(links.directions.data(), {count})}}));
   });
   lineup.add(populations.plain());
   return lineup.run(standard, 0);
