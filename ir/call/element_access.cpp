@@ -30,15 +30,6 @@ std::vector<ElementAccess> element_accesses(const Body& body) {
   return accesses;
 }
 
-Index numbered_cell(const Box& box, std::int64_t number) {
-  Index cell = box.lower;
-  for (int axis = 0; axis < box.rank(); ++axis) {
-    cell[axis] += number % box.extent(axis);
-    number /= box.extent(axis);
-  }
-  return cell;
-}
-
 std::string describe_cell(const Body& body, const Index& cell) {
   if (!body.index_list) return concat("cell ", cell);
   return concat("row ", cell[0], " of ", quote(body.fields[*body.index_list].field.name()));

@@ -20,9 +20,6 @@ struct ElementAccess {
 /// The stores, then the loads.
 std::vector<ElementAccess> element_accesses(const Body& body);
 
-/// The cell with this number, where the box's cells count from 0 with axis 0 fastest.
-Index numbered_cell(const Box& box, std::int64_t number);
-
 /// As in "cell (3, 4)", or "row 7 of 'cells'".
 std::string describe_cell(const Body& body, const Index& cell);
 

@@ -1,6 +1,7 @@
 #include "weft/ir/call/reports.hpp"
 
 #include "weft/ir/call/element_access.hpp"
+#include "weft/ir/core/cell_set.hpp"
 #include "weft/ir/core/message.hpp"
 
 namespace weft::detail {

@@ -32,10 +32,7 @@ std::vector<Box> CellSet::boxes() const {
   for (auto first = left.begin(); result.size() < most_boxes;) {
     first = std::find(first, left.end(), true);
     if (first == left.end()) break;
-    Index corner = all_.lower;
-    std::int64_t rest = first - left.begin();
-    for (int axis = 0; axis < all_.rank(); rest /= all_.extent(axis++)) corner[axis] += rest % all_.extent(axis);
-    Box& box = result.emplace_back(box_of(corner));
+    Box& box = result.emplace_back(box_of(numbered_cell(all_, first - left.begin())));
     for (int axis = 0; axis < all_.rank(); ++axis) {
       for (bool grows = true; grows && box.upper[axis] < all_.upper[axis];) {
         Box layer = box;
@@ -47,6 +44,15 @@ std::vector<Box> CellSet::boxes() const {
     for_each_position(box, [&](std::int64_t position) { left[position] = false; });
   }
   return result;
+}
+
+Index numbered_cell(const Box& box, std::int64_t number) {
+  Index cell = box.lower;
+  for (int axis = 0; axis < box.rank(); ++axis) {
+    cell[axis] += number % box.extent(axis);
+    number /= box.extent(axis);
+  }
+  return cell;
 }
 
 Box box_of(const Index& cell) {

@@ -28,6 +28,9 @@ class CellSet {
   std::vector<bool> chosen_;
 };
 
+/// The cell with this number, where the box's cells count from 0 with axis 0 fastest.
+Index numbered_cell(const Box& box, std::int64_t number);
+
 /// The box of one cell.
 Box box_of(const Index& cell);
 

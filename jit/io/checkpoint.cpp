@@ -90,26 +90,20 @@ CheckpointContents in_own_order(Simulation& simulation, const CheckpointContents
   return result;
 }
 
-template <class List>
-void share_list(Peers& peers, List& list) {
-  list.resize(peers.gather(list.size()).front());
-  peers.broadcast(std::span(list));
-}
-
 /// Gives all processes what the first has.
 void share_contents(Peers& peers, CheckpointContents& contents) {
   peers.broadcast(std::span(&contents.step, 1));
   for (SavedSymbol& symbol : contents.symbols) peers.broadcast(std::span(&symbol.value, 1));
   contents.other_symbols.resize(peers.gather(contents.other_symbols.size()).front());
   for (SavedSymbol& symbol : contents.other_symbols) {
-    share_list(peers, symbol.name);
+    peers.broadcast_list(symbol.name);
     peers.broadcast(std::span(&symbol.value, 1));
   }
   for (SavedField& field : contents.fields) {
     peers.broadcast(std::span(&field.ghost, 1));
     peers.broadcast(std::span(&field.boundaries, 1));
-    share_list(peers, field.ghost_states);
-    share_list(peers, field.ghost_regions);
+    peers.broadcast_list(field.ghost_states);
+    peers.broadcast_list(field.ghost_regions);
   }
 }
 

@@ -67,8 +67,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 void refuse_other_formulas(const Grid& grid, const std::string& own) {
   Peers& peers = peers_of(grid);
   std::string first = own;
-  first.resize(peers.gather(own.size()).front());
-  peers.broadcast(std::span(first));
+  peers.broadcast_list(first);
   const std::vector<std::string> theirs = lines_of(first);
   const std::vector<std::string> ours = lines_of(own);
   const auto [their_line, our_line] = std::ranges::mismatch(theirs, ours);
@@ -199,13 +198,11 @@ void check_copies_agree(Runner& runner, const GhostState& ghosts, Fields which, 
     const FieldPlan& field = plan.fields[number];
     const Shares shares(plan, sharing->decomposition);
     const std::vector<int> holders = shares.in_line_with(sharing->process, ~shares.split_axes(number));
-    if (holders.size() > 1 && which == Fields::read &&
-        !(runner.arrays().is_used(number) && reads_field(plan, field.family)))
-      continue;
     if (holders.size() == 1) {
       fields.erase(number);
       continue;
     }
+    if (which == Fields::read && !(runner.arrays().is_used(number) && reads_field(plan, field.family))) continue;
     std::vector<Box> elements;
     const Box cells = shares.held(sharing->process, number, field.interior);
     for (int component = 0; component < field.components(); ++component) {

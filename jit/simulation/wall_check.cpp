@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/word_hash.hpp"
 #include "weft/ir/plan/boxes.hpp"
 #include "weft/ir/plan/ranks/shares.hpp"
 #include "weft/ir/program/formulas.hpp"
@@ -58,15 +59,15 @@ std::size_t hash_of_elements(const Array& array, const std::vector<Box>& element
   const Hold hold = hold_of(array, Intent::read, storage_of(array).fresh_device());
   const int size = size_of(array.dtype());
   const std::uint64_t minus_zero = std::uint64_t{1} << (8 * size - 1);
-  std::size_t hash = 0;
+  WordHash hash;
   for (const Box& box : elements) {
     std::vector<std::byte> bytes = packed_elements(hold.view(), box);
     for (std::size_t at = 0; is_float(array.dtype()) && at < bytes.size(); at += size) {
       if (std::memcmp(&bytes[at], &minus_zero, size) == 0) bytes[at + size - 1] = {};
     }
-    hash = 31 * hash + std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    hash.add_bytes(bytes.data(), bytes.size());
   }
-  return hash;
+  return hash.value();
 }
 
 WallCheck::Change WallCheck::change_in_family(const Plan& plan, int field) const {

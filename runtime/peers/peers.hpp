@@ -65,6 +65,13 @@ class Peers {
     broadcast_bytes(std::as_writable_bytes(values));
   }
 
+  /// The same for a vector or a string whose length the others do not know.
+  template <class List>
+  void broadcast_list(List& list) {
+    list.resize(gather(list.size()).front());
+    broadcast(std::span(list));
+  }
+
   template <class T>
     requires std::is_trivially_copyable_v<T>
   [[nodiscard]] std::vector<T> gather_each(std::span<const T> own) {
