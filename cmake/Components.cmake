@@ -47,7 +47,7 @@ set(WEFT_MPI_ENVIRONMENT OMP_NUM_THREADS=1 ASAN_OPTIONS=allow_user_poisoning=0:d
 weft_find_for(WEFT_IO HDF5 1.10.2 COMPONENTS C)
 weft_find_for(WEFT_IO PNG 1.6)
 if(WEFT_IO AND HDF5_FOUND AND PNG_FOUND)
-  weft_add_component(io jit/io)
+  weft_add_component(io sim/io)
   target_link_libraries(weft-io PRIVATE HDF5::HDF5 PNG::PNG ZLIB::ZLIB fmt::fmt)
 endif()
 

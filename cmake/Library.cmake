@@ -1,8 +1,8 @@
 # libweft.so: the core folders, with LLVM linked in and hidden.
 
-set(WEFT_FOLDERS ir runtime targets jit dsl)
+set(WEFT_FOLDERS ir plan targets runtime jit sim dsl)
 # Optional components, which are libraries of their own.
-set(WEFT_COMPONENT_FOLDERS runtime/mpi jit/io)
+set(WEFT_COMPONENT_FOLDERS runtime/mpi sim/io)
 # What users include: dsl/<name> appears as <weft/<name>>. These and all that they include are installed.
 set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp matrix_free.hpp export.hpp text.hpp)
 

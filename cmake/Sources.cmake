@@ -10,9 +10,10 @@ function(weft_glob_sources out folder)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
-# weft_subprojects(<out> <folder>): the folders directly below <folder> that have their own CMakeLists.txt.
+# weft_subprojects(<out> <folder>): the folders one or two levels below <folder> that have their own CMakeLists.txt.
 function(weft_subprojects out folder)
-  file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*/CMakeLists.txt)
+  set(top ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${top}/*/CMakeLists.txt ${top}/*/*/CMakeLists.txt)
   list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
   set(${out} ${folders} PARENT_SCOPE)
 endfunction()

@@ -2,4 +2,4 @@
 #pragma once
 
 #include "weft/dsl/weft.hpp"
-#include "weft/jit/io/files.hpp"
+#include "weft/sim/io/files.hpp"

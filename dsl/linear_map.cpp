@@ -1,7 +1,7 @@
 #include "weft/dsl/linear_map.hpp"
 
 #include "weft/ir/core/message.hpp"
-#include "weft/jit/simulation/engine.hpp"
+#include "weft/sim/engine/engine.hpp"
 
 namespace weft::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weft/jit/kernel.hpp"
-#include "weft/jit/simulation.hpp"
+#include "weft/sim/simulation.hpp"
 
 namespace weft::detail {
 

@@ -55,4 +55,8 @@ add_test(NAME api/lazy/stand-in COMMAND api-lazy)
 set_tests_properties(api/lazy/stand-in PROPERTIES LABELS "api;stand-in"
   ENVIRONMENT "WEFT_DEVICE=hip:0;${WEFT_STAND_IN_ENVIRONMENT}")
 
-weft_add_subdirectories(.)
+# The tests of the package build package/consumer themselves.
+list(REMOVE_ITEM subprojects package/consumer)
+foreach(subproject IN LISTS subprojects)
+  add_subdirectory(${subproject})
+endforeach()

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "weft/dsl/calculus/differences.hpp"
-#include "weft/ir/plan/plan_options.hpp"
 #include "weft/ir/program/boundary.hpp"
 #include "weft/ir/program/program.hpp"
 #include "weft/ir/program/statement_options.hpp"
+#include "weft/plan/plan_options.hpp"
 
 namespace weft::detail::text {
 

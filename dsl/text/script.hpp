@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "weft/ir/kernel/kernel_function.hpp"
-#include "weft/ir/plan/plan_options.hpp"
 #include "weft/ir/program/program.hpp"
+#include "weft/plan/plan_options.hpp"
 
 namespace weft {
 

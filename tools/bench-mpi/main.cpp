@@ -9,9 +9,9 @@
 
 #include "tools/bench/programs.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/plan/make_plan.hpp"
-#include "weft/ir/plan/ranks/traffic.hpp"
 #include "weft/ir/program/decomposition.hpp"
+#include "weft/plan/make_plan.hpp"
+#include "weft/plan/ranks/traffic.hpp"
 
 namespace weft::bench {
 namespace {

@@ -38,6 +38,6 @@ if(WEFT_BUILD_TESTS)
     lbm19 jacobi7-compile call dot red-black bounce-back d3q27-compile jacobi7x32-periodic wave25x32-source tridiagonal cg
     jacobi7-tensors hdiff-tensors dg-tensors)
   add_test(NAME bench/json COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:weft-bench>
-    -P ${PROJECT_SOURCE_DIR}/tests/bench/check_json.cmake)
+    -P ${PROJECT_SOURCE_DIR}/tests/tools/bench/check_json.cmake)
   set_tests_properties(bench/results bench/json PROPERTIES LABELS bench)
 endif()

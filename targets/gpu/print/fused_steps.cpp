@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/ir/plan/devices/stencil_reach.hpp"
 #include "weft/ir/program/statement_node.hpp"
+#include "weft/plan/devices/stencil_reach.hpp"
 #include "weft/targets/c/checks.hpp"
 
 namespace weft::detail {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "weft/ir/plan/make_plan.hpp"
+#include "weft/plan/make_plan.hpp"
 #include "weft/runtime/threads.hpp"
 
 namespace weft::tool {

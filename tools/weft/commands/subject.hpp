@@ -12,7 +12,7 @@
 #include "tools/weft/commands/reports.hpp"
 #include "weft/dsl/text/document.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/ir/plan/plan.hpp"
+#include "weft/plan/plan.hpp"
 #include "weft/weft.hpp"
 
 namespace weft::tool {

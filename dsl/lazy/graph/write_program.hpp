@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/dsl/lazy/graph/graph.hpp"
+#include "weft/ir/program/program.hpp"
+
+namespace weft::detail::graph {
+
+struct WrittenProgram {
+  Program program;
+  std::map<int, Field> fields{};     ///< by node; an input that nothing reads may have none
+  std::map<int, Symbol> symbols{};   ///< likewise
+  std::vector<int> checked_ahead{};  ///< the Bounded nodes that the Program leaves to its caller
+};
+
+/// Statements carry the tags of the `propagated` kinds. Kernels that the graph calls run on the stream.
+WrittenProgram write_program(const Graph& graph, const std::vector<std::string>& propagated,
+                             std::optional<void*> stream);
+
+}  // namespace weft::detail::graph

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "weft/plan/ghosts/ghost_map.hpp"
+
+namespace weft::detail {
+
+/// Does to the ghosts what the task's stores do. That of a stage includes its hand-backs.
+void follow_stores(const Plan& plan, const KernelTask& task, GhostState& ghosts);
+
+}  // namespace weft::detail

@@ -1,0 +1,76 @@
+#include "weft/plan/make_plan.hpp"
+
+#include "weft/ir/core/message.hpp"
+#include "weft/plan/devices/passes.hpp"
+#include "weft/plan/optimize/arithmetic_cost.hpp"
+#include "weft/plan/optimize/passes.hpp"
+#include "weft/plan/ranks/choose_split.hpp"
+#include "weft/plan/ranks/share_plan.hpp"
+#include "weft/plan/reference/passes.hpp"
+#include "weft/plan/tiles/tile_chains.hpp"
+#include "weft/plan/tiles/tile_shape.hpp"
+
+namespace weft::detail {
+namespace {
+
+bool has_gpu_passes(const PlanRequest& request) {
+  return request.machine.has_own_gpu_jit && request.grid.sharing() == nullptr;
+}
+
+void check_plan_options(const PlanRequest& request) {
+  const PlanOptions& options = request.options;
+  const bool shapes_tiles = options.tile_steps || !options.tile_shape.empty();
+  if (shapes_tiles && !(options.optimize && options.tile)) {
+    fail("'tile_steps' and 'tile_shape' need 'optimize' and 'tile' to be on");
+  }
+  if (options.tile_steps && (*options.tile_steps < 1 || *options.tile_steps > most_tile_steps)) {
+    fail("'tile_steps' must lie between 1 and ", most_tile_steps, ", but is ", *options.tile_steps);
+  }
+  if (!options.tile_shape.empty() &&
+      (options.tile_shape.size() != request.grid.rank() || std::ranges::min(options.tile_shape) < 0 ||
+       std::ranges::max(options.tile_shape) == 0 || std::ranges::max(options.tile_shape) > limits::coordinate)) {
+    fail("'tile_shape' needs one size for each of the grid's ", request.grid.rank(),
+         " axes, none negative and not all 0, but is ", options.tile_shape);
+  }
+  if (shapes_tiles && !request.machine.runs_tiles && !has_gpu_passes(request)) {
+    fail("'tile_steps' and 'tile_shape' need the device's own jit, and on a GPU a grid that one process has alone");
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const PlanRequest& given) {
+  const bool is_shared = given.grid.sharing() != nullptr;
+  const PlanRequest request = is_shared ? with_whole_arrays(given) : given;
+  check_plan_options(request);
+  Plan plan = lower_program(request);
+  check_temporaries(plan);
+  list_symbols(plan);
+
+  plan.step = plan.reference;
+  if (request.options.optimize) {
+    drop_dead_stores(plan);
+    // Readers are fused first, so that a temporary that they share is weighed as computed once.
+    fuse_stages(plan, Fusing::all_but_temporaries);
+    inline_temporaries(plan, request.machine.runs_tiles ? cached_bytes(request.machine) : 0);
+    fuse_stages(plan, Fusing::all);
+  }
+  // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
+  plan.usual_cell_work = mean_cell_work(plan);
+  if (is_shared) choose_split(plan, request);
+  if (request.options.optimize && request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
+  const bool stays_on_gpu = has_gpu_passes(request) && !request.streaming && request.options.optimize;
+  if (request.streaming) stream_blocks(plan, request);
+  if (stays_on_gpu && request.options.tile) {
+    fuse_steps(plan, request);
+    if (!request.options.gpu_optim) join_columns(plan);
+  }
+  // Up to here, all processes have the one plan of the whole grid.
+  if (is_shared) share_plan(plan);
+  // Late, because sharing an array would look like a dependence to the other passes.
+  place_temporaries(plan, request.options.optimize);
+  if (stays_on_gpu) queue_tasks(plan, request);
+  return plan;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+#include "weft/plan/optimize/arithmetic_cost.hpp"
+
+#include <algorithm>
+
+#include "weft/ir/kernel/body.hpp"
+#include "weft/plan/contacts.hpp"
+
+namespace weft::detail {
+namespace {
+
+double additions_for(const Node& node) {
+  const double width = std::max(size_of(node.type), 4) / 8.0;
+  if (node.op == Op::reduce) return 100 * width;
+  if (info(node.op).kind == OpKind::math) return 30 * width;
+  const bool divides = node.op == Op::div || node.op == Op::rem || node.op == Op::floor_div || node.op == Op::floor_mod;
+  return (divides || node.op == Op::sqrt ? 8 : 1) * width;
+}
+
+}  // namespace
+
+double arithmetic_cost(const KernelTask& task) {
+  const Body& body = task.function.body();
+  double per_cell = 0;
+  for (const NodeId id : reachable(body, effect_roots(body)))
+    per_cell += body.varies(id) != 0 ? additions_for(body[id]) : 0;
+  return per_cell * static_cast<double>(task.box.cells());
+}
+
+double mean_cell_work(const Plan& plan) {
+  double work = 0;
+  double cells = 0;
+  for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
+    if (!task.is_sweep()) return;
+    work += arithmetic_cost(task) + bytes_moved(plan, task);
+    cells += static_cast<double>(task.box.cells());
+  });
+  return cells > 0 ? work / cells : 0;
+}
+
+double overlapped(double a, double b) {
+  constexpr double exposed = 0.25;  // the share of the shorter that the longer does not hide
+  return std::max(a, b) + exposed * std::min(a, b);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,296 @@
+// A plan: the arrays that a Program needs on a grid, and the tasks of one step. `make_plan` is a pure function, and
+// executors only follow what it returns.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <deque>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/program/grid.hpp"
+#include "weft/ir/program/statement_node.hpp"
+#include "weft/plan/devices/gpu_tiles.hpp"
+#include "weft/plan/print_plan.hpp"
+#include "weft/plan/ranks/exchange.hpp"
+
+namespace weft::detail {
+
+/// Faces are numbered 2 * axis for the lower and 2 * axis + 1 for the upper, along a field's own axes.
+inline constexpr int face_count = 2 * limits::axes;
+
+struct FacePlan {
+  bool periodic = false;  ///< a periodic boundary fills it
+  bool ruled = false;     ///< another boundary fills it
+  bool read = false;
+
+  [[nodiscard]] bool is_filled() const { return periodic || ruled; }
+  [[nodiscard]] bool wraps() const { return periodic && !ruled; }
+};
+
+enum class Storage : std::uint8_t {
+  array,
+  scratch,  ///< a temporary that exists one tile at a time
+  none,     ///< a temporary that no task stores
+};
+
+/// Fields that trade arrays agree in their boxes, ghosts and faces.
+struct FieldPlan {
+  Field field;
+  DType dtype = f64;
+  Box interior{};  ///< over all processes
+  Box part{};      ///< the interior of this process's array
+  Index ghost{};   ///< the layers that the Program means, per axis
+  Index halo{};    ///< the layers that the array has: more, where time tiles need them
+  std::vector<std::array<FacePlan, face_count>> faces{};  ///< for each component
+  bool corners_read = false;
+  bool given = false;    ///< it, or a field that it trades with, has an array of the user's
+  bool exposed = false;  ///< more than the Program's kernels may read its ghosts
+  bool unused = false;   ///< it has an array of the user's, but no statement names it
+  bool split = false;    ///< processes hold different parts of it, if they share the grid
+  bool written = false;
+  bool by_offset = false;  ///< a kernel uses it relative to its cells
+  bool rotated = false;
+  bool anchored = false;  ///< a temporary with ghosts of its own, since it is swapped or has boundaries
+  std::bitset<limits::axes> copied_around{};  ///< of a temporary: see periodic_temporaries.cpp
+  std::optional<Box> declared{};  ///< where its stages run, if that is not the one period that `interior` is
+  int family = 0;                 ///< the first of the fields that trade arrays with it
+  int holder = 0;                 ///< the field whose array it uses: itself, unless temporaries share one
+  Storage storage = Storage::array;
+  std::shared_ptr<const std::vector<std::int64_t>> contents{};  ///< of the lists of sources and receivers, by rows
+
+  [[nodiscard]] int rank() const { return field.rank(); }
+  [[nodiscard]] int components() const { return static_cast<int>(faces.size()); }
+  [[nodiscard]] bool is_temporary() const { return field.kind() == FieldKind::temporary; }
+  [[nodiscard]] bool is_list() const {
+    return field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;
+  }
+  /// Whether it is computed wherever its readers need it, beyond the interior too.
+  [[nodiscard]] bool is_elastic() const { return is_temporary() && !anchored; }
+  [[nodiscard]] bool wraps(int axis) const;
+};
+
+enum class Mode : std::uint8_t { read, may_write, must_write };
+
+/// A Touch of a footprint, over all the cells of a task.
+struct Contact {
+  int field = 0;  ///< in Plan::fields
+  Mode mode = Mode::read;
+  int first_component = 0;  ///< components are numbered in C order
+  int end_component = 1;
+  std::optional<Index> offset{};
+  Box cells{};  ///< around all that it touches, along the field's own axes
+
+  [[nodiscard]] bool writes() const { return mode != Mode::read; }
+  [[nodiscard]] bool shares_component(const Contact& other) const {
+    return first_component < other.end_component && other.first_component < end_component;
+  }
+};
+
+enum class Role : std::uint8_t {
+  stage,
+  receivers,  ///< a stage whose stores no other step or statement of a chain touches
+  boundary,   ///< fills one face by a rule
+  exchange,   ///< fills both faces of a periodic axis
+  hand_back,  ///< moves what a stage stored in periodic ghosts to the cells' owners
+};
+
+/// The ghosts that a boundary, an exchange or a hand-back is about.
+struct Halo {
+  int field = 0;
+  int axis = 0;
+  std::array<std::vector<int>, 2> components{};  ///< on the lower and on the upper side
+  std::int64_t width = 0;
+  Box across{};  ///< the interior along `axis`, and the cells that are covered along the other axes
+};
+
+/// The cells of a field that a kernel's run-time indices may enter. Each run says how far its ghosts can be read.
+struct IndexWindow {
+  int field = 0;
+  std::vector<Symbol> bounds{};      ///< one for each face
+  std::bitset<limits::axes> axes{};  ///< along which they are used
+};
+
+struct KernelTask {
+  KernelFunction function;
+  std::string label{};
+  Box box{};                   ///< the cells; for a slice or an index list, a box around them
+  std::optional<Box> frame{};  ///< what its slice counts in, if it has one
+  bool dense = true;           ///< it runs in every cell of `box`
+  bool elastic = false;        ///< it writes only temporaries, and runs where their readers need them
+  bool unread = false;         ///< it is elastic, and has no readers
+  std::optional<std::int64_t> reach{};
+  Role role = Role::stage;
+  std::optional<Halo> halo{};
+  std::vector<Contact> contacts{};
+
+  // Only in the reference.
+  std::vector<Contact> needed_reads{};  ///< if it is elastic: its reads for the cells that its readers use
+  std::vector<IndexWindow> windows{};
+  std::shared_ptr<const Program> boundary{};  ///< the `fill_ghosts` that it is a part of
+
+  // Only where processes share the grid.
+  std::vector<int> rings{};     ///< the fields whose periodic ghosts stand for their owners, in this kernel
+  std::vector<int> partners{};  ///< the processes whose results make up its reductions, unless it has them alone
+  std::vector<int> sharers{};   ///< those that have cells of it, if it reduces into a field along a split axis
+  bool picks_rows = false;      ///< it runs only the rows of its list whose cells lie in `box`
+
+  /// Whether it passes over whole arrays, unlike a boundary or a list.
+  [[nodiscard]] bool is_sweep() const;
+};
+
+/// Runs on the host. The function has rank 0, and stores the value into its only field.
+struct ScalarTask {
+  Symbol symbol;
+  KernelFunction function;
+};
+
+struct RotateTask {
+  std::vector<int> fields;
+};
+
+struct CallTask {
+  HostCall call;
+  std::vector<int> reads{};
+  std::vector<int> writes{};
+  int number = 0;  ///< among the calls of the Program
+};
+
+struct Task;
+using Block = std::vector<Task>;
+
+struct LoopTask {
+  std::int64_t count = 0;  ///< with `until`, the cap
+  Block body;
+  std::optional<Symbol> until{};  ///< a boolean that the body sets
+  std::string label{};
+};
+
+struct BranchTask {
+  Symbol condition;
+  Block then;
+  Block otherwise;
+};
+
+/// A share of one kernel task in one step of a chain.
+struct TilePart {
+  Box box{};
+  /// The kernel runs on `box` minus this, with the arrays moved likewise, so a cell in a periodic halo is computed
+  /// with its owner's coordinates.
+  Index image{};
+  Index skew{};  ///< a cell belongs to the tile that holds its coordinates plus this
+};
+
+/// A chain of kernels that runs tile by tile. If it is all that a loop does, a pass may take several of its steps.
+/// A tile runs after those that are below it or level on every axis, and runs its parts in order.
+struct TiledTask {
+  Block body;     ///< one step: kernels, scalars and rotations
+  Block opening;  ///< fills the deep halos before each pass
+  Block alone;    ///< unless it is empty, a better way to run a pass of one step
+  /// For each step of a full pass and each task of `body`. A shorter pass takes the last steps.
+  std::vector<std::vector<std::vector<TilePart>>> parts{};
+  Index shape{};             ///< of a tile; 0 where an axis is whole
+  Box span{};                ///< around all skewed cells. Tiles count from its lower corner.
+  bool independent = false;  ///< no tile touches what another writes
+  bool is_cached = false;    ///< its arrays stay in the caches from pass to pass
+  std::vector<int> scratch{};
+  GpuTiles on_gpu{};
+
+  [[nodiscard]] int steps() const { return static_cast<int>(parts.size()); }
+};
+
+struct SymbolPlan {
+  Symbol symbol;
+  DType dtype = f64;
+  bool is_input = false;  ///< it needs a value before the first step
+};
+
+/// Kernels, scalars, rotations and counted loops, which a GPU runs one after another with nothing from the host.
+struct QueuedTask {
+  Block body;
+  std::vector<SymbolPlan> symbols{};  ///< those that it sets, which stay on the device until it ends
+};
+
+struct Task {
+  std::variant<KernelTask, ScalarTask, RotateTask, CallTask, LoopTask, BranchTask, TiledTask, QueuedTask, RankTask>
+      action;
+
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&action);
+  }
+  template <class T>
+  [[nodiscard]] T* as() {
+    return std::get_if<T>(&action);
+  }
+};
+
+struct Plan {
+  Grid grid;
+  std::deque<FieldPlan> fields{};
+  std::unordered_map<const void*, int> field_numbers{};  ///< by Field::identity
+  std::vector<SymbolPlan> symbols{};                     ///< the user's
+  Block reference{};                                     ///< one step, statement by statement
+  Block step{};                                          ///< the same, as it runs
+  std::vector<std::string> reasons{};
+  bool is_applied = false;     ///< it is of statements that run on the arrays of another plan
+  bool streams = false;        ///< the arrays stay on the host, where all kernels outside TiledTasks run
+  double usual_cell_work = 0;  ///< see `mean_cell_work`
+
+  // Only where processes share the grid.
+  Block opening{};                ///< before the first step of a run
+  Block closing{};                ///< after its last
+  std::uint64_t fingerprint = 0;  ///< the same on all processes whose plans fit together
+
+  [[nodiscard]] std::optional<int> find(const Field& field) const;
+  [[nodiscard]] int number_of(const Field& field) const { return field_numbers.at(field.identity()); }
+};
+
+/// Calls `visit` with each block directly inside a task.
+template <class SomeTask, class Visit>
+void for_each_block(SomeTask& task, const Visit& visit) {
+  if (auto* loop = task.template as<LoopTask>()) visit(loop->body);
+  if (auto* queued = task.template as<QueuedTask>()) visit(queued->body);
+  if (auto* branch = task.template as<BranchTask>()) {
+    visit(branch->then);
+    visit(branch->otherwise);
+  }
+  if (auto* tiled = task.template as<TiledTask>()) {
+    visit(tiled->opening);
+    visit(tiled->body);
+    visit(tiled->alone);
+  }
+}
+
+/// Calls `visit` with each task of type T in the block, at any depth, in order.
+template <class T, class SomeBlock, class Visit>
+void for_each_task(SomeBlock& block, const Visit& visit) {
+  for (auto& task : block) {
+    if (auto* found = task.template as<T>()) visit(*found);
+    for_each_block(task, [&](auto& inner) { for_each_task<T>(inner, visit); });
+  }
+}
+
+/// Does to a list with one entry for each field what the task does to their arrays.
+template <class List>
+void rotate_entries(const RotateTask& task, List& entries) {
+  for (std::size_t k = 0; k + 1 < task.fields.size(); ++k) {
+    std::ranges::swap(entries[task.fields[k]], entries[task.fields[k + 1]]);
+  }
+}
+
+/// The inverse of `rotate_entries`.
+template <class List>
+void rotate_entries_back(const RotateTask& task, List& entries) {
+  for (std::size_t k = task.fields.size(); k-- > 1;)
+    std::ranges::swap(entries[task.fields[k - 1]], entries[task.fields[k]]);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,18 @@
+// Within a pass over tiles no message can be sent. So a process also computes the cells beside its own that its later
+// steps read, from a halo that is deep enough for the whole pass.
+#pragma once
+
+#include "weft/plan/ranks/shares.hpp"
+
+namespace weft::detail {
+
+/// A process's share of a pass.
+struct ClippedPass {
+  std::vector<std::vector<std::vector<TilePart>>> parts{};
+  std::vector<Patch> fetched{};  ///< the cells of other holders that it needs when a pass of any length starts
+  std::vector<Box> touched{};    ///< for each field
+};
+
+ClippedPass clip_pass(const Shares& shares, int process, const TiledTask& tiled);
+
+}  // namespace weft::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "weft/plan/plan.hpp"
+
+namespace weft::detail {
+
+/// Some cells of each field for each process, such as those of other holders of which it has the current values.
+class HaloCells {
+ public:
+  explicit HaloCells(const Plan& plan) : fields_(plan.fields.size()) {}
+
+  /// Returns the pieces that were not among them yet.
+  std::vector<Box> add(int process, const Patch& patch);
+
+  void remove(const Contact& store);
+  void remove_field(int field) { fields_[field].clear(); }
+  void rotate(const RotateTask& task) { rotate_entries(task, fields_); }
+
+  /// Keeps only what the other has too.
+  void intersect(const HaloCells& other);
+
+  /// Calls `visit` with each process and patch.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (int field = 0; field < std::ssize(fields_); ++field) {
+      for (const auto& [key, boxes] : fields_[field]) {
+        for (const Box& cells : boxes) visit(key.second, Patch{field, key.first, cells});
+      }
+    }
+  }
+
+ private:
+  /// For each field, by component and process. No two boxes overlap.
+  std::vector<std::map<std::pair<int, int>, std::vector<Box>>> fields_;
+};
+
+}  // namespace weft::detail

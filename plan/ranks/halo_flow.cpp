@@ -1,0 +1,91 @@
+#include "weft/plan/ranks/halo_flow.hpp"
+
+#include <algorithm>
+
+#include "weft/plan/boxes.hpp"
+#include "weft/plan/contacts.hpp"
+#include "weft/plan/ranks/deliveries.hpp"
+
+namespace weft::detail {
+
+HaloFlow::HaloFlow(const Shares& shares, int process)
+    : shares_(shares), round_(shares, process), fresh_(shares.plan()), needed_first_(shares.plan()) {
+  for (int field = 0; field < std::ssize(shares.plan().fields); ++field) first_holder_.emplace_back(field);
+}
+
+void HaloFlow::need(int process, const Patch& patch) {
+  if (patch.cells.empty()) return;
+  for (const Box& cells : without({patch.cells}, shares_.held(process, patch.field, patch.cells))) {
+    if (const std::optional<int> first = first_holder_[patch.field])
+      needed_first_.add(process, {*first, patch.component, cells});
+    for (const Box& piece : fresh_.add(process, {patch.field, patch.component, cells})) {
+      round_.fetch(process, {{patch.field, patch.component, piece}, Index::filled(piece.rank(), 0)});
+    }
+  }
+}
+
+void HaloFlow::need(int process, const KernelTask& task, const Contact& contact) {
+  if (std::ranges::count(task.rings, contact.field) > 0) first_holder_[contact.field].reset();
+  for (int component = contact.first_component; component < contact.end_component; ++component) {
+    for_each_image(shares_.plan(), task, {contact.field, component, contact.cells}, [&](const Move& image) {
+      is_zero(image.shift) ? need(process, image.to) : round_.fetch(process, image);
+    });
+  }
+}
+
+bool HaloFlow::takes_as_moves(const KernelTask& task) {
+  if (task.role != Role::exchange && task.role != Role::hand_back) return false;
+  const int number = task.halo->field;
+  const int dimension = task.halo->axis;
+  const FieldPlan& field = shares_.plan().fields[number];
+  const bool crosses_ranks = (shares_.split_axes(number) & with_axis(kernel_axis(field.field, dimension))) != 0;
+  if (!crosses_ranks && !round_.touches(number)) return false;
+  for (const Contact& store : task.contacts) {
+    if (!store.writes() || store.cells.empty()) continue;
+    const auto is_source = [&](const Contact& other) { return !other.writes() && other.shares_component(store); };
+    const Index shift =
+        task.role == Role::hand_back
+            ? *std::ranges::find_if(task.contacts, is_source)->offset
+            : on_axis(field.rank(), dimension, shift_into(field.interior, dimension, store.cells.lower[dimension]));
+    round_.copy({{number, store.first_component, store.cells}, shift});
+  }
+  note_stores(task);
+  return true;
+}
+
+std::shared_ptr<const Exchange> HaloFlow::take() { return std::make_shared<Exchange>(round_.take("the halos of")); }
+
+void HaloFlow::note_stores(const KernelTask& task) {
+  for (const int field : task.rings) forget(field);
+  for (const Contact& contact : task.contacts) {
+    if (!contact.writes()) continue;
+    has_users_list(shares_.plan(), task) ? forget(contact.field) : fresh_.remove(contact);
+    first_holder_[contact.field].reset();
+  }
+}
+
+void HaloFlow::forget(int field) {
+  fresh_.remove_field(field);
+  first_holder_[field].reset();
+}
+
+void HaloFlow::rotate(const RotateTask& task) {
+  fresh_.rotate(task);
+  rotate_entries(task, first_holder_);
+}
+
+void HaloFlow::join(const HaloFlow& other) {
+  fresh_.intersect(other.fresh_);
+  other.needed_first_.for_each([&](int process, const Patch& patch) { needed_first_.add(process, patch); });
+  for (std::size_t field = 0; field < first_holder_.size(); ++field) {
+    if (first_holder_[field] != other.first_holder_[field]) first_holder_[field].reset();
+  }
+}
+
+HaloCells HaloFlow::lasting() const {
+  HaloCells result = needed_first_;
+  result.intersect(fresh_);
+  return result;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "weft/plan/ranks/halo_cells.hpp"
+#include "weft/plan/ranks/round.hpp"
+
+namespace weft::detail {
+
+/// Follows, task by task, which cells of other holders each process has, and collects the moves for those it lacks.
+class HaloFlow {
+ public:
+  HaloFlow(const Shares& shares, int process);
+
+  /// The process is about to read these cells.
+  void need(int process, const Patch& patch);
+  void need(int process, const KernelTask& task, const Contact& contact);
+
+  /// Whether the task is a periodic copy that has become moves, and so is not to run as a kernel.
+  bool takes_as_moves(const KernelTask& task);
+
+  /// The moves that have been collected.
+  [[nodiscard]] bool is_under_way(int field) const { return round_.touches(field); }
+  std::shared_ptr<const Exchange> take();
+  void flush(Block& block) { append_exchange(take(), block); }
+
+  void note_stores(const KernelTask& task);
+  void forget(int field);
+  void rotate(const RotateTask& task);
+  void keep_only(const HaloCells& cells) { fresh_.intersect(cells); }
+
+  /// Where two branches meet.
+  void join(const HaloFlow& other);
+
+  /// What was needed before anything had been written to its array, and is fresh now.
+  [[nodiscard]] HaloCells lasting() const;
+
+ private:
+  const Shares& shares_;
+  Round round_;
+  HaloCells fresh_;
+  HaloCells needed_first_;
+  std::vector<std::optional<int>> first_holder_;  // the field that each one's array began with, until it is written
+};
+
+}  // namespace weft::detail

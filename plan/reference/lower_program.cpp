@@ -1,0 +1,300 @@
+// Ghost widths come from what tasks read, and boundaries make tasks from ghost widths. So the statements are lowered
+// until the widths settle, which as a rule is the third time. Each stage's kernel is made only once.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "weft/ir/core/cell_set.hpp"
+#include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/program/formulas.hpp"
+#include "weft/ir/program/stage_function.hpp"
+#include "weft/plan/boxes.hpp"
+#include "weft/plan/contacts.hpp"
+#include "weft/plan/reference/boundary_tasks.hpp"
+#include "weft/plan/reference/declare_field.hpp"
+#include "weft/plan/reference/passes.hpp"
+#include "weft/plan/reference/run_time_indices.hpp"
+#include "weft/plan/reference/stage_task.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// What a statement takes over from the Programs and statements around it.
+struct Scope {
+  CreateKernelConfig config;
+  TagSet tags{};
+};
+
+class ProgramLowering {
+ public:
+  ProgramLowering(Plan& plan, const PlanRequest& request) : plan_(plan), request_(request) {}
+
+  Block run(const Scope& scope) {
+    next_kernel_ = 0;
+    calls_ = 0;
+    Block block;
+    append(request_.program, scope, block);
+    return block;
+  }
+
+ private:
+  void append(const Program& program, const Scope& around, Block& block) {
+    for (const Statement& statement : program.statements()) {
+      Scope scope{within(program, around.config), around.tags};
+      scope.tags.insert(statement.node().tags.begin(), statement.node().tags.end());
+      std::visit([&](const auto& action) { this->append(action, scope, block); }, statement.node().action);
+    }
+  }
+
+  /// The statements come in the same order each time, so their kernels are found by counting.
+  template <class Make>
+  KernelFunction remembered(const Make& make) {
+    if (next_kernel_ == kernels_.size()) kernels_.push_back(make());
+    return kernels_[next_kernel_++];
+  }
+
+  static KernelFunction lowered(Stage stage, const Scope& scope) {
+    for (const Tag& tag : scope.tags) {
+      for (Assignment& assignment : stage.assignments) assignment = assignment.tagged(tag);
+    }
+    return stage_function(stage, scope.config);
+  }
+
+  static std::string label_of(const KernelFunction& function, const StageOptions& options) {
+    if (!options.name.empty()) return "stage " + quote(options.name);
+    std::string names;
+    for (const FieldUse& use : function.body().fields) {
+      if (use.written) names += (names.empty() ? "" : ", ") + quote(use.field.name());
+    }
+    for (const Reduction& reduction : function.body().reductions) {
+      if (reduction.symbol) names += (names.empty() ? "" : ", ") + quote(reduction.symbol->name());
+    }
+    return "the stage for " + names;
+  }
+
+  void append(const Stage& stage, const Scope& scope, Block& block) {
+    const KernelFunction function = remembered([&] {
+      KernelFunction plain = lowered(stage, scope);
+      const Body& body = plain.body();
+      const bool names_no_cells = body.stores.empty() && std::ranges::none_of(body.fields, &FieldUse::by_offset);
+      const int rank = stage.options.box ? stage.options.box->rank() : names_no_cells ? plan_.grid.rank() : 0;
+      if (body.index_list || body.rank >= rank || std::ranges::any_of(body.fields, &FieldUse::by_offset)) return plain;
+      Stage widened = stage;
+      widened.options.iteration_slice.resize(rank);
+      return lowered(widened, scope);
+    });
+    declare_fields(plan_, request_, function);
+    append_with_periodic_stores(plan_, stage_task(plan_, function, stage.options, label_of(function, stage.options)),
+                                block);
+  }
+
+  void append(const FillGhosts& fill, const Scope& scope, Block& block) {
+    FieldPlan& field = plan_.fields[declare_field(plan_, request_, fill.target.field(), scope.config.default_dtype)];
+    if (field.is_list()) fail("the list ", quote(field.field.name()), " has no ghosts to fill");
+    field.written = true;
+    field.anchored = field.is_temporary();
+    for (const Index& component : components_of(fill.target)) {
+      for (const int face : faces_of(fill)) {
+        FacePlan& entry = field.faces[component_number(field.field, component)][face];
+        (std::holds_alternative<Periodic>(fill.rule) ? entry.periodic : entry.ruled) = true;
+      }
+    }
+    const std::size_t first = block.size();
+    append_boundary_tasks(plan_, fill, scope.config, scope.tags, block);
+    const CreateKernelConfig& config = scope.config;
+    const auto alone = std::make_shared<Program>(
+        std::vector{Statement(StatementNode{fill})},
+        ProgramConfig{config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked});
+    for (Task& task : std::span(block).subspan(first)) {
+      KernelTask& kernel = *task.as<KernelTask>();
+      declare_fields(plan_, request_, kernel.function);
+      find_contacts(plan_, kernel);
+      kernel.boundary = alone;
+    }
+  }
+
+  /// The interior that points must lie in: that of a field which the assignment uses there.
+  Box cells_for_points(const Assignment& assignment, const Scope& scope) {
+    Box cells = plan_.grid.whole();
+    for (const Expr& expr : post_order(formulas_of(std::array{assignment}))) {
+      if (expr.node().op != Op::load) continue;
+      const auto& [field, absolute] = expr.node().as<LoadOf>();
+      const FieldPlan& entry = plan_.fields[declare_field(plan_, request_, field, scope.config.default_dtype)];
+      if (!absolute && field.rank() > 0 && field.options().axes.empty())
+        cells = entry.declared.value_or(entry.interior);
+    }
+    return cells;
+  }
+
+  void append_at_points(const Assignment& assignment, const std::vector<Index>& points, Role role, std::string label,
+                        const Scope& scope, Block& block) {
+    const Box whole = cells_for_points(assignment, scope);
+    std::vector<std::int64_t> coordinates;
+    std::vector<std::int64_t> numbers;
+    Box around{Index::filled(whole.rank(), 0), Index::filled(whole.rank(), 0)};
+    for (std::int64_t number = 0; number < std::ssize(points); ++number) {
+      const Index& point = points[number];
+      const Box cell = box_of(point);
+      if (point.size() != whole.rank() || !whole.contains(cell)) {
+        fail("the cell ", point, " of ", label, " must lie in the interior, ", whole);
+      }
+      coordinates.insert(coordinates.end(), point.begin(), point.end());
+      numbers.push_back(number);
+      around = hull(around, cell);
+    }
+    if (numbers.empty()) return;
+    const KernelFunction function = remembered([&] {
+      const Stage stage = stage_at_points(assignment, whole.rank());
+      const KernelFunction made = lowered(stage, scope);
+      for (const FieldUse& use : made.body().fields) {
+        if (use.field == stage.options.index_field) declare_list(plan_, use.field, coordinates);
+        if (use.field.list() == stage.options.index_field) declare_list(plan_, use.field, numbers);
+      }
+      return made;
+    });
+    declare_fields(plan_, request_, function);
+    KernelTask task{.function = function, .label = std::move(label), .box = around, .dense = false, .role = role};
+    find_contacts(plan_, task);
+    append_with_periodic_stores(plan_, std::move(task), block);
+  }
+
+  void append(const PointSource& source, const Scope& scope, Block& block) {
+    append_at_points(assignment_of(source), source.points, Role::stage,
+                     "the source in " + quote(source.target.node().as<LoadOf>().field.name()), scope, block);
+  }
+
+  void append(const Receivers& receivers, const Scope& scope, Block& block) {
+    append_at_points(assignment_of(receivers), receivers.points, Role::receivers,
+                     "the receivers for " + quote(receivers.traces.name()), scope, block);
+  }
+
+  void append(const Rotate& rotate, const Scope& scope, Block& block) {
+    RotateTask task;
+    for (const Field& field : rotate.fields) {
+      task.fields.push_back(declare_field(plan_, request_, field, scope.config.default_dtype));
+      join_families(plan_, task.fields.front(), task.fields.back());
+    }
+    block.push_back({std::move(task)});
+  }
+
+  /// A value that reads elements is found by a kernel of one cell on the device, and then copied like any other.
+  void append(const SetScalar& set, const Scope& scope, Block& block) {
+    const DType type = set.symbol.dtype().value_or(scope.config.default_dtype);
+    Expr value = set.value;
+    if (scalar_reads_fields(set)) {
+      const KernelFunction fetch = remembered([&] { return lowered(stage_for_scalar(set, type), scope); });
+      declare_fields(plan_, request_, fetch);
+      KernelTask task{
+          .function = fetch,
+          .label = "the value of " + (is_own_symbol(set.symbol) ? "the condition" : quote(set.symbol.name()))};
+      find_contacts(plan_, task);
+      block.push_back({std::move(task)});
+      value = *fetch.body().reductions.front().symbol;
+    }
+    const KernelFunction function = remembered([&] { return scalar_function(set.symbol, type, value, scope.config); });
+    block.push_back({ScalarTask{set.symbol, function}});
+  }
+
+  Symbol append_condition(const Expr& condition, const Scope& scope, Block& block) {
+    const Symbol symbol = conditions_.try_emplace(next_kernel_, own_symbol_name("condition"), boolean).first->second;
+    append(SetScalar{symbol, condition}, scope, block);
+    return symbol;
+  }
+
+  void append(const HostCall& call, const Scope& scope, Block& block) {
+    CallTask task{.call = call, .number = calls_++};
+    const auto declare = [&](const Field& field) {
+      return declare_field(plan_, request_, field, scope.config.default_dtype);
+    };
+    if (call.effects) {
+      std::ranges::transform(call.effects->reads, std::back_inserter(task.reads), declare);
+      std::ranges::transform(call.effects->writes, std::back_inserter(task.writes), declare);
+    }
+    for (int number = 0; !call.effects && number < std::ssize(plan_.fields); ++number) {
+      const FieldPlan& field = plan_.fields[number];
+      if (field.is_temporary() || field.contents) continue;
+      task.reads.push_back(number);
+      task.writes.push_back(number);
+    }
+    for (const int number : task.reads) plan_.fields[number].exposed = true;
+    block.push_back({std::move(task)});
+  }
+
+  void append(const Repeat& repeat, const Scope& scope, Block& block) {
+    if (repeat.count == 1 && !repeat.until) {
+      append(repeat.body, scope, block);
+      return;
+    }
+    LoopTask loop{.count = repeat.count};
+    append(repeat.body, scope, loop.body);
+    if (repeat.until) {
+      loop.until = append_condition(*repeat.until, scope, loop.body);
+      for (const Expr& expr : post_order(std::array{*repeat.until})) {
+        if (expr.node().op == Op::input && loop.label.empty())
+          loop.label = " on " + quote(expr.node().as<Symbol>().name());
+      }
+    }
+    if (repeat.count > 0) block.push_back({std::move(loop)});
+  }
+
+  void append(const Branch& branch, const Scope& scope, Block& block) {
+    BranchTask task{.condition = append_condition(branch.condition, scope, block)};
+    append(branch.then, scope, task.then);
+    append(branch.otherwise, scope, task.otherwise);
+    block.push_back({std::move(task)});
+  }
+
+  Plan& plan_;
+  const PlanRequest& request_;
+  std::vector<KernelFunction> kernels_;
+  std::map<std::size_t, Symbol> conditions_;
+  std::size_t next_kernel_ = 0;
+  int calls_ = 0;
+};
+
+Plan starting_plan(const PlanRequest& request) {
+  Plan plan{.grid = request.grid, .is_applied = request.outer != nullptr};
+  if (request.outer == nullptr) return plan;
+  plan.fields = request.outer->fields;
+  for (int number = 0; number < std::ssize(plan.fields); ++number) {
+    FieldPlan& field = plan.fields[number];
+    field.given = field.exposed = true;
+    if (!field.is_elastic()) plan.field_numbers.emplace(field.field.identity(), number);
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan lower_program(const PlanRequest& request) {
+  Plan plan = starting_plan(request);
+  const Scope scope{{.target = request.machine.target,
+                     .jit = request.jit,
+                     .cpu_optim = request.options.cpu_optim,
+                     .gpu_optim = request.options.gpu_optim}};
+  ProgramLowering lowering(plan, request);
+
+  // The first time round finds the fields, their boundaries and who trades arrays with whom.
+  plan.reference = lowering.run(scope);
+  for (const GivenArray& array : request.arrays) {
+    if (plan.find(array.field)) continue;
+    plan.fields[declare_field(plan, request, array.field, within(request.program, {}).default_dtype)].unused = true;
+  }
+  share_boundaries(plan);
+  check_periods(plan);
+  find_periodic_temporaries(plan);
+
+  constexpr int most_rounds = 17;
+  for (int round = 0; round < most_rounds; ++round) {
+    plan.reference = lowering.run(scope);
+    size_temporaries(plan);
+    copy_temporaries_around(plan);
+    if (infer_ghosts(plan, request)) continue;
+    for_each_task<KernelTask>(plan.reference, [&](KernelTask& task) { confine_indices(plan, task); });
+    return plan;
+  }
+  fail("the ghost layers of this Program grow without end, because boundaries read each other's ghosts at offsets");
+}
+
+}  // namespace weft::detail

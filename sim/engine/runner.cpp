@@ -1,0 +1,52 @@
+#include "weft/sim/engine/runner.hpp"
+#include "weft/sim/engine/ranks.hpp"
+
+namespace weft::detail {
+
+Runner::Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols)
+    : plan_(make_plan(request)),
+      workspace_{plan_, FieldArrays(plan_, placement), symbols},
+      tracker_(plan_),
+      rehearsal_(workspace_),
+      formulas_(plan_.grid.sharing() != nullptr ? formulas_in(plan_) : "") {}
+
+std::shared_ptr<const GhostForecast> Runner::forecast(const GhostState& ghosts, std::int64_t steps) {
+  started_ = false;
+  for (const SymbolPlan& entry : plan_.symbols) {
+    if (entry.is_input && !workspace_.symbols.find(entry.symbol)) refuse_unset(entry.symbol);
+  }
+  return tracker_.forecast(ghosts, steps);
+}
+
+std::int64_t Runner::admit(const GhostForecast& forecast, std::int64_t steps) {
+  for (const auto& [window, cells] : forecast.windows) {
+    for (int face = 0; face < 2 * cells.rank(); ++face)
+      workspace_.symbols.slot(window->bounds[face]).value = (face % 2 == 0 ? cells.lower : cells.upper)[face / 2];
+  }
+  arrays().notice_changed_lists();
+  rows_.check(plan_, arrays(), forecast);
+  return rehearsal_.steps_that_fit(steps);
+}
+
+void Runner::run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call) {
+  if (!root_) root_ = make_step(plan_.step, workspace_);
+  workspace_.call = std::move(call);
+  const bool is_shared = plan_.grid.sharing() != nullptr;
+  if (is_shared) check_ranks_agree(plan_, formulas_, workspace_.symbols, steps);
+  arrays().acquire();
+  started_ = true;
+  try {
+    if (is_shared) make_step(plan_.opening, workspace_)->run();
+    root_->repeat(steps, clock);
+    if (is_shared) make_step(plan_.closing, workspace_)->run();
+    workspace_.wait_for_checks();
+  } catch (...) {
+    workspace_.posts.clear();  // transfers that were cut short may still touch their memory
+    arrays().release();
+    workspace_.wait_for_checks();  // a stray index came first, and is the likelier cause
+    throw;
+  }
+  arrays().release();
+}
+
+}  // namespace weft::detail

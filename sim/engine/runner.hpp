@@ -1,0 +1,52 @@
+#pragma once
+
+#include "weft/plan/ghosts/ghost_tracker.hpp"
+#include "weft/plan/make_plan.hpp"
+#include "weft/sim/engine/rehearsal.hpp"
+#include "weft/sim/engine/row_check.hpp"
+#include "weft/sim/executors/step.hpp"
+
+namespace weft::detail {
+
+/// A plan with its arrays and its compiled Steps.
+class Runner {
+ public:
+  Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() = default;
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  FieldArrays& arrays() { return workspace_.arrays; }
+
+  /// Throws if a symbol has no value or ghosts would be read that hold none.
+  std::shared_ptr<const GhostForecast> forecast(const GhostState& ghosts, std::int64_t steps);
+
+  /// Gets ready for the steps of the forecast, and returns how many of them may run before this is asked again.
+  /// Throws if the first would be refused.
+  std::int64_t admit(const GhostForecast& forecast, std::int64_t steps);
+
+  /// Compiles on first use. Fields may be away from their homes afterwards.
+  void run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call);
+
+  /// The runs that follow add to these times, unless that is null.
+  void time_tasks(TaskTimes* times) {
+    workspace_.times = times;
+    root_.reset();
+  }
+
+  /// Whether a `run` has got as far as its first task since the last `forecast`.
+  [[nodiscard]] bool has_started() const { return started_; }
+
+ private:
+  Plan plan_;
+  Workspace workspace_;
+  GhostTracker tracker_;
+  RowCheck rows_;
+  Rehearsal rehearsal_;
+  std::string formulas_;  // where processes share the grid
+  std::unique_ptr<Step> root_;
+  bool started_ = false;
+};
+
+}  // namespace weft::detail

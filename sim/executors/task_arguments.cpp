@@ -1,0 +1,144 @@
+#include "weft/sim/executors/task_arguments.hpp"
+
+#include "weft/ir/call/element_access.hpp"
+#include "weft/ir/call/reports.hpp"
+#include "weft/ir/core/float_mode.hpp"
+#include "weft/ir/core/message.hpp"
+#include "weft/plan/boxes.hpp"
+#include "weft/sim/executors/block_pipeline.hpp"
+#include "weft/sim/executors/picked_rows.hpp"
+#include "weft/sim/executors/rank_step.hpp"
+
+namespace weft::detail {
+
+TaskArguments::TaskArguments(const KernelTask& task, Workspace& workspace)
+    : task_(task), workspace_(workspace), inputs_(body(), workspace.symbols), structural_(structural_inputs(body())) {
+  const std::vector<bool> checked =
+      body().index_list ? structural_fields(body()) : std::vector<bool>(body().fields.size());
+  for (const FieldUse& use : body().fields) {
+    const int number = workspace.plan.number_of(use.field);
+    reads_changing_list_ = reads_changing_list_ || (checked[fields_.size()] && workspace.arrays.is_written(number));
+    fields_.push_back(number);
+  }
+  for (const Reduction& reduction : body().reductions) {
+    results_.push_back(reduction.symbol ? &workspace.symbols.slot(*reduction.symbol) : nullptr);
+  }
+  if (!body().checks.empty()) report_ = open_report(task.box, std::nullopt);
+}
+
+/// What a tile computes beyond the task's own cells is a copy of a periodic image, or of another rank's cell.
+Box TaskArguments::watched_cells() const {
+  return body().index_list ? Box{{-limits::coordinate}, {limits::coordinate}} : task_.box;
+}
+
+std::shared_ptr<void> TaskArguments::open_report(const Box& box,
+                                                 std::optional<std::vector<std::int64_t>> picked) const {
+  std::function<std::string(const Index&)> name_row;
+  if (body().index_list) {
+    name_row = [&body = body(), picked = std::move(picked),
+                points = workspace_.plan.fields[fields_[*body().index_list]].contents](const Index& at) {
+      const std::int64_t row = picked ? picked->at(at[0]) : at[0];
+      if (!points) return describe_cell(body, {row});
+      // The lists of sources and receivers are not the user's, so their rows would say nothing.
+      const auto first = points->begin() + row * std::ssize(body.cell);
+      return concat("cell ", Index(std::vector(first, first + std::ssize(body.cell))));
+    };
+  }
+  const Placement& placement = workspace_.arrays.placement();
+  const bool streams = placement.pipeline && task_.function.target() != Target::Cpu;
+  return workspace_.reports.open(
+      body(), box, streams ? placement.pipeline->device() : placement.device,
+      [function = task_.function, label = task_.label, cells = watched_cells(), name_row](std::int64_t report) {
+        return concat("in ", label, ", ", describe_report(function.body(), cells, report, name_row));
+      });
+}
+
+const std::vector<Scalar>& TaskArguments::read_symbols() {
+  symbols_ = &inputs_.read();
+  return *symbols_;
+}
+
+const CallKey& TaskArguments::key() {
+  key_.clear();
+  for (const int field : fields_) {
+    if (workspace_.plan.fields[field].storage == Storage::array) workspace_.arrays.slot(field).add_to(key_);
+  }
+  for (std::size_t i = 0; i < symbols_->size(); ++i) {
+    if (structural_[i]) key_.push_back((*symbols_)[i].bits());
+  }
+  if (reads_changing_list_) key_.push_back(++calls_);
+  return key_;
+}
+
+std::vector<Buffer> TaskArguments::buffers() const {
+  std::vector<Buffer> result;
+  result.reserve(fields_.size());
+  for (const int field : fields_) result.push_back(workspace_.arrays.buffer(field));
+  return result;
+}
+
+void TaskArguments::move_to_owners(std::vector<Buffer>& buffers, const Index& image) const {
+  for (std::size_t position = 0; position < buffers.size(); ++position) {
+    const auto follows_cell = [&](const Contact& contact) {
+      return contact.field == fields_[position] && contact.offset;
+    };
+    if (std::ranges::none_of(task_.contacts, follows_cell)) continue;
+    const Field& field = body().fields[position].field;
+    for (int dimension = 0; dimension < field.rank(); ++dimension) {
+      buffers[position].box.lower[dimension] -= image[kernel_axis(field, dimension)];
+      buffers[position].box.upper[dimension] -= image[kernel_axis(field, dimension)];
+    }
+  }
+}
+
+CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, const PickedRows* picked) const {
+  if (picked != nullptr) picked->replace_in(buffers);
+  const Device device = workspace_.arrays.placement().device;
+  CallArguments arguments{.buffers = std::move(buffers), .symbols = *symbols_, .are_parts = true};
+  if (!body().index_list) {
+    arguments.box = box;
+    arguments.frame = task_.frame.value_or(box);
+  }
+  const auto on_host = [&](int field) {
+    const std::optional<Buffer> rows = picked != nullptr ? picked->host_buffer(field) : std::nullopt;
+    return rows ? *rows : workspace_.arrays.host_buffer(fields_[field]);
+  };
+  if (!device.is_host()) arguments.on_host = on_host;
+  try {
+    CheckedCall call = check_call(task_.function, std::move(arguments));
+    call.invocation.device = device.number();
+    if (!report_) return call;
+    void* address = report_.get();
+    if (picked != nullptr) address = picked_reports_.insert(open_report(box, picked->rows())).first->get();
+    watch_cells(body(), watched_cells(), address, call.invocation);
+    return call;
+  } catch (const Error& error) {
+    fail("in step ", workspace_.symbols.step(), ", ", task_.label, " cannot run: ", error.what());
+  }
+}
+
+CheckedCall TaskArguments::check(const TilePart& part, const PickedRows* picked) const {
+  // All the rows of a list are checked, and a halo holds the images of only some.
+  const bool moves_later = body().index_list && picked == nullptr;
+  std::vector<Buffer> arrays = buffers();
+  if (!moves_later) move_to_owners(arrays, part.image);
+  CheckedCall call = check(std::move(arrays), moved(part.box, opposite(part.image)), picked);
+  if (moves_later && !call.empty) move_to_owners(call.invocation.buffers, part.image);
+  return call;
+}
+
+void TaskArguments::store_results(std::span<const Scalar> results) const {
+  // A GPU has been waited for only if there are results.
+  const bool on_gpu = task_.function.target() != Target::Cpu;
+  if (on_gpu ? !results.empty() : report_ != nullptr) workspace_.reports.throw_reported();
+  if (on_gpu && !results.empty()) ReportLog::of_gpu_calls().throw_reported();
+  if (results.empty()) return;
+  const FloatModeScope mode(false);
+  std::vector<Scalar> joined;
+  if (!task_.partners.empty()) results = joined = joined_results(workspace_.plan, task_, results);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results_[i] != nullptr) results_[i]->value = results[i].cast(body().reductions[i].result_type);
+  }
+}
+
+}  // namespace weft::detail
