@@ -5,7 +5,7 @@
 
 #include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/runtime/memory/contents_hash.hpp"
 #include "weft/runtime/report_log.hpp"
 
@@ -102,6 +102,7 @@ void Binding::check(std::vector<Scalar> symbols) {
   CallArguments arguments{.symbols = symbols, .box = options_.box};
   std::vector<HeldArray> arrays;
   std::vector<ListedView> views;
+  bool may_change_unseen = false;
   const std::vector<bool> read_by_checks =
       body_.index_list ? structural_fields(body_) : std::vector<bool>(fields_.size());
   for (int field = 0; field < std::ssize(fields_); ++field) {
@@ -111,7 +112,8 @@ void Binding::check(std::vector<Scalar> symbols) {
         fail("the view for ", quote(name), " is on ", view->device(),
              ", but the kernel runs on the CPU; copy it to an Array");
       }
-      if (read_by_checks[field] && calls_ == Calls::many) views.push_back({field, hash_of_view(field)});
+      if (read_by_checks[field]) views.push_back({field, hash_of_view(field)});
+      may_change_unseen = may_change_unseen || read_by_checks[field];
       arguments.buffers.push_back(view->buffer());
       continue;
     }
@@ -122,6 +124,7 @@ void Binding::check(std::vector<Scalar> symbols) {
       storage.notice_outside_writes();
       storage.acquire(Device::host(), Intent::read, name);
       held.stamp = storage.stamp();
+      may_change_unseen = may_change_unseen || storage.is_exposed();
     }
     arguments.buffers.push_back(storage.buffer(device()));
   }
@@ -134,10 +137,23 @@ void Binding::check(std::vector<Scalar> symbols) {
       return storage_of(array).buffer(Device::host());
     };
   }
-  CheckedCall call = check_call(kernel_.function(), std::move(arguments), kernel_.passed_checks_.get());
+  if (body_.index_list) {
+    arguments.version_of = [&](int field) {
+      const auto* array = std::get_if<Array>(&fields_[field]);
+      if (array == nullptr) return std::ranges::find(views, field, &ListedView::field)->hash;
+      ArrayStorage& storage = storage_of(*array);
+      return contents_hash({storage.buffer(Device::host()), storage.rank()}, !storage.foreign_memory());
+    };
+  }
+  const LoadedKernel* row_checking =
+      may_change_unseen && calls_ == Calls::many ? kernel_.cache_->row_checking(kernel_.function()) : nullptr;
+  const KernelFunction& function = row_checking != nullptr ? row_checking->function : kernel_.function();
+  const Executable& executable = row_checking != nullptr ? *row_checking->executable : kernel_.executable();
+  CheckedCall call = check_call(function, std::move(arguments), &kernel_.cache_->passed());
   call.invocation.device = device().number();
-  std::shared_ptr<void> report = call.empty ? nullptr : watch(call.invocation);
-  launch_ = call.empty ? nullptr : kernel_.executable().prepare(call.invocation);
+  std::shared_ptr<void> report = call.empty ? nullptr : watch(function, call.invocation);
+  launch_ = call.empty ? nullptr : executable.prepare(call.invocation);
+  row_checking_ = row_checking;
   invocation_ = std::move(call.invocation);
   arrays_ = std::move(arrays);
   views_ = std::move(views);
@@ -145,14 +161,15 @@ void Binding::check(std::vector<Scalar> symbols) {
   symbols_ = std::move(symbols);
 }
 
-std::shared_ptr<void> Binding::watch(Invocation& invocation) const {
-  if (body_.checks.empty()) return nullptr;
-  const auto describe = [function = kernel_.function(), cells = invocation.cells](std::int64_t report) {
+std::shared_ptr<void> Binding::watch(const KernelFunction& function, Invocation& invocation) const {
+  const Body& body = function.body();
+  if (body.complaints.empty()) return nullptr;
+  const auto describe = [function, cells = invocation.cells](std::int64_t report) {
     return describe_stray(function, cells, report);
   };
-  std::shared_ptr<void> report = gpu_ ? ReportLog::of_gpu_calls().open(body_, invocation.cells, device(), describe)
+  std::shared_ptr<void> report = gpu_ ? ReportLog::of_gpu_calls().open(body, invocation.cells, device(), describe)
                                       : std::make_shared<std::int64_t>(no_report);
-  watch_cells(body_, invocation.cells, report.get(), invocation);
+  watch_cells(body, invocation.cells, report.get(), invocation);
   return report;
 }
 
@@ -161,13 +178,15 @@ std::uint64_t Binding::hash_of_view(int field) const {
   return contents_hash(std::get<View>(fields_[field]));
 }
 
-/// The bounds of a kernel's stores rest on its lists, so it never runs on one that has not been checked.
+/// A kernel never runs on a list that has not been checked, unless it checks the rows itself. A list that is filled
+/// between `bind` and the first call is still refused before anything is written.
 void Binding::follow_lists() {
+  const bool checks_itself = row_checking_ != nullptr && has_run_;
   for (const HeldArray& held : arrays_) {
-    if (held.stamp) held.storage->notice_outside_writes();
+    if (held.stamp) held.storage->notice_outside_writes(checks_itself ? std::optional(device()) : std::nullopt);
   }
-  if (std::ranges::any_of(views_, [&](const ListedView& view) { return hash_of_view(view.field) != view.hash; }))
-    check(symbols_);
+  const auto has_changed = [&](const ListedView& view) { return hash_of_view(view.field) != view.hash; };
+  if (!checks_itself && std::ranges::any_of(views_, has_changed)) check(symbols_);
 }
 
 void Binding::set(const Symbol& symbol, Scalar value) {
@@ -232,10 +251,11 @@ Results Binding::run() {
     if (!std::ranges::all_of(arrays_, is_ready)) acquire_arrays();
     launch(raw, nullptr);
   }
+  has_run_ = true;
   if (gpu_ && !raw.empty()) ReportLog::of_gpu_calls().throw_reported();
   if (!gpu_ && report_) {
     const std::int64_t report = std::atomic_ref(*static_cast<std::int64_t*>(report_.get())).exchange(no_report);
-    if (report != no_report) fail(describe_stray(kernel_.function(), invocation_.cells, report));
+    if (report != no_report) fail(describe_stray(running(), invocation_.cells, report));
   }
   return results;
 }

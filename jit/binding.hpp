@@ -7,6 +7,7 @@
 #include "weft/ir/call/check_call.hpp"
 #include "weft/jit/gpu_placement.hpp"
 #include "weft/jit/kernel.hpp"
+#include "weft/jit/kernel_cache.hpp"
 #include "weft/runtime/array_storage.hpp"
 
 namespace weft::detail {
@@ -39,7 +40,10 @@ class Binding {
   };
 
   void check(std::vector<Scalar> symbols);
-  [[nodiscard]] std::shared_ptr<void> watch(Invocation& invocation) const;
+  [[nodiscard]] std::shared_ptr<void> watch(const KernelFunction& function, Invocation& invocation) const;
+  [[nodiscard]] const KernelFunction& running() const {
+    return row_checking_ != nullptr ? row_checking_->function : kernel_.function();
+  }
   [[nodiscard]] std::uint64_t hash_of_view(int field) const;
   void follow_lists();
   void acquire_arrays();
@@ -57,6 +61,8 @@ class Binding {
 
   std::vector<HeldArray> arrays_;
   std::vector<ListedView> views_;
+  const LoadedKernel* row_checking_ = nullptr;  ///< runs in the kernel's place if a list can change unseen
+  bool has_run_ = false;
   std::vector<bool> structural_;
   Invocation invocation_;
   std::shared_ptr<void> report_;    ///< where the checks write, if there are any

@@ -1,6 +1,5 @@
 #include "weft/jit/kernel.hpp"
 
-#include "weft/ir/call/passed_checks.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/binding.hpp"
 #include "weft/jit/own_jit.hpp"
@@ -18,7 +17,7 @@ detail::Binding& binding_of(const std::unique_ptr<detail::Binding>& binding) {
 Kernel::Kernel(const KernelFunction& function)
     : function_(function),
       executable_(detail::load_with_jit(function)),
-      passed_checks_(std::make_shared<detail::PassedChecks>()) {}
+      cache_(std::make_shared<detail::KernelCache>()) {}
 
 Results Kernel::operator()(const std::vector<Argument>& arguments, const CallOptions& options) const {
   return detail::Binding(*this, arguments, options, detail::Binding::Calls::one).run();

@@ -18,7 +18,7 @@
 namespace weft {
 namespace detail {
 class Binding;
-class PassedChecks;
+class KernelCache;
 }  // namespace detail
 
 /// One argument of a call: `{field, array}`, `{field, view}`, `{field, eigen_object}` or `{symbol, number}`.
@@ -85,7 +85,7 @@ class Kernel {
 
   KernelFunction function_;
   std::shared_ptr<const Executable> executable_;
-  std::shared_ptr<detail::PassedChecks> passed_checks_;
+  std::shared_ptr<detail::KernelCache> cache_;
 };
 
 /// Loads the function with its jit.

@@ -127,11 +127,11 @@ void ArrayStorage::expose(Device device) {
   exposed_ = replica_on(device).exposed = true;
 }
 
-void ArrayStorage::notice_outside_writes() {
+void ArrayStorage::notice_outside_writes(std::optional<Device> except) {
   if (!is_exposed()) return;
   const std::scoped_lock lock(mutex_);
   for (const auto& replica : replicas_) {
-    if (writer_ || !replica->exposed || !replica->fresh) continue;
+    if (writer_ || !replica->exposed || !replica->fresh || replica->view.device() == except) continue;
     replica->await(false);
     const std::uint64_t hash = contents_hash(replica->view, !foreign_ || replica != replicas_.front());
     if (std::exchange(replica->hash, hash) != hash) mark_written(*replica);

@@ -73,8 +73,8 @@ class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
   [[nodiscard]] bool is_exposed() const { return exposed_.load(std::memory_order_acquire); }
 
   /// Counts it as a write if foreign or exposed memory has changed since the last call. That takes a pass over it, so
-  /// it is for the lists on which the bounds of a kernel's stores rest.
-  void notice_outside_writes();
+  /// it is for the lists on which the bounds of a kernel's stores rest. The memory on `except` is left out.
+  void notice_outside_writes(std::optional<Device> except = {});
 
   /// `acquire` and `finish` for a guard, which keeps others away in between.
   Buffer hold(Device device, Intent intent, std::optional<void*> stream);

@@ -6,7 +6,7 @@
 #include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/formula/expr_node.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft::detail::text {
 namespace {

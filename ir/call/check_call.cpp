@@ -97,7 +97,8 @@ CheckedCall check_call(const KernelFunction& function, CallArguments arguments, 
     check_collisions(body, readable);
     return visited_cells;
   };
-  passed != nullptr ? passed->run_unless_passed(body, readable, check_elements) : static_cast<void>(check_elements());
+  passed != nullptr ? passed->run_unless_passed(body, readable, arguments.version_of, check_elements)
+                    : static_cast<void>(check_elements());
   return {std::move(invocation), false};
 }
 

@@ -21,6 +21,9 @@ struct CallArguments {
   /// `buffers` are host memory.
   std::function<Buffer(int field)> on_host{};
 
+  /// A number that changes with the elements of such a field, for `PassedChecks`.
+  std::function<std::uint64_t(int field)> version_of{};
+
   bool are_parts = false;  ///< the planner has checked the fields' fixed shapes, of which buffers may hold a part
 };
 

@@ -3,27 +3,15 @@
 #include <algorithm>
 
 #include "weft/ir/call/check_call.hpp"
-#include "weft/ir/core/word_hash.hpp"
 
 namespace weft::detail {
 namespace {
 
 constexpr std::size_t remembered_calls = 64;
 
-/// The elements along `dimension` and all before it.
-void hash_elements(const Buffer& buffer, const std::byte* first, int dimension, WordHash& hash) {
-  const std::int64_t size = size_of(buffer.dtype);
-  const std::int64_t extent = dimension < 0 ? 1 : buffer.box.extent(dimension);
-  if (dimension < 0 || (dimension == 0 && buffer.strides[0] == 1)) {
-    hash.add_bytes(first, extent * size);
-    return;
-  }
-  const std::int64_t pitch = buffer.strides[dimension] * size;
-  for (std::int64_t i = 0; i < extent; ++i) hash_elements(buffer, first + i * pitch, dimension - 1, hash);
-}
-
 /// All that the checks of bounds and collisions depend on.
-std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_host) {
+std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_host,
+                                         const std::function<std::uint64_t(int)>& version_of) {
   std::vector<std::uint64_t> facts;
   const auto add = [&](const auto& numbers) { facts.insert(facts.end(), numbers.begin(), numbers.end()); };
   add(on_host.cells.lower);
@@ -36,22 +24,22 @@ std::vector<std::uint64_t> checked_facts(const Body& body, const Invocation& on_
     add(buffer.box.lower);
     add(buffer.box.upper);
     if (!fields[i] || buffer.box.empty()) continue;
-    WordHash hash;
-    hash_elements(buffer, static_cast<const std::byte*>(buffer.data), buffer.dimensions() - 1, hash);
     add(buffer.strides);
-    facts.push_back(hash.value());
+    facts.push_back(version_of(static_cast<int>(i)));
   }
   return facts;
 }
 
 }  // namespace
 
-void PassedChecks::run_unless_passed(const Body& body, const Invocation& on_host, const std::function<bool()>& check) {
+void PassedChecks::run_unless_passed(const Body& body, const Invocation& on_host,
+                                     const std::function<std::uint64_t(int)>& version_of,
+                                     const std::function<bool()>& check) {
   // Other kernels are checked in less time than it takes to look them up.
   const bool is_slow = visits_cells_ || body.index_list || !body.unproved_races.empty() || body.has_dependent_range();
   if (!is_slow && !check()) return;
   visits_cells_ = true;
-  std::vector<std::uint64_t> facts = checked_facts(body, on_host);
+  std::vector<std::uint64_t> facts = checked_facts(body, on_host, version_of);
   if (const std::scoped_lock lock(mutex_); std::ranges::find(passed_, facts) != passed_.end()) return;
   if (is_slow) check();
   const std::scoped_lock lock(mutex_);

@@ -18,7 +18,8 @@ class PassedChecks {
  public:
   /// Runs `check`, unless it has passed for the same cells, extents, structural symbols and list contents.
   /// `check` returns whether it visited cells.
-  void run_unless_passed(const Body& body, const Invocation& on_host, const std::function<bool()>& check);
+  void run_unless_passed(const Body& body, const Invocation& on_host,
+                         const std::function<std::uint64_t(int)>& version_of, const std::function<bool()>& check);
 
  private:
   std::atomic<bool> visits_cells_ = false;

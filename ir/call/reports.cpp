@@ -6,6 +6,25 @@
 
 namespace weft::detail {
 
+NodeId report_of(BodyBuilder& builder, NodeId complaint) {
+  // The cell's number, axis 0 fastest.
+  NodeId number = builder.integer(0);
+  NodeId is_watched = no_node;
+  for (int axis = builder.body().rank - 1; axis >= 0; --axis) {
+    const NodeId lower = builder.bound(Input::Kind::watched_lower, axis);
+    const NodeId upper = builder.bound(Input::Kind::watched_upper, axis);
+    const NodeId at = builder.coord(axis);
+    is_watched =
+        builder.both(is_watched, builder.both(builder.apply(Op::le, lower, at), builder.apply(Op::lt, at, upper)));
+    number = builder.apply(Op::add, builder.apply(Op::mul, number, builder.apply(Op::sub, upper, lower)),
+                           builder.apply(Op::sub, at, lower));
+  }
+  const NodeId address = builder.bound(Input::Kind::report_address, 0);
+  is_watched = builder.both(is_watched, builder.apply(Op::ne, address, builder.integer(0)));
+  number = builder.apply(Op::mul, number, builder.integer(std::ssize(builder.body().complaints)));
+  return builder.select(is_watched, builder.apply(Op::add, number, complaint), builder.integer(no_report));
+}
+
 void watch_cells(const Body& body, const Box& cells, void* address, Invocation& invocation) {
   for (std::size_t i = 0; i < body.inputs.size(); ++i) {
     const Input& input = body.inputs[i];

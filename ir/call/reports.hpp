@@ -4,10 +4,13 @@
 #include <functional>
 #include <string>
 
-#include "weft/ir/kernel/body.hpp"
+#include "weft/ir/kernel/body_builder.hpp"
 #include "weft/ir/kernel/jit.hpp"
 
 namespace weft::detail {
+
+/// The node for `Check::report`, given one for a position in the body's complaints, which must be complete.
+NodeId report_of(BodyBuilder& builder, NodeId complaint);
 
 /// Makes the call report these cells, or these rows of a list, to the i64 at `address`. Other cells are taken for
 /// copies of cells that some other call reports. A call that has passed `check_call` watches none so far.

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "weft/ir/call/element_access.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft::detail {
 

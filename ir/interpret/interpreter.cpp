@@ -7,8 +7,8 @@
 
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
 #include "weft/ir/interpret/evaluator.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
 
@@ -27,10 +27,20 @@ class InterpretedLaunch final : public Launch {
     const Body& body = function_.body();
     const FloatModeScope mode(function_.config().flush_denormals);
     const std::vector<NodeId> order = evaluation_order(body, effect_and_check_roots(body));
+    std::vector<NodeId> row_roots;
+    for (const Check& check : body.row_checks)
+      row_roots.insert(row_roots.end(), {check.strays, check.report, check.address});
+    const std::vector<NodeId> row_order = evaluation_order(body, row_roots);
     set_identities(body, results);
     Evaluator cell(body, invocation_);
     Totals totals;
     cell.for_each_cell([&] {
+      cell.run(row_order);
+      for (const Check& check : body.row_checks) {
+        if (!cell.holds(check.strays)) continue;
+        report(cell, check);
+        return true;
+      }
       cell.run(order);
       for (const Check& check : body.checks) {
         if (cell.holds(check.possible) && cell.holds(check.strays)) report(cell, check);

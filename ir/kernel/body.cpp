@@ -60,8 +60,10 @@ std::vector<NodeId> effect_roots(const Body& body) {
 
 std::vector<NodeId> check_roots(const Body& body) {
   std::vector<NodeId> roots;
-  for (const auto& [possible, strays, report, address] : body.checks)
-    roots.insert(roots.end(), {possible, strays, report, address});
+  for (const auto* checks : {&body.checks, &body.row_checks}) {
+    for (const auto& [possible, strays, report, address] : *checks)
+      roots.insert(roots.end(), {possible, strays, report, address});
+  }
   return roots;
 }
 

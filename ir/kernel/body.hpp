@@ -182,7 +182,8 @@ struct Body {
   std::vector<Place> places{};
   std::vector<Store> stores{};
   std::vector<Reduction> reductions{};
-  std::vector<Check> checks{};  ///< one at most for each cell
+  std::vector<Check> checks{};      ///< one at most for each cell
+  std::vector<Check> row_checks{};  ///< made before all else; a row that strays is skipped. See `with_row_checks`
   std::map<NodeId, TagSet> tags{};
 
   // What remains is for checking calls, and of no concern to back ends.

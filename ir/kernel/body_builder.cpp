@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft::detail {
 

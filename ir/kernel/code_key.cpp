@@ -86,12 +86,12 @@ std::optional<std::string> code_key(const KernelFunction& function) {
   const CreateKernelConfig& config = function.config();
   if (config.cpu_optim || config.gpu_optim) return std::nullopt;
   const auto& [rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, checks,
-               tags, cell, reduces_into_field, requirements, complaints, meant_places, offsets, unproved_races,
-               index_list] = function.body();
+               row_checks, tags, cell, reduces_into_field, requirements, complaints, meant_places, offsets,
+               unproved_races, index_list] = function.body();
   KeyWriter key;
   key.put(config.target, config.function_name, config.index_dtype, config.math, config.flush_denormals);
   key.put(rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, checks);
-  key.put(cell, reduces_into_field, unproved_races, index_list.value_or(-1));
+  key.put(row_checks, cell, reduces_into_field, unproved_races, index_list.value_or(-1));
   return key.take();
 }
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/formula/deferred.hpp"
+#include "weft/ir/kernel/function_data.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/kernel/printer.hpp"
-#include "weft/ir/lower/lower.hpp"
 
 namespace weft {
 
@@ -39,19 +38,6 @@ std::string field_type_text(const Field& field, DType dtype) {
 std::shared_ptr<const Jit> detail::refusing_jit() {
   static const auto jit = std::make_shared<const RefusingJit>();
   return jit;
-}
-
-struct KernelFunction::Data {
-  std::vector<Assignment> assignments;
-  CreateKernelConfig config;
-  detail::Body body;
-};
-
-KernelFunction::KernelFunction(std::vector<Assignment> assignments, CreateKernelConfig config) {
-  if (!config.jit) config.jit = detail::refusing_jit();
-  assignments = detail::settled(std::move(assignments));
-  detail::Body body = detail::lower(assignments, config);
-  data_ = std::make_shared<Data>(Data{std::move(assignments), std::move(config), std::move(body)});
 }
 
 KernelFunction detail::function_of(Body body, CreateKernelConfig config) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"
 
 namespace weft::detail {
@@ -151,21 +152,7 @@ void IndexGuards::add_check(const std::map<int, NodeId>& by_subject) {
     check.strays = builder_.either(check.strays, happens);
     body.complaints.push_back(complaint_about(subjects_[number]));
   }
-  // The cell's number, axis 0 fastest. `describe_report` takes it apart again.
-  NodeId number = builder_.integer(0);
-  NodeId is_watched = no_node;
-  for (int axis = body.rank - 1; axis >= 0; --axis) {
-    const NodeId lower = builder_.bound(Input::Kind::watched_lower, axis);
-    const NodeId upper = builder_.bound(Input::Kind::watched_upper, axis);
-    const NodeId at = builder_.coord(axis);
-    is_watched =
-        builder_.both(is_watched, builder_.both(builder_.apply(Op::le, lower, at), builder_.apply(Op::lt, at, upper)));
-    number = builder_.apply(Op::add, builder_.apply(Op::mul, number, builder_.apply(Op::sub, upper, lower)),
-                            builder_.apply(Op::sub, at, lower));
-  }
-  is_watched = builder_.both(is_watched, builder_.apply(Op::ne, check.address, builder_.integer(0)));
-  number = builder_.apply(Op::mul, number, builder_.integer(std::ssize(body.complaints)));
-  check.report = builder_.select(is_watched, builder_.apply(Op::add, number, complaint), builder_.integer(no_report));
+  check.report = report_of(builder_, complaint);
   body.checks.push_back(check);
 }
 

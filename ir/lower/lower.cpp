@@ -1,16 +1,20 @@
-#include "weft/ir/lower/lower.hpp"
-
+// Turns assignments into a KernelFunction.
 #include <algorithm>
 
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/formula/deferred.hpp"
 #include "weft/ir/kernel/check_config.hpp"
+#include "weft/ir/kernel/function_data.hpp"
+#include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/lower/check_races.hpp"
 #include "weft/ir/lower/statement_lowering.hpp"
 
-namespace weft::detail {
+namespace weft {
+namespace detail {
+namespace {
 
-Body lower(std::span<const Assignment> assignments, const CreateKernelConfig& config) {
+Body lower_kernel(std::span<const Assignment> assignments, const CreateKernelConfig& config) {
   // Constants fold as the kernel would compute them, whatever the caller's mode.
   const FloatModeScope mode(config.flush_denormals);
   Body body;
@@ -42,4 +46,14 @@ Body lower(std::span<const Assignment> assignments, const CreateKernelConfig& co
   return body;
 }
 
-}  // namespace weft::detail
+}  // namespace
+}  // namespace detail
+
+KernelFunction::KernelFunction(std::vector<Assignment> assignments, CreateKernelConfig config) {
+  if (!config.jit) config.jit = detail::refusing_jit();
+  assignments = detail::settled(std::move(assignments));
+  detail::Body body = detail::lower_kernel(assignments, config);
+  data_ = std::make_shared<Data>(std::move(assignments), std::move(config), std::move(body));
+}
+
+}  // namespace weft

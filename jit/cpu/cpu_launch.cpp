@@ -2,7 +2,7 @@
 
 #include <omp.h>
 
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
 
 namespace weft::detail {

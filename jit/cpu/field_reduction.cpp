@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstring>
 
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/ir/passes/field_reductions.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/jit/cpu/cpu_launch.hpp"

@@ -1,6 +1,6 @@
 #include "weft/sim/executors/kernel_step.hpp"
 
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/cpu_launch.hpp"
 #include "weft/sim/executors/joined_reduction.hpp"
 

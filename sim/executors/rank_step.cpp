@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "weft/ir/core/float_mode.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/boxes.hpp"
 #include "weft/plan/ranks/traffic.hpp"

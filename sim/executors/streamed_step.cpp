@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/plan/boxes.hpp"
 #include "weft/sim/executors/block_pipeline.hpp"
 #include "weft/sim/executors/pass_step.hpp"

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "weft/ir/call/check_call.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
 #include "weft/plan/tiles/tile_edges.hpp"
 

@@ -15,21 +15,35 @@ void define_report(Prelude& prelude) {
   prelude.define("weft_report", out.text());
 }
 
+void print_report(const Check& check, CellPrinter cell, Prelude& prelude, SourceWriter& out) {
+  define_report(prelude);
+  cell.evaluate(std::array{check.report, check.address});
+  out.line("weft_report((u64*){}, (u64){});", cell.value(check.address), cell.value(check.report));
+}
+
 }  // namespace
 
 void print_checks(const Body& body, const CellPrinter& cell, Prelude& prelude, SourceWriter& out,
                   std::string_view counts) {
-  for (const auto& [possible, strays, report, address] : body.checks) {
-    define_report(prelude);
+  for (const Check& check : body.checks) {
     CellPrinter inner = cell;
     counts.empty() ? out.open_scope() : out.open("if ({})", counts);
-    for (const NodeId condition : {possible, strays}) {
+    for (const NodeId condition : {check.possible, check.strays}) {
       inner.evaluate(std::array{condition});
       out.open("if ({})", inner.value(condition));
     }
-    inner.evaluate(std::array{report, address});
-    out.line("weft_report((u64*){}, (u64){});", inner.value(address), inner.value(report));
+    print_report(check, inner, prelude, out);
     out.close(3);
+  }
+}
+
+void open_row_checks(const Body& body, CellPrinter& cell, Prelude& prelude, SourceWriter& out) {
+  // Loads first, so that they are under way together.
+  for (const Check& check : body.row_checks) cell.evaluate(std::array{check.strays});
+  for (const Check& check : body.row_checks) {
+    out.open("if ({})", cell.value(check.strays));
+    print_report(check, cell, prelude, out);
+    out.open_else();
   }
 }
 

@@ -11,4 +11,7 @@ namespace weft::detail {
 void print_checks(const Body& body, const CellPrinter& cell, Prelude& prelude, SourceWriter& out,
                   std::string_view counts = "");
 
+/// Prints the row checks, before anything else of the cell. Each opens a brace, for the rows that pass.
+void open_row_checks(const Body& body, CellPrinter& cell, Prelude& prelude, SourceWriter& out);
+
 }  // namespace weft::detail

@@ -6,7 +6,7 @@
 #include "weft/dsl/lazy/tensors/promotion.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft {
 namespace detail {

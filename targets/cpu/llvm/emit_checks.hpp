@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "weft/targets/cpu/llvm/node_emitter.hpp"
 
 namespace weft::detail {
@@ -7,5 +9,8 @@ namespace weft::detail {
 /// Emits the checks of the current lanes, whose effects have been evaluated. All that sound cells pay is a test of the
 /// lanes and a branch: the report is worked out off their path.
 void emit_checks(Emission& emission, NodeEmitter& nodes);
+
+/// Emits the row checks, and then `emit_rest` for the rows that pass: past a branch, or under a narrower mask.
+void emit_row_checks(Emission& emission, NodeEmitter& nodes, const std::function<void()>& emit_rest);
 
 }  // namespace weft::detail

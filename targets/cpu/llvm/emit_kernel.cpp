@@ -46,6 +46,11 @@ class KernelEmitter {
     // The checks emit the cell's nodes that they alone need.
     const std::vector<NodeId> effects = evaluation_order(body_, effect_roots(body_));
     std::erase_if(order_at(Level::cell), [&](NodeId id) { return !std::ranges::binary_search(effects, id); });
+    // The row checks come first, and emit all that they need.
+    for (const Check& check : body_.row_checks) {
+      const std::vector<NodeId> tested = evaluation_order(body_, std::array{check.strays});
+      std::erase_if(order_at(Level::cell), [&](NodeId id) { return std::ranges::binary_search(tested, id); });
+    }
     place_stores();
   }
 
@@ -212,8 +217,8 @@ class KernelEmitter {
     builder_.CreateCondBr(
         builder_.CreateAnd(builder_.CreateICmpSGE(first, row.begin), builder_.CreateICmpSLT(first, whole_below)), whole,
         masked);
-    const auto phases =
-        variant_.march_axis == no_axis ? split_into_phases(body_, order_at(Level::cell)) : std::vector<Phase>{};
+    const bool may_split = variant_.march_axis == no_axis && body_.row_checks.empty();
+    const auto phases = may_split ? split_into_phases(body_, order_at(Level::cell)) : std::vector<Phase>{};
     first = enter(whole);
     Value* next = phases.empty() ? emit_and_advance(first) : emit_strip(phases, first, whole_below, position);
     builder_.CreateCondBr(builder_.CreateICmpSLT(next, whole_below), whole, rest);
@@ -270,7 +275,8 @@ class KernelEmitter {
   void emit_column() {
     const int axis = variant_.march_axis;
     if (axis == no_axis) {
-      emit_cell({});
+      prefetcher_.emit(row_.end);
+      emit_row_checks(emission_, nodes_, [&] { emit_cell({}); });
       return;
     }
     std::vector<CarriedLoad> carried = carried_loads(body_, axis);
@@ -287,13 +293,13 @@ class KernelEmitter {
       registers[load.load] = new_variable(builder_, memory_.load(body_.places[body_[load.load].payload]));
     emit_loop(builder_, march_.begin, march_.end, step, runs_backward(axis), [&](Value* current) {
       emission_.coordinates[axis] = current;
+      prefetcher_.emit(row_.end);
       emit_cell(registers);
       for (const CarriedLoad& load : carried) builder_.CreateStore(nodes_.in_lanes(load.source), registers[load.load]);
     });
   }
 
   void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers) {
-    prefetcher_.emit(row_.end);
     auto next_store = stores_after_.begin();
     const auto emit_stores_below = [&](NodeId bound) {
       for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store)

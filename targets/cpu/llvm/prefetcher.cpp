@@ -36,7 +36,9 @@ Prefetcher::Prefetcher(Emission& emission, MemoryAccess& memory, NodeEmitter& no
       inputs |= body.varies(id);
       steady &= emission.level_of(body.varies(id)) != Level::cell;
     });
-    if (body.index_list && variant.lanes == 1 && (inputs & (with_list | with_any_bound_index)) == with_list) {
+    // A later row has not passed its checks yet, so nothing may be loaded from where it points.
+    const Varies unknown = with_any_bound_index | (body.row_checks.empty() ? 0 : with_data);
+    if (body.index_list && variant.lanes == 1 && (inputs & (with_list | unknown)) == with_list) {
       listed_places_.push_back(stream.places.front());
     }
     if (steady && !variant.fields[stream.field].streamed && advance_in_bytes(emission, first) >= least_advance &&

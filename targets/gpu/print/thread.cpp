@@ -25,10 +25,10 @@ class GpuThreadPrinter {
     if (!variant_.thread_axes.empty()) print_row_ends();
 
     const bool tiled = std::ranges::any_of(variant_.tile, [](int cells) { return cells > 1; });
-    if (tiled) {
-      print_tiles_or_cells();
-    } else if (variant_.walked_axis == no_axis) {
+    if (!body_.row_checks.empty() || (!tiled && variant_.walked_axis == no_axis)) {
       print_single_cells();
+    } else if (tiled) {
+      print_tiles_or_cells();
     } else {
       print_tiles();
     }
@@ -210,6 +210,8 @@ class GpuThreadPrinter {
     }
     out_.open_scope();
     CellPrinter cell(body_, variant_.addressing, scalars_, out_);
+    open_row_checks(body_, cell, scalars_.prelude(), out_);
+    braces += static_cast<int>(body_.row_checks.size());
     cell.evaluate(effect_roots(body_));
     print_checks(body_, cell, scalars_.prelude(), out_);
     for (const Store& store : body_.stores) cell.store(store);

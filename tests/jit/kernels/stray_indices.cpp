@@ -1,3 +1,4 @@
+#include <numeric>
 #include <sstream>
 
 #include "tests/support/kernels.hpp"
@@ -171,6 +172,83 @@ BOOST_AUTO_TEST_CASE(a_list_that_changes_behind_the_kernels_back_is_checked_agai
     shifts[0] = 0;
     WEFT_CHECK(holds(marks, {2, 1, 0, 1}));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_bound_kernel_skips_and_reports_the_rows_that_have_gone_astray) {
+  constexpr int rows = 37;
+  const Field list = Field::index_list("list", 1, i32), q = Field::per_index("q", list, {.dtype = i32});
+  const Field in("in", 1), key("key", 1, {.dtype = i32}), both("both", 1, {.components = {2}});
+  const Table step("step", {-1, 1});
+  const std::vector<Assignment> statements{both(step[q()])[q()] += in(-2) + in(3) + table.at(key()),
+                                           when(q() == 1, out(5) = 1)};
+  std::vector<CreateKernelConfig> configs{{}};
+  if (on_cpu()) {
+    configs = {{.cpu_optim = CpuOptimConfig{.lanes = 1, .prefetch = 1}},
+               {.cpu_optim = CpuOptimConfig{.lanes = 4}},
+               {.jit = interpreter_jit()}};
+  }
+  for (CreateKernelConfig config : configs) {
+    config.index_field = list;
+    config.assume_independent = true;
+    std::vector<std::int32_t> cells(rows), sides(rows, 0);
+    std::iota(cells.begin(), cells.end(), 2);
+    const Array on_device({rows}, {.dtype = i32, .components = {1}}), sides_on_device({rows}, {.dtype = i32});
+    const auto upload = [](const Array& array, const std::vector<std::int32_t>& contents) {
+      array.copy_from(View(contents.data(), array.shape(), {.order = Order::C, .components = array.components()}));
+      const auto guard = array.read<std::int32_t>(default_device());
+      return guard.view();
+    };
+    const Array sums({rows + 5}, {.components = {2}}), marks({rows + 5}), keys({rows + 5}, {.dtype = i32});
+    const Array ones = filled({rows + 5}, {}, constant(1));
+    const BoundKernel bound = build(statements, config)
+                                  .bind({{list, upload(on_device, cells)},
+                                         {q, upload(sides_on_device, sides)},
+                                         {in, ones},
+                                         {key, keys},
+                                         {table, values},
+                                         {both, sums},
+                                         {out, marks}});
+    int calls = 0;
+    const auto call_with = [&](int row, std::int32_t cell, std::int32_t side) {
+      std::vector<std::int32_t> new_cells = cells, new_sides = sides;
+      new_cells[row] = cell;
+      new_sides[row] = side;
+      upload(on_device, new_cells);
+      upload(sides_on_device, new_sides);
+      ++calls;
+      bound();
+    };
+    WEFT_CHECK_REFUSED("row 5 of 'list'", call_with(5, -9, 0));
+    WEFT_CHECK(holds(sums, constant(0)));
+    calls = 0;
+    call_with(5, 7, 0);
+    WEFT_CHECK_REFUSED("'in' is out of range in row 5 of 'list'", call_with(5, 1, 0));
+    WEFT_CHECK_REFUSED("'in' is out of range in row 5 of 'list'", call_with(5, rows + 2, 0));
+    WEFT_CHECK_REFUSED("out of range in row 5 of 'list'", call_with(5, INT32_MAX, 0));
+    WEFT_CHECK_REFUSED("out of range in row 5 of 'list'", call_with(5, INT32_MIN, 0));
+    WEFT_CHECK_REFUSED("'both' is out of range in row 5 of 'list'", call_with(5, 7, 2));
+    WEFT_CHECK_REFUSED("'out' is out of range in row 36 of 'list'", call_with(36, 38, 1));
+    // Row r adds 1 + 1 + 10 into cell r + 1, in each call that has not skipped it.
+    WEFT_CHECK(holds(marks, constant(0)));
+    WEFT_CHECK(holds(sums, [&](const Index& at) {
+      const std::int64_t row = at[0] - 1;
+      return at[1] == 1 || row < 0 || row >= rows ? 0 : 12 * (calls - (row == 5 ? 5 : row == 36 ? 1 : 0));
+    }));
+    keys.read_write<std::int32_t>()(9) = 3;
+    WEFT_CHECK_REFUSED("'table' is out of range in row 7 of 'list'", call_with(5, 7, 0));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_list_that_bounds_a_loop_is_checked_before_each_call) {
+  const Field list = Field::index_list("list", 1, i32), end = Field::per_index("end", list, {.dtype = i32});
+  const Symbol j("j", i64);
+  std::vector<std::int32_t> ends{2};
+  const BoundKernel bound = build({add_into(out(), sum_over(j, 0, end(), table.at(j)))}, {.index_field = list})
+                                .bind({{list, listed(i32, {1}, 1)}, {end, View(ends)}, {table, values}, {out, result}});
+  bound();
+  ends[0] = INT32_MAX;
+  WEFT_CHECK_REFUSED("'table'", bound());
+  WEFT_CHECK(holds(result, {0, 30, 0, 0, 0}));
 }
 
 BOOST_AUTO_TEST_CASE(borrowed_memory_does_not_get_clamped_values_unreported) {

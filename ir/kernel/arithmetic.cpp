@@ -1,4 +1,4 @@
-#include "weft/ir/interpret/arithmetic.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,19 @@
+// Makes a kernel over an index list safe whatever the list holds, so that a call need not read the list first.
+//
+//   x = cells[row]                    x = cells[row]
+//   f[x + 1] = f[x - 1]    becomes    unless u64(x - 1 - f.lower) < f.upper - f.lower - 2: report the row and skip it
+//                                     f[x + 1] = f[x - 1]
+#pragma once
+
+#include <optional>
+
+#include "weft/ir/kernel/body.hpp"
+
+namespace weft::detail {
+
+/// The body with `row_checks` for all that a call would ask of its lists. Unset if a row cannot answer for itself: if
+/// rows might collide, or if a list indexes a list, bounds a loop over an array, or is read beyond the row's own
+/// values.
+std::optional<Body> with_row_checks(Body body);
+
+}  // namespace weft::detail
