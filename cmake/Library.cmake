@@ -17,6 +17,8 @@ find_library(WEFT_SLEEF_LIBRARY sleef REQUIRED)
 # Debian's CMake package of libzip also demands its programs, so the library is sought directly.
 find_path(WEFT_ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(WEFT_ZIP_LIBRARY zip REQUIRED)
+find_path(WEFT_HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+find_library(WEFT_HWLOC_LIBRARY hwloc REQUIRED)
 llvm_map_components_to_libnames(WEFT_LLVM_LIBRARIES OrcJIT Passes TransformUtils X86CodeGen X86Desc X86Info)
 
 # Headers sit beside their sources. Links give them the "weft/<folder>/" spelling that they have once installed.
@@ -42,7 +44,8 @@ foreach(folder IN LISTS WEFT_FOLDERS)
   add_library(weft-${folder} OBJECT ${sources})
   set_target_properties(weft-${folder} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(weft-${folder} PRIVATE ${WEFT_INCLUDE_DIR})
-  target_include_directories(weft-${folder} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${WEFT_ZIP_INCLUDE_DIR})
+  target_include_directories(weft-${folder} SYSTEM PRIVATE
+    ${LLVM_INCLUDE_DIRS} ${WEFT_ZIP_INCLUDE_DIR} ${WEFT_HWLOC_INCLUDE_DIR})
   target_compile_definitions(weft-${folder} PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
   target_compile_options(weft-${folder} PRIVATE -fno-semantic-interposition)
   target_link_libraries(weft-${folder} PRIVATE OpenMP::OpenMP_CXX fmt::fmt)
@@ -58,6 +61,6 @@ target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>)
 target_link_options(weft PRIVATE LINKER:--version-script=${export_map} LINKER:--gc-sections LINKER:--as-needed)
 target_link_libraries(weft PRIVATE
-  ${WEFT_LLVM_LIBRARIES} ${WEFT_ZIP_LIBRARY} OpenMP::OpenMP_CXX fmt::fmt ${CMAKE_DL_LIBS}
+  ${WEFT_LLVM_LIBRARIES} ${WEFT_ZIP_LIBRARY} ${WEFT_HWLOC_LIBRARY} OpenMP::OpenMP_CXX fmt::fmt ${CMAKE_DL_LIBS}
   # Only generated code calls SLEEF, so the linker would drop it as unused.
   -Wl,--push-state,--no-as-needed ${WEFT_SLEEF_LIBRARY} -Wl,--pop-state)

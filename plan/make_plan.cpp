@@ -14,7 +14,7 @@ namespace weft::detail {
 namespace {
 
 bool has_gpu_passes(const PlanRequest& request) {
-  return request.machine.has_own_gpu_jit && request.grid.sharing() == nullptr;
+  return request.runs_own_code && request.machine.target != Target::Cpu && request.grid.sharing() == nullptr;
 }
 
 void check_plan_options(const PlanRequest& request) {
@@ -32,7 +32,7 @@ void check_plan_options(const PlanRequest& request) {
     fail("'tile_shape' needs one size for each of the grid's ", request.grid.rank(),
          " axes, none negative and not all 0, but is ", options.tile_shape);
   }
-  if (shapes_tiles && !request.machine.runs_tiles && !has_gpu_passes(request)) {
+  if (shapes_tiles && !request.runs_tiles() && !has_gpu_passes(request)) {
     fail("'tile_steps' and 'tile_shape' need the device's own jit, and on a GPU a grid that one process has alone");
   }
 }
@@ -52,13 +52,13 @@ Plan make_plan(const PlanRequest& given) {
     drop_dead_stores(plan);
     // Readers are fused first, so that a temporary that they share is weighed as computed once.
     fuse_stages(plan, Fusing::all_but_temporaries);
-    inline_temporaries(plan, request.machine.runs_tiles ? cached_bytes(request.machine) : 0);
+    inline_temporaries(plan, request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0);
     fuse_stages(plan, Fusing::all);
   }
   // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
   plan.usual_cell_work = mean_cell_work(plan);
   if (is_shared) choose_split(plan, request);
-  if (request.options.optimize && request.options.tile && request.machine.runs_tiles) tile_chains(plan, request);
+  if (request.options.optimize && request.options.tile && request.runs_tiles()) tile_chains(plan, request);
   const bool stays_on_gpu = has_gpu_passes(request) && !request.streaming && request.options.optimize;
   if (request.streaming) stream_blocks(plan, request);
   if (stays_on_gpu && request.options.tile) {

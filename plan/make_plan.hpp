@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "weft/ir/cost/machine.hpp"
 #include "weft/plan/plan.hpp"
 #include "weft/plan/plan_options.hpp"
 
@@ -17,17 +18,6 @@ struct GivenArray {
   Index ghost{};
   Index components{};
   bool is_part = false;  ///< the array is this process's part of `interior`
-};
-
-struct Machine {
-  Target target = Target::Cpu;
-  bool runs_tiles = false;       ///< whether its kernels can run part by part
-  bool has_own_gpu_jit = false;  ///< whether Weft may print its kernels in other ways
-  int threads = 1;
-  int cores = 1;
-  std::int64_t l2_bytes = 0;  ///< of one core
-  std::int64_t l3_bytes = 0;
-  bool distant_l3 = false;  ///< whether that is little quicker than memory
 };
 
 struct Streaming {
@@ -44,10 +34,13 @@ struct PlanRequest {
   PlanOptions options{};
   Machine machine{};
   std::shared_ptr<const Jit> jit{};
+  bool runs_own_code = false;  ///< whether `jit` leads to Weft's code, which can run tile by tile or be printed anew
   std::optional<Streaming> streaming{};
 
   /// For statements that run on another plan's arrays. Its fields keep their numbers, and only temporaries are added.
   const Plan* outer = nullptr;
+
+  [[nodiscard]] bool runs_tiles() const { return runs_own_code && machine.target == Target::Cpu; }
 };
 
 Plan make_plan(const PlanRequest& given);

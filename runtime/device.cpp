@@ -3,11 +3,11 @@
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
 #include <optional>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft {
 namespace {
@@ -33,15 +33,6 @@ std::optional<Device> device_named(std::string_view text) {
   return std::nullopt;
 }
 
-std::string host_model() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    const std::size_t colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return "unknown CPU";
-}
-
 }  // namespace
 
 Device::Device(Target target, int number) : target_(target), number_(number) {
@@ -54,7 +45,9 @@ Device Device::parse(std::string_view text) {
   detail::fail(detail::quote(text), " is not a device: ", device_spellings);
 }
 
-std::string Device::model() const { return is_host() ? host_model() : detail::Gpu::of(*this).properties().name; }
+std::string Device::model() const {
+  return is_host() ? detail::host_model() : detail::Gpu::of(*this).properties().name;
+}
 
 Device default_device() {
   const char* text = std::getenv("WEFT_DEVICE");

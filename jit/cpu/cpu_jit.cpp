@@ -1,7 +1,5 @@
 #include "weft/jit/cpu/cpu_jit.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -12,7 +10,7 @@
 #include "weft/jit/cpu/cpu_launch.hpp"
 #include "weft/jit/cpu/field_reduction.hpp"
 #include "weft/jit/cpu/orc_loader.hpp"
-#include "weft/runtime/threads.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/targets/cpu/codegen.hpp"
 
 namespace weft::detail {
@@ -60,8 +58,8 @@ class CpuExecutable final : public Executable {
 
  private:
   [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, SweepContext context = {}) const {
-    CpuMachine machine = host_machine(instruction_set_);
-    machine.shared_cache = static_cast<std::int64_t>(context.cache_share * static_cast<double>(machine.shared_cache));
+    CpuProperties machine = host_cpu_at(instruction_set_);
+    machine.l3_bytes = static_cast<std::int64_t>(context.cache_share * static_cast<double>(machine.l3_bytes));
     return schedule_on_cpu(function_, profile_, invocation, machine, use, context.usual_cell_work);
   }
 
@@ -99,23 +97,10 @@ class CpuJit final : public Jit {
 
 }  // namespace
 
-InstructionSet host_instruction_set() {
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("x86-64-v4")) return InstructionSet::Avx512;
-  return __builtin_cpu_supports("x86-64-v3") ? InstructionSet::Avx2 : InstructionSet::Sse2;
-}
-
-CpuMachine host_machine(InstructionSet level) {
-  // Of the cores with AVX-512, those of AMD gather in microcode, and so do Intel's before Sapphire Rapids once patched.
-  const bool quick_gathers =
-      level == InstructionSet::Avx512 && __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512fp16");
-  return {.instruction_set = level,
-          .core_cache = cache_sizes().l2,
-          .shared_cache = cache_sizes().usable_l3,
-          .threads = omp_get_max_threads(),
-          .cores = core_count(),
-          .quick_gathers = quick_gathers,
-          .distant_l3 = is_l3_distant()};
+CpuProperties host_cpu_at(InstructionSet level) {
+  CpuProperties cpu = host_cpu();
+  cpu.instruction_set = level;
+  return cpu;
 }
 
 InstructionSet chosen_instruction_set(const KernelFunction& function) {

@@ -13,11 +13,8 @@ std::shared_ptr<const Jit> cpu_jit();
 /// What `cpu_jit` loads, with no variant compiled yet.
 std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function);
 
-/// The widest instruction set that this machine has.
-InstructionSet host_instruction_set();
-
-/// The host as the scheduler sees it, at that level.
-CpuMachine host_machine(InstructionSet level);
+/// The host, as if that were its widest instruction set.
+CpuProperties host_cpu_at(InstructionSet level);
 
 /// What the kernel's options or $WEFT_CPU ask for, or else the host's. Throws if the host lacks it.
 InstructionSet chosen_instruction_set(const KernelFunction& function);

@@ -46,7 +46,7 @@ Invocation with_partials(const Body& pass, Invocation invocation, const Index& s
 CpuSchedule plain_schedule(const PassKernels& kernels, const Invocation& invocation) {
   const Index strides = Index::filled(kernels.as_symbols.body().fields.back().field.rank(), 0);
   return schedule_on_cpu(kernels.as_symbols, kernels.profile, with_partials(kernels.body, invocation, strides),
-                         host_machine(chosen_instruction_set(kernels.as_symbols)), CpuUse::whole_calls);
+                         host_cpu_at(chosen_instruction_set(kernels.as_symbols)), CpuUse::whole_calls);
 }
 
 /// Each tile gathers into a slot of partial results. A group with one piece is finished while they are in the cache.

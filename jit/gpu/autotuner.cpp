@@ -10,6 +10,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/gpu/compile/disk_cache.hpp"
 #include "weft/jit/gpu/queued_kernel.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,7 +49,7 @@ class ScratchInvocation {
 void compile_candidates(const GpuVariants& variants, const std::vector<GpuOptimConfig>& candidates,
                         const Invocation& invocation, const Gpu& gpu) {
   std::vector<std::exception_ptr> failures(candidates.size());
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) num_threads(default_threads())
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     try {
       variants.module(variants.schedule(candidates[i], invocation).variant, gpu);

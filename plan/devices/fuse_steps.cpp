@@ -5,6 +5,7 @@
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/cost/operation_cost.hpp"
 #include "weft/plan/boxes.hpp"
 #include "weft/plan/contacts.hpp"
 #include "weft/plan/devices/passes.hpp"
@@ -235,8 +236,8 @@ class StepFusion {
     double instructions = 6.0 * static_cast<double>(reach.streams.size());
     for (const NodeId id : reachable(body, effect_roots(body))) {
       const Node& node = body[id];
-      const bool is_slow = info(node.op).kind == OpKind::math || node.op == Op::div || node.op == Op::sqrt;
-      if ((node.varies & with_any_axis) != 0) instructions += (is_slow ? 12 : 1) * (node.type == f64 ? 2 : 1);
+      if ((node.varies & with_any_axis) != 0)
+        instructions += operation_cost(node.op).gpu_instructions * (node.type == f64 ? 2 : 1);
     }
     const double bytes = bytes_moved(plan_, stencil) / static_cast<double>(stencil.box.cells());
     return choice.useful >= 0.55 && instructions / choice.useful <= instructions_per_byte * bytes;

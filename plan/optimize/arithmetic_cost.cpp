@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/ir/cost/operation_cost.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/contacts.hpp"
 
@@ -9,11 +10,7 @@ namespace weft::detail {
 namespace {
 
 double additions_for(const Node& node) {
-  const double width = std::max(size_of(node.type), 4) / 8.0;
-  if (node.op == Op::reduce) return 100 * width;
-  if (info(node.op).kind == OpKind::math) return 30 * width;
-  const bool divides = node.op == Op::div || node.op == Op::rem || node.op == Op::floor_div || node.op == Op::floor_mod;
-  return (divides || node.op == Op::sqrt ? 8 : 1) * width;
+  return operation_cost(node.op).cpu_time * std::max(size_of(node.type), 4) / 8.0;
 }
 
 }  // namespace

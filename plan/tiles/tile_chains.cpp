@@ -75,7 +75,7 @@ struct TileVerdict {
 class ChainTiling {
  public:
   ChainTiling(Plan& plan, const PlanRequest& request)
-      : plan_(plan), options_(request.options), machine_(request.machine), users_(count_users(plan.step)) {}
+      : plan_(plan), options_(request.options), machine_(request.machine.cpu), users_(count_users(plan.step)) {}
 
   /// `passes` is how often the block is known to run in a row.
   void tile(Block& block, std::int64_t passes, const std::string& name) {
@@ -267,7 +267,7 @@ class ChainTiling {
 
   Plan& plan_;
   const PlanOptions& options_;
-  const Machine& machine_;
+  const CpuProperties& machine_;
   std::map<int, int> users_;
 };
 

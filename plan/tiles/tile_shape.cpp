@@ -29,13 +29,13 @@ double real(std::int64_t value) { return static_cast<double>(value); }
 
 /// Few cores cannot use up the bandwidth, and many share it. Where L3 is distant, each core gets less and there is
 /// more.
-double memory_byte_time(const Machine& machine, int threads) {
+double memory_byte_time(const CpuProperties& machine, int threads) {
   const double saturating_threads = machine.distant_l3 ? 7 : 3;
   return 2 * std::clamp(threads / saturating_threads, 1.0, 4.0);
 }
 
 /// A pass finds part of the arrays in L3, unless they fill it.
-double byte_time_of(const ChainProfile& chain, const Machine& machine, int threads) {
+double byte_time_of(const ChainProfile& chain, const CpuProperties& machine, int threads) {
   const double bytes = chain.bytes_held * real(chain.extent.product());
   const double missed = std::clamp(bytes / cached_bytes(machine) - 1, 0.0, 1.0);
   return std::lerp(machine.distant_l3 ? distant_byte_time : cached_byte_time, memory_byte_time(machine, threads),
@@ -43,7 +43,7 @@ double byte_time_of(const ChainProfile& chain, const Machine& machine, int threa
 }
 
 /// What one thread's tiles may keep in the caches. Large processors have several last levels, and tell the size of one.
-double tile_budget(const Machine& machine, int threads) {
+double tile_budget(const CpuProperties& machine, int threads) {
   constexpr double least_share = 1.5 * (1 << 20);
   const double share = std::min(real(machine.l3_bytes), std::max(real(machine.l3_bytes) / threads, least_share));
   return real(machine.l2_bytes) + 0.5 * share;
@@ -51,7 +51,7 @@ double tile_budget(const Machine& machine, int threads) {
 
 class TileSearch {
  public:
-  TileSearch(const ChainProfile& chain, const Machine& machine)
+  TileSearch(const ChainProfile& chain, const CpuProperties& machine)
       : chain_(chain),
         machine_(machine),
         // Tiles decide the bits of a sum, which must not depend on the threads.
@@ -185,7 +185,7 @@ class TileSearch {
   }
 
   const ChainProfile& chain_;
-  const Machine& machine_;
+  const CpuProperties& machine_;
   int threads_;
   double budget_;
   double byte_time_;
@@ -197,10 +197,10 @@ class TileSearch {
 
 }  // namespace
 
-TileChoice choose_tiles(const ChainProfile& chain, const Machine& machine, int least_steps, int most_steps) {
+TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps) {
   return TileSearch(chain, machine).run(least_steps, most_steps);
 }
 
-double cached_bytes(const Machine& machine) { return 0.5 * real(machine.l3_bytes); }
+double cached_bytes(const CpuProperties& machine) { return 0.5 * real(machine.l3_bytes); }
 
 }  // namespace weft::detail

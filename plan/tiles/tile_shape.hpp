@@ -33,7 +33,7 @@ struct TileChoice {
   double speedup = 0;  ///< expected, over whole sweeps
 };
 
-TileChoice choose_tiles(const ChainProfile& chain, const Machine& machine, int least_steps, int most_steps);
+TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps);
 
 /// Into how many tiles of about that size an axis is cut, where tiles are evened out.
 inline std::int64_t even_tile_count(std::int64_t extent, std::int64_t size) {
@@ -41,6 +41,6 @@ inline std::int64_t even_tile_count(std::int64_t extent, std::int64_t size) {
 }
 
 /// Arrays up to this size gain nothing from tiles.
-double cached_bytes(const Machine& machine);
+double cached_bytes(const CpuProperties& machine);
 
 }  // namespace weft::detail

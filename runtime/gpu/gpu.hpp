@@ -11,27 +11,13 @@
 #include <optional>
 #include <string>
 
+#include "weft/ir/cost/machine.hpp"
 #include "weft/runtime/device.hpp"
 
 namespace weft::detail {
 
 class Gpu;
 class GpuDriver;
-
-struct GpuProperties {
-  std::string name{};
-  std::string architecture{};  ///< "sm_90", or "gfx90a" without its features
-  int wavefront = 0;           ///< 32 or 64
-  int multiprocessors = 0;
-  int threads_per_block = 0;
-  int threads_per_multiprocessor = 0;
-  int registers_per_block = 0;
-  std::array<std::int64_t, 3> block_limit{};
-  std::array<std::int64_t, 3> grid_limit{};  ///< in blocks; on HIP, grid times block must also stay under 2^32
-  std::int64_t shared_bytes_per_block = 0;
-  std::int64_t l2_bytes = 0;
-  std::int64_t memory_bytes = 0;
-};
 
 struct GpuRelease {
   const Gpu* gpu = nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "weft/ir/core/word_hash.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/runtime/memory/copy.hpp"
 #include "weft/runtime/memory/layout.hpp"
 
@@ -25,7 +26,7 @@ std::uint64_t hash_of_bytes(const std::byte* bytes, std::int64_t size) {
     for (std::int64_t first = 0; first < size; first += piece) sum += hash_from(first);
     return sum;
   }
-#pragma omp parallel for schedule(static) reduction(+ : sum)
+#pragma omp parallel for schedule(static) reduction(+ : sum) num_threads(default_threads())
   for (std::int64_t first = 0; first < size; first += piece) sum += hash_from(first);
   return sum;
 }

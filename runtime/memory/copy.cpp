@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/runtime/gpu/gpu.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/runtime/memory/host_memory.hpp"
 #include "weft/runtime/memory/layout.hpp"
 
@@ -93,7 +94,7 @@ void copy_runs(const CopyNest& nest) {
     for (std::int64_t pass = 0; pass < passes; ++pass) copy_pass(pass);
     return;
   }
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(static) num_threads(default_threads())
   for (std::int64_t pass = 0; pass < passes; ++pass) copy_pass(pass);
 }
 

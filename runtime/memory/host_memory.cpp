@@ -8,6 +8,7 @@
 #include <new>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft::detail {
 namespace {
@@ -37,7 +38,7 @@ std::byte* map_huge_pages(std::size_t bytes) {
 // Linux puts a page on the memory node of the thread that first writes it.
 void touch_in_slabs(std::byte* data, std::size_t bytes, std::size_t planes) {
   const std::size_t pages = (bytes + small_page - 1) / small_page;
-#pragma omp parallel
+#pragma omp parallel num_threads(default_threads())
   for (std::size_t plane = 0; plane < planes; ++plane) {
 #pragma omp for schedule(static) nowait
     for (std::size_t page = pages * plane / planes; page < pages * (plane + 1) / planes; ++page) {

@@ -1,8 +1,6 @@
 // Setting a Simulation up, and its arrays. Running it is in engine_runs.cpp.
 #include "weft/sim/engine/engine.hpp"
 
-#include <omp.h>
-
 #include <random>
 
 #include "weft/ir/core/message.hpp"
@@ -13,7 +11,7 @@
 #include "weft/plan/boxes.hpp"
 #include "weft/plan/reference/declare_field.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
-#include "weft/runtime/threads.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/sim/engine/check_options.hpp"
 #include "weft/sim/engine/ranks.hpp"
 #include "weft/sim/executors/block_pipeline.hpp"
@@ -72,7 +70,7 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
       placement_(placement_for(options, grid)),
       reduced_(own_symbol_name("result"), f64),
       timeline_(new_timeline()) {
-  if (grid.sharing() != nullptr) shared_machine_ = machine_of_first(grid, request_for(program).machine);
+  if (grid.sharing() != nullptr) shared_cpu_ = cpu_of_first(grid, request_for(program).machine.cpu);
   main_ = plan_main(options_);
   grid_ = plan().grid;  // whose split is now settled
   for (int number = 0; number < std::ssize(plan().fields); ++number) {
@@ -88,17 +86,11 @@ PlanRequest Engine::request_for(const Program& program) const {
   PlanRequest request{.program = program,
                       .grid = grid_,
                       .options = options_.plan,
-                      .machine = {.target = placement_.device.target(),
-                                  .runs_tiles = placement_.jit == cpu_jit(),
-                                  .has_own_gpu_jit = !placement_.device.is_host() &&
-                                                     placement_.jit == own_jit(placement_.device.target()),
-                                  .threads = wishes && wishes->threads ? *wishes->threads : omp_get_max_threads(),
-                                  .cores = core_count(),
-                                  .l2_bytes = cache_sizes().l2,
-                                  .l3_bytes = cache_sizes().usable_l3,
-                                  .distant_l3 = is_l3_distant()},
-                      .jit = placement_.jit};
-  request.machine = shared_machine_.value_or(request.machine);
+                      .machine = machine_of(placement_.device),
+                      .jit = placement_.jit,
+                      .runs_own_code = placement_.jit == own_jit(placement_.device.target())};
+  if (wishes && wishes->threads) request.machine.cpu.threads = *wishes->threads;
+  request.machine.cpu = shared_cpu_.value_or(request.machine.cpu);
   return request;
 }
 

@@ -98,7 +98,7 @@ class Engine {
   SimulationOptions options_;
   Placement placement_;
   std::shared_ptr<BlockPipeline> pipeline_;
-  std::optional<Machine> shared_machine_;
+  std::optional<CpuProperties> shared_cpu_;
   SymbolValues symbols_;
   std::unique_ptr<Runner> main_;
   GhostState ghosts_;

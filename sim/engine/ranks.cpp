@@ -124,15 +124,12 @@ Device device_among_ranks(const Grid& grid, Device wanted) {
                                  : wanted;
 }
 
-Machine machine_of_first(const Grid& grid, Machine own) {
+CpuProperties cpu_of_first(const Grid& grid, CpuProperties own) {
   // The processes on a machine share its last cache. Large processors have several, and tell the size of one.
   constexpr std::int64_t least_share = 3 << 19;
   own.l3_bytes = std::max(own.l3_bytes / peers_of(grid).local_count(), std::min(own.l3_bytes, least_share));
-  Machine first = own;
-  peers_of(grid).broadcast(std::span(&first, 1));
-  first.target = own.target;
-  first.runs_tiles = own.runs_tiles;
-  return first;
+  peers_of(grid).broadcast(std::span(&own, 1));
+  return own;
 }
 
 std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_t left) {

@@ -19,7 +19,7 @@ void together(const Grid& grid, const Work& work) {
 Device device_among_ranks(const Grid& grid, Device wanted);
 
 /// All processes must make the same plan, so they plan for the threads and caches of the first.
-Machine machine_of_first(const Grid& grid, Machine own);
+CpuProperties cpu_of_first(const Grid& grid, CpuProperties own);
 
 /// The steps to take at once: the fewest that any process wants, since each paces its progress by its own clock. Throws
 /// unless all have as many steps `left`.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "weft/plan/boxes.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/runtime/memory/copy.hpp"
 
 namespace weft::detail {
@@ -22,7 +23,7 @@ void copy_in_parallel(const Buffer& to, const Buffer& from, const Box& elements)
   const int rank = std::min(elements.rank(), limits::axes);
   const std::int64_t extent = elements.rank() > 0 ? elements.extent(longest) : 1;
   const std::int64_t pieces = std::clamp<std::int64_t>(elements.cells() * size_of(to.dtype) / piece_bytes, 1, extent);
-#pragma omp parallel for schedule(static) if (pieces > 1)
+#pragma omp parallel for schedule(static) if (pieces > 1) num_threads(default_threads())
   for (std::int64_t piece = 0; piece < pieces; ++piece) {
     const Box part = pieces == 1 ? elements
                                  : with_range(elements, longest, elements.lower[longest] + extent * piece / pieces,

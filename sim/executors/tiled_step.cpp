@@ -1,7 +1,6 @@
 #include "weft/sim/executors/tiled_step.hpp"
 
-#include <omp.h>
-
+#include "weft/runtime/machine.hpp"
 #include "weft/sim/executors/pass_step.hpp"
 #include "weft/sim/executors/tiled_kernel.hpp"
 
@@ -47,7 +46,7 @@ class TiledStep final : public PassStep {
   }
 
   void finish_pass() override {
-    const int threads = threads_.value_or(omp_get_max_threads());
+    const int threads = threads_.value_or(default_threads());
     for (auto& [field, scratch] : scratch_) scratch.reserve(threads);
     run_tile_pass(grid_, task().independent, threads, pass_);
     for (const Member& member : members_) {

@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "weft/ir/cost/operation_cost.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -30,13 +32,6 @@ void for_each_root(const Body& body, const Store& store, const Visit& visit) {
   visit(store.value);
   if (store.condition != no_node) visit(store.condition);
   for_each_input(body.places[store.place], visit);
-}
-
-/// In cycles, roughly.
-int latency_of(const Node& node) {
-  if (node.op == Op::load) return 0;
-  if (info(node.op).kind == OpKind::math) return 40;
-  return node.op == Op::div || node.op == Op::sqrt ? 14 : 3;
 }
 
 class PhaseSplitter {
@@ -102,7 +97,7 @@ class PhaseSplitter {
     std::vector<int> depths(body_.nodes.size());
     for (const NodeId id : nodes) {
       for_each_input(body_, id, [&](NodeId input) { depths[id] = std::max(depths[id], depths[input]); });
-      depths[id] += latency_of(body_[id]);
+      depths[id] += operation_cost(body_[id].op).cpu_latency;
     }
     const int deepest = std::ranges::max(depths);
     const int span = std::max(hidden_cycles, deepest / most_shared_phases + 1);

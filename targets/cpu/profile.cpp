@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "weft/ir/cost/operation_cost.hpp"
 #include "weft/ir/passes/unroll.hpp"
 
 namespace weft::detail {
@@ -11,12 +12,7 @@ namespace {
 /// Beyond this many nodes, a second cell's values would not fit the registers.
 constexpr std::size_t largest_unrolled_body = 400;
 
-/// In rough units of one vector instruction.
-std::int64_t cost_of(const Node& node) {
-  if (node.varies == 0) return 0;
-  if (node.op == Op::reduce) return 64;
-  return info(node.op).kind == OpKind::math ? 24 : 1;
-}
+std::int64_t cost_of(const Node& node) { return node.varies == 0 ? 0 : operation_cost(node.op).cpu_issue; }
 
 std::int64_t work_of(const Body& body) {
   std::int64_t work = std::ssize(body.stores);

@@ -45,7 +45,7 @@ constexpr std::int64_t most_operations_in_rows = 3000;
 class Scheduler {
  public:
   Scheduler(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-            const CpuMachine& machine, CpuUse use)
+            const CpuProperties& machine, CpuUse use)
       : body_(function.body()),
         wishes_(function.config().cpu_optim.value_or(CpuOptimConfig{})),
         profile_(profile),
@@ -54,7 +54,7 @@ class Scheduler {
         use_(use) {
     for (int axis = 0; axis < body_.rank; ++axis) cells_ *= static_cast<double>(count(axis));
     beyond_cache_ = use == CpuUse::whole_calls &&
-                    cells_ * static_cast<double>(profile.bytes) > 0.75 * static_cast<double>(machine.shared_cache);
+                    cells_ * static_cast<double>(profile.bytes) > 0.75 * static_cast<double>(machine.l3_bytes);
   }
 
   CpuSchedule run(double usual_cell_work) {
@@ -77,7 +77,7 @@ class Scheduler {
                                          .wished_threads = wishes_.threads},
                                         machine_.threads, machine_.cores);
     const Tiling tiling(body_, profile_, variant_, invocation_.cells,
-                        {.block = wishes_.block, .cache_bytes = machine_.core_cache / 2, .shares = team.shares});
+                        {.block = wishes_.block, .cache_bytes = machine_.l2_bytes / 2, .shares = team.shares});
     return {variant_, field_words(), tiling, tiling.count() > 1 ? team.threads : 1, team.threads_help};
   }
 
@@ -173,7 +173,8 @@ class Scheduler {
     }
     // A gather is slower than its scalar loads, so it must be paid for by arithmetic, or by hiding a sweep's latency.
     // Many of an index list's operations only form addresses, which in vectors is quicker only with quick gathers.
-    const std::int64_t price = !body_.index_list ? 8 : machine_.quick_gathers ? 4 : 16;
+    const bool are_quick = machine_.quick_gathers && machine_.instruction_set == InstructionSet::Avx512;
+    const std::int64_t price = !body_.index_list ? 8 : are_quick ? 4 : 16;
     const bool pays = variant_.march_axis != no_axis || gathers_elements() ||
                       price * gathers <= profile_.operations + profile_.accesses;
     const auto widest = static_cast<int>(std::min<std::size_t>(
@@ -215,7 +216,7 @@ class Scheduler {
   /// Whether the data comes from memory, or from a cache that is hardly nearer.
   [[nodiscard]] bool is_fetching() const {
     const bool spills = machine_.distant_l3 &&
-                        2 * cells_ * static_cast<double>(profile_.bytes) > static_cast<double>(machine_.core_cache);
+                        2 * cells_ * static_cast<double>(profile_.bytes) > static_cast<double>(machine_.l2_bytes);
     return beyond_cache_ || use_ == CpuUse::first_tiles || (use_ == CpuUse::tiles && spills);
   }
 
@@ -338,7 +339,7 @@ class Scheduler {
       return (bytes + row - 1) / row * group;
     }
     const bool by_groups =
-        (axis == variant_.row_axis || backward) && group != 0 && std::abs(group) <= machine_.core_cache / 32;
+        (axis == variant_.row_axis || backward) && group != 0 && std::abs(group) <= machine_.l2_bytes / 32;
     return by_groups ? (bytes + std::abs(group) - 1) / std::abs(group) * group : bytes;
   }
 
@@ -359,7 +360,7 @@ class Scheduler {
   CpuOptimConfig wishes_;
   const Profile& profile_;
   const Invocation& invocation_;
-  const CpuMachine& machine_;
+  const CpuProperties& machine_;
   CpuUse use_;
   double cells_ = 1;
   bool beyond_cache_ = false;
@@ -369,7 +370,7 @@ class Scheduler {
 }  // namespace
 
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-                            const CpuMachine& machine, CpuUse use, double usual_cell_work) {
+                            const CpuProperties& machine, CpuUse use, double usual_cell_work) {
   return Scheduler(function, profile, invocation, machine, use).run(usual_cell_work);
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "weft/ir/cost/machine.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
 #include "weft/targets/cpu/profile.hpp"
@@ -9,16 +10,6 @@
 #include "weft/targets/cpu/variant.hpp"
 
 namespace weft::detail {
-
-struct CpuMachine {
-  InstructionSet instruction_set;
-  std::int64_t core_cache;    ///< bytes in the largest cache that a core has to itself
-  std::int64_t shared_cache;  ///< bytes that stay in the last level
-  int threads;
-  int cores;
-  bool quick_gathers = false;
-  bool distant_l3 = false;  ///< whether the last level is little quicker than memory
-};
 
 enum class CpuUse : std::uint8_t {
   whole_calls,
@@ -37,7 +28,7 @@ struct CpuSchedule {
 
 /// `usual_cell_work` is that of the Program that the kernel belongs to, in bytes moved plus operations.
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-                            const CpuMachine& machine, CpuUse use, double usual_cell_work = 0);
+                            const CpuProperties& machine, CpuUse use, double usual_cell_work = 0);
 
 /// An invocation like most: large, aligned arrays with axis 0 fastest. It points to no memory.
 Invocation usual_invocation(const KernelFunction& function);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "weft/ir/cost/operation_cost.hpp"
 #include "weft/ir/passes/carried_loads.hpp"
 #include "weft/ir/passes/field_reductions.hpp"
 #include "weft/ir/passes/unroll.hpp"
@@ -29,7 +30,7 @@ GpuTraits gpu_traits(const Body& body) {
   for (const NodeId id : reachable(body, effect_roots(body))) {
     const Node& node = body[id];
     if ((node.varies & with_any_axis) == 0 && node.op != Op::load) continue;
-    traits.operations += info(node.op).kind == OpKind::math ? 20 : 1;
+    traits.operations += operation_cost(node.op).gpu_instructions;
     traits.has_inner_loop |= node.op == Op::reduce;
     if (node.op != Op::load) continue;
     traits.places.push_back(node.index());

@@ -8,9 +8,9 @@ namespace weft::test {
 namespace {
 
 detail::Plan plan_on_model(const Program& program, const Index& shape, int threads = 2) {
-  const detail::Machine machine{
-      .runs_tiles = true, .threads = threads, .cores = 64, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
-  return detail::make_plan({.program = program, .grid = Grid(shape), .machine = machine});
+  const detail::CpuProperties machine{.threads = threads, .cores = 64, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
+  return detail::make_plan(
+      {.program = program, .grid = Grid(shape), .machine = {.cpu = machine}, .runs_own_code = true});
 }
 
 std::optional<detail::TiledTask> tiles_in(const detail::Plan& plan) {
@@ -82,13 +82,11 @@ BOOST_AUTO_TEST_CASE(a_solve_in_the_caches_is_tiled_for_its_scratch) {
 BOOST_AUTO_TEST_CASE(a_small_gain_does_not_move_cached_data_between_cores) {
   const Program solver = bench::ConjugateGradients().program();
   const auto is_tiled = [&](const Index& shape, bool distant_l3) {
-    const detail::Machine machine{.runs_tiles = true,
-                                  .threads = 2,
-                                  .cores = 2,
-                                  .l2_bytes = 1 << 20,
-                                  .l3_bytes = 32 << 20,
-                                  .distant_l3 = distant_l3};
-    return tiles_in(detail::make_plan({.program = solver, .grid = Grid(shape), .machine = machine})).has_value();
+    const detail::CpuProperties machine{
+        .threads = 2, .cores = 2, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20, .distant_l3 = distant_l3};
+    return tiles_in(detail::make_plan(
+                        {.program = solver, .grid = Grid(shape), .machine = {.cpu = machine}, .runs_own_code = true}))
+        .has_value();
   };
   for (const Index& shape : {Index{9, 500, 500}, Index{64, 200, 200}})
     WEFT_CHECK(!is_tiled(shape, false) && !is_tiled(shape, true));
@@ -96,21 +94,25 @@ BOOST_AUTO_TEST_CASE(a_small_gain_does_not_move_cached_data_between_cores) {
 }
 
 BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant) {
-  const detail::Machine machine{
-      .runs_tiles = true, .threads = 2, .cores = 2, .l2_bytes = 2 << 20, .l3_bytes = 32 << 20, .distant_l3 = true};
-  const detail::Plan plan = detail::make_plan(
-      {.program = bench::stepping(bench::jacobi7()), .grid = Grid({384, 384, 384}), .machine = machine});
+  const detail::CpuProperties machine{
+      .threads = 2, .cores = 2, .l2_bytes = 2 << 20, .l3_bytes = 32 << 20, .distant_l3 = true};
+  const detail::Plan plan = detail::make_plan({.program = bench::stepping(bench::jacobi7()),
+                                               .grid = Grid({384, 384, 384}),
+                                               .machine = {.cpu = machine},
+                                               .runs_own_code = true});
   const auto* tiled = plan.step.at(0).as<detail::TiledTask>();
   BOOST_REQUIRE(tiled != nullptr);
   BOOST_TEST(16 * 384 * tiled->shape[1] * tiled->shape[2] < machine.l2_bytes);
 }
 
 BOOST_AUTO_TEST_CASE(heavy_steps_that_mostly_fit_a_large_third_cache_keep_whole_sweeps) {
-  const detail::Machine machine{
-      .runs_tiles = true, .threads = 16, .cores = 16, .l2_bytes = 2 << 20, .l3_bytes = 256 << 20, .distant_l3 = true};
+  const detail::CpuProperties machine{
+      .threads = 16, .cores = 16, .l2_bytes = 2 << 20, .l3_bytes = 256 << 20, .distant_l3 = true};
   const auto is_tiled = [&](const bench::Formula& formula, std::int64_t size) {
-    const detail::Plan plan =
-        detail::make_plan({.program = bench::stepping(formula), .grid = Grid({size, size, size}), .machine = machine});
+    const detail::Plan plan = detail::make_plan({.program = bench::stepping(formula),
+                                                 .grid = Grid({size, size, size}),
+                                                 .machine = {.cpu = machine},
+                                                 .runs_own_code = true});
     return plan.step.at(0).as<detail::TiledTask>() != nullptr;
   };
   BOOST_TEST(!is_tiled(bench::wave25(), 256));

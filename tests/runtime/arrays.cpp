@@ -7,7 +7,6 @@
 
 #include "tests/runtime/helpers.hpp"
 #include "weft/runtime/array_storage.hpp"
-#include "weft/runtime/threads.hpp"
 
 BOOST_AUTO_TEST_SUITE(arrays)
 using namespace weft;
@@ -205,7 +204,6 @@ BOOST_AUTO_TEST_CASE(devices_have_names) {
   for (const char* text : {"", "gpu", "hip:", "hip:-1", "cuda:1x", "cpu:1"})
     CHECK_REFUSED("not a device", Device::parse(text));
   BOOST_TEST(available_devices().front() == Device::host());
-  BOOST_TEST((detail::cache_sizes().l1 >= 8192 && detail::cache_sizes().l1 <= detail::cache_sizes().l3));
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_gpu_is_reported_with_the_library_that_was_asked) {

@@ -7,6 +7,7 @@
 
 #include "weft/dsl/lazy/graph/jobs.hpp"
 #include "weft/dsl/lazy/tensors/tags.hpp"
+#include "weft/ir/cost/operation_cost.hpp"
 
 namespace weft::detail::graph {
 namespace {
@@ -28,11 +29,7 @@ bool is_leaf(const Vertex& node) { return node.operands.empty(); }
 bool only_moves_elements(const Vertex& node) { return node.as<Window>() != nullptr || node.as<Extend>() != nullptr; }
 
 double own_cost(const Vertex& node) {
-  if (const auto* apply = node.as<Apply>()) {
-    if (info(apply->op).kind == OpKind::math) return 30;
-    const bool divides = apply->op == Op::div || apply->op == Op::floor_div || apply->op == Op::floor_mod;
-    return divides || apply->op == Op::sqrt ? 8 : 1;
-  }
+  if (const auto* apply = node.as<Apply>()) return operation_cost(apply->op).cpu_time;
   if (node.as<Gather>() != nullptr || node.as<Reshape>() != nullptr) return 4;
   return only_moves_elements(node) ? 0 : static_cast<double>(node.operands.size());
 }

@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(the_inner_cells_run_while_messages_are_under_way) {
 
 BOOST_AUTO_TEST_CASE(the_ranks_of_a_machine_plan_for_their_share_of_its_cache) {
   const Grid grid = mpi::distribute(Grid({64}), MPI_COMM_WORLD);
-  BOOST_TEST(detail::machine_of_first(grid, {.l3_bytes = 48 << 20}).l3_bytes == (48 << 20) / size_of_group());
+  BOOST_TEST(detail::cpu_of_first(grid, {.l3_bytes = 48 << 20}).l3_bytes == (48 << 20) / size_of_group());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

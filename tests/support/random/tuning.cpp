@@ -4,7 +4,7 @@
 
 #include "tests/support/random/random_kernel.hpp"
 #include "weft/dsl/create_kernel.hpp"
-#include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/targets/gpu/traits.hpp"
 
 namespace weft::test {

@@ -144,11 +144,8 @@ BOOST_AUTO_TEST_CASE(no_cache_line_is_streamed_only_in_part) {
   const auto variant_for = [&](std::int64_t length) {
     Invocation invocation = detail::usual_invocation(function);
     invocation.cells.upper[0] = length;
-    const detail::CpuMachine avx2{.instruction_set = InstructionSet::Avx2,
-                                  .core_cache = 1 << 19,
-                                  .shared_cache = 1 << 25,
-                                  .threads = 2,
-                                  .cores = 2};
+    const detail::CpuProperties avx2{
+        .instruction_set = InstructionSet::Avx2, .threads = 2, .cores = 2, .l2_bytes = 1 << 19, .l3_bytes = 1 << 25};
     return detail::schedule_on_cpu(function, detail::profile_of(function.body()), invocation, avx2,
                                    detail::CpuUse::whole_calls, 0)
         .variant;

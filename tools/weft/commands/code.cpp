@@ -41,7 +41,7 @@ Part compiled_on_cpu(Part part) {
 detail::CpuSchedule shown_schedule(const Part& part, std::optional<InstructionSet> level = {}) {
   const KernelFunction& function = part.function;
   if (!level && function.config().cpu_optim) level = function.config().cpu_optim->instruction_set;
-  const detail::CpuMachine machine = detail::host_machine(level ? *level : detail::chosen_instruction_set(function));
+  const detail::CpuProperties machine = detail::host_cpu_at(level ? *level : detail::chosen_instruction_set(function));
   return detail::schedule_on_cpu(function, detail::profile_of(function.body()), shown_invocation(part), machine,
                                  detail::CpuUse::whole_calls);
 }

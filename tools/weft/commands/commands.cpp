@@ -1,8 +1,5 @@
 #include "tools/weft/commands/commands.hpp"
 
-#include <omp.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <iostream>
 #include <map>
@@ -14,22 +11,16 @@
 #include "weft/export.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
-#include "weft/runtime/gpu/gpu.hpp"
-#include "weft/runtime/threads.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft::tool {
 
 DeviceReport describe(Device device) {
-  if (!device.is_host()) {
-    const detail::GpuProperties& gpu = detail::Gpu::of(device).properties();
+  const auto [target, cpu, gpu] = detail::machine_of(device);
+  if (!device.is_host())
     return {device, gpu.name, gpu.architecture, gpu.multiprocessors, gpu.l2_bytes, gpu.memory_bytes};
-  }
-  return {device,
-          device.model(),
-          std::string(cpu_levels.at(static_cast<int>(detail::host_instruction_set()))),
-          omp_get_max_threads(),
-          detail::cache_sizes().l3,
-          sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE)};
+  const std::string level(cpu_levels.at(static_cast<int>(cpu.instruction_set)));
+  return {device, device.model(), level, cpu.threads, cpu.whole_l3_bytes, cpu.memory_bytes};
 }
 
 namespace {

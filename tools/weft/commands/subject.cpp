@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "weft/plan/make_plan.hpp"
-#include "weft/runtime/threads.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft::tool {
 namespace {
@@ -114,7 +114,7 @@ Index Subject::size() const {
     cell_bytes +=
         static_cast<double>(size_of(field.options().dtype.value_or(f64)) * field.options().components.product());
   }
-  const double bytes = device_.is_host() ? std::clamp(8.0 * detail::cache_sizes().l3, 0x1p28, 0x1p31) : 0x1p31;
+  const double bytes = device_.is_host() ? std::clamp(8.0 * detail::host_cpu().whole_l3_bytes, 0x1p28, 0x1p31) : 0x1p31;
   const std::int64_t side = std::lround(std::pow(bytes / std::max(cell_bytes, 1.0), 1.0 / rank()));
   constexpr std::int64_t round = 16;
   return Index::filled(rank(), side > round ? side / round * round : side);
@@ -149,8 +149,9 @@ detail::Plan Subject::plan(const Index& size) const {
     made = detail::make_plan({.program = statements,
                               .grid = grid_of(size),
                               .options = options,
-                              .machine = {.target = script_.target, .has_own_gpu_jit = script_.target != Target::Cpu},
-                              .jit = default_jit(script_.target)});
+                              .machine = {.target = script_.target},
+                              .jit = default_jit(script_.target),
+                              .runs_own_code = true});
   });
   return std::move(made.value());
 }

@@ -6,7 +6,7 @@
 #include "tools/weft/commands/forms.hpp"
 #include "tools/weft/execute/job.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
-#include "weft/runtime/threads.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft::tool {
 namespace {
@@ -82,7 +82,7 @@ Roof measure_roof(Device device, DType type, const std::optional<CpuOptimConfig>
 
   constexpr std::int64_t row = 4096;
   const std::int64_t bytes =
-      device.is_host() ? std::clamp<std::int64_t>(4 * detail::cache_sizes().l3, 1 << 27, 1 << 30) : 1 << 30;
+      device.is_host() ? std::clamp<std::int64_t>(4 * detail::host_cpu().whole_l3_bytes, 1 << 27, 1 << 30) : 1 << 30;
   const double copy =
       best_seconds(create_kernel(to() = from(), config), device, type, {row, bytes / row / size_of(type)});
 
