@@ -1,14 +1,14 @@
 #include "weft/plan/make_plan.hpp"
 
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/devices/passes.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/optimize/passes.hpp"
 #include "weft/plan/ranks/choose_split.hpp"
 #include "weft/plan/ranks/share_plan.hpp"
 #include "weft/plan/reference/passes.hpp"
-#include "weft/plan/tiles/tile_chains.hpp"
-#include "weft/plan/tiles/tile_shape.hpp"
+#include "weft/plan/schedule/passes.hpp"
+#include "weft/plan/schedule/tile_chains.hpp"
+#include "weft/plan/schedule/tile_shape.hpp"
 
 namespace weft::detail {
 namespace {

@@ -11,7 +11,7 @@ bool FieldPlan::wraps(int axis) const {
       faces, [&](const auto& component) { return component[2 * axis].wraps() && component[2 * axis + 1].wraps(); });
 }
 
-bool KernelTask::is_sweep() const { return role == Role::stage && !function.body().index_list; }
+bool KernelTask::is_bulk() const { return role == Role::stage && !function.body().index_list; }
 
 std::optional<int> Plan::find(const Field& field) const {
   const auto found = field_numbers.find(field.identity());

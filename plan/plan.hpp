@@ -14,12 +14,14 @@
 #include <variant>
 #include <vector>
 
+#include "weft/ir/access/access_map.hpp"
+#include "weft/ir/access/box_set.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/statement_node.hpp"
-#include "weft/plan/devices/gpu_tiles.hpp"
 #include "weft/plan/print_plan.hpp"
 #include "weft/plan/ranks/exchange.hpp"
+#include "weft/plan/schedule/gpu_tiles.hpp"
 
 namespace weft::detail {
 
@@ -58,11 +60,11 @@ struct FieldPlan {
   bool written = false;
   bool by_offset = false;  ///< a kernel uses it relative to its cells
   bool rotated = false;
-  bool anchored = false;  ///< a temporary with ghosts of its own, since it is swapped or has boundaries
+  bool has_fixed_bounds = false;  ///< a temporary with ghosts of its own, since it is swapped or has boundaries
   std::bitset<limits::axes> copied_around{};  ///< of a temporary: see periodic_temporaries.cpp
   std::optional<Box> declared{};  ///< where its stages run, if that is not the one period that `interior` is
-  int family = 0;                 ///< the first of the fields that trade arrays with it
-  int holder = 0;                 ///< the field whose array it uses: itself, unless temporaries share one
+  int alias_set = 0;              ///< the first of the fields that trade arrays with it
+  int owner = 0;                  ///< the field whose array it uses: itself, unless temporaries share one
   Storage storage = Storage::array;
   std::shared_ptr<const std::vector<std::int64_t>> contents{};  ///< of the lists of sources and receivers, by rows
 
@@ -73,36 +75,37 @@ struct FieldPlan {
     return field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;
   }
   /// Whether it is computed wherever its readers need it, beyond the interior too.
-  [[nodiscard]] bool is_elastic() const { return is_temporary() && !anchored; }
+  [[nodiscard]] bool has_inferred_bounds() const { return is_temporary() && !has_fixed_bounds; }
   [[nodiscard]] bool wraps(int axis) const;
 };
 
 enum class Mode : std::uint8_t { read, may_write, must_write };
 
-/// A Touch of a footprint, over all the cells of a task.
-struct Contact {
+/// What all the cells of a task do to some components of a field.
+struct FieldAccess {
   int field = 0;  ///< in Plan::fields
   Mode mode = Mode::read;
   int first_component = 0;  ///< components are numbered in C order
   int end_component = 1;
-  std::optional<Index> offset{};
+  std::optional<Index> offset{};  ///< if the map is just that
+  AccessMap map{};
   Box cells{};  ///< around all that it touches, along the field's own axes
 
   [[nodiscard]] bool writes() const { return mode != Mode::read; }
-  [[nodiscard]] bool shares_component(const Contact& other) const {
+  [[nodiscard]] bool shares_component(const FieldAccess& other) const {
     return first_component < other.end_component && other.first_component < end_component;
   }
 };
 
 enum class Role : std::uint8_t {
   stage,
-  receivers,  ///< a stage whose stores no other step or statement of a chain touches
-  boundary,   ///< fills one face by a rule
-  exchange,   ///< fills both faces of a periodic axis
-  hand_back,  ///< moves what a stage stored in periodic ghosts to the cells' owners
+  receivers,         ///< a stage whose stores no other step or statement of a chain touches
+  boundary,          ///< fills one face by a rule
+  exchange,          ///< fills both faces of a periodic axis
+  reverse_exchange,  ///< moves what a stage stored in periodic ghosts to the cells' owners
 };
 
-/// The ghosts that a boundary, an exchange or a hand-back is about.
+/// The ghosts that a boundary, an exchange or a reverse exchange is about.
 struct Halo {
   int field = 0;
   int axis = 0;
@@ -121,18 +124,18 @@ struct IndexWindow {
 struct KernelTask {
   KernelFunction function;
   std::string label{};
-  Box box{};                   ///< the cells; for a slice or an index list, a box around them
-  std::optional<Box> frame{};  ///< what its slice counts in, if it has one
-  bool dense = true;           ///< it runs in every cell of `box`
-  bool elastic = false;        ///< it writes only temporaries, and runs where their readers need them
-  bool unread = false;         ///< it is elastic, and has no readers
+  Box box{};                      ///< the cells; for a slice or an index list, a box around them
+  std::optional<Box> frame{};     ///< what its slice counts in, if it has one
+  bool dense = true;              ///< it runs in every cell of `box`
+  bool has_inferred_box = false;  ///< it writes only temporaries, and runs where their readers need them
+  bool unread = false;            ///< it is elastic, and has no readers
   std::optional<std::int64_t> reach{};
   Role role = Role::stage;
   std::optional<Halo> halo{};
-  std::vector<Contact> contacts{};
+  std::vector<FieldAccess> accesses{};
 
   // Only in the reference.
-  std::vector<Contact> needed_reads{};  ///< if it is elastic: its reads for the cells that its readers use
+  std::vector<FieldAccess> needed_reads{};  ///< if it is elastic: its reads for the cells that its readers use
   std::vector<IndexWindow> windows{};
   std::shared_ptr<const Program> boundary{};  ///< the `fill_ghosts` that it is a part of
 
@@ -143,7 +146,7 @@ struct KernelTask {
   bool picks_rows = false;      ///< it runs only the rows of its list whose cells lie in `box`
 
   /// Whether it passes over whole arrays, unlike a boundary or a list.
-  [[nodiscard]] bool is_sweep() const;
+  [[nodiscard]] bool is_bulk() const;
 };
 
 /// Runs on the host. The function has rank 0, and stores the value into its only field.

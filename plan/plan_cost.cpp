@@ -88,7 +88,7 @@ class PlanCost {
     return all;
   }
 
-  void hand_back(const Coverage& inputs) {
+  void pass_on(const Coverage& inputs) {
     for (const auto& [identity, owners] : inputs) needed_[identity].insert(owners.begin(), owners.end());
   }
 
@@ -110,23 +110,23 @@ class PlanCost {
 
   CostReport of(const KernelTask& task) {
     KernelCost cost = kernel_cost(task.function, kind_, size_of_task(task), needed_);
-    for (const Contact& contact : task.contacts) {
-      const FieldPlan& field = plan_.fields[contact.field];
+    for (const FieldAccess& access : task.accesses) {
+      const FieldPlan& field = plan_.fields[access.field];
       const bool overwrites =
-          contact.mode == Mode::must_write && field.components() == 1 && contact.cells.contains(field.interior);
+          access.mode == Mode::must_write && field.components() == 1 && access.cells.contains(field.interior);
       if (overwrites) needed_.erase(field.field.identity());
     }
     for (const Reduction& reduction : task.function.body().reductions) {
       if (reduction.symbol) needed_.erase(reduction.symbol->identity());
     }
-    hand_back(cost.inputs);
+    pass_on(cost.inputs);
     return std::move(cost.report);
   }
 
   CostReport of(const ScalarTask& task) {
     const auto covering = needed_.extract(task.symbol.identity());
     for (const Input& input : task.function.body().inputs) {
-      if (covering && input.symbol) hand_back({{input.symbol->identity(), covering.mapped()}});
+      if (covering && input.symbol) pass_on({{input.symbol->identity(), covering.mapped()}});
     }
     return CostReport(kind_);
   }
@@ -142,7 +142,7 @@ class PlanCost {
   CostReport of(const CallTask& task) {
     for (const int written : task.writes) {
       const TagSet owners = needed_[plan_.fields[written].field.identity()];
-      for (const int read : task.reads) hand_back({{plan_.fields[read].field.identity(), owners}});
+      for (const int read : task.reads) pass_on({{plan_.fields[read].field.identity(), owners}});
     }
     return CostReport(kind_);
   }
@@ -156,7 +156,7 @@ class PlanCost {
     CostReport report = of(task.otherwise);
     const Coverage before_otherwise = std::exchange(needed_, after);
     report += of(task.then);
-    hand_back(before_otherwise);
+    pass_on(before_otherwise);
     return report;
   }
 

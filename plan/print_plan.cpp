@@ -3,10 +3,10 @@
 #include <ostream>
 #include <set>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/plan.hpp"
 #include "weft/plan/ranks/traffic.hpp"
 
@@ -30,7 +30,7 @@ class PlanPrinter {
     if (!is_zero(field.ghost)) out_ << ", ghost " << field.ghost;
     if (field.halo != field.ghost) out_ << ", halo " << field.halo;
     if (field.storage == Storage::scratch) out_ << ", one tile for each thread";
-    if (field.holder != number) out_ << ", in the array of " << name(field.holder);
+    if (field.owner != number) out_ << ", in the array of " << name(field.owner);
     out_ << '\n';
   }
 
@@ -67,7 +67,7 @@ class PlanPrinter {
   void print(const CallTask& task) { out_ << indent_ << "call " << quote(task.call.name) << '\n'; }
 
   void print(const RankTask& task) {
-    constexpr std::array verbs{"remember ", "clear ", "send ", "nudge ", "receive "};
+    constexpr std::array verbs{"remember ", "clear ", "send ", "progress on ", "receive "};
     out_ << indent_ << verbs.at(static_cast<int>(task.kind)) << task.exchange->label;
     if (task.kind == RankTask::Kind::send) {
       const auto [messages, bytes] = traffic_of(plan_, *task.exchange);

@@ -73,12 +73,13 @@ std::vector<std::string> KernelFunction::constraints() const {
   std::string by_offset;
   for (const Footprint& footprint : footprints()) {
     const Field& field = footprint.field;
-    std::vector<Touch> touches = footprint.reads;
-    touches.insert(touches.end(), footprint.may_write.begin(), footprint.may_write.end());
+    std::vector<CellAccess> accesses = footprint.reads;
+    accesses.insert(accesses.end(), footprint.may_write.begin(), footprint.may_write.end());
     result.push_back(concat(quote(field.name()), " is ", field_type_text(field, footprint.dtype)));
-    const bool fixed = std::ranges::all_of(touches, [](const Touch& touch) { return touch.offset.has_value(); });
+    const bool fixed =
+        std::ranges::all_of(accesses, [](const CellAccess& element) { return element.offset.has_value(); });
     result.push_back(concat(quote(field.name()), " holds ",
-                            fixed ? concat("the offsets ", reach_of(touches, field.rank()), " of every cell")
+                            fixed ? concat("the offsets ", reach_of(accesses, field.rank()), " of every cell")
                                   : "every index that does not depend on data"));
   }
   for (const detail::FieldUse& use : lowered.fields) {

@@ -72,12 +72,12 @@ class OffloadSorting {
     for (const Footprint& footprint : stage_function(stage, config).footprints()) {
       const Field& field = footprint.field;
       use_of(field).written |= !footprint.may_write.empty();
-      for (const Touch& touch : footprint.reads) {
+      for (const CellAccess& touch : footprint.reads) {
         if (!touch.component) read_whole(field, done);
         if (touch.component)
           use_of(field).needed |= !done.contains({field.identity(), component_number(field, *touch.component)});
       }
-      for (const Touch& touch : footprint.must_write) {
+      for (const CellAccess& touch : footprint.must_write) {
         if (everywhere && *touch.offset == Index::filled(field.rank(), 0)) {
           done.emplace(field.identity(), component_number(field, *touch.component));
         }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/plan/boxes.hpp"
+#include "weft/ir/access/boxes.hpp"
 
 namespace weft::detail {
 
@@ -26,14 +26,14 @@ template <class Rule>
 void GhostMap::change(const Box& cells, const Rule& rule) {
   const auto changes = [&](const Zone& zone) { return rule(zone.kind) != zone.kind && intersects(zone.cells, cells); };
   if (std::ranges::none_of(*zones_, changes)) return;
-  std::map<Ghosts, std::vector<Box>> by_kind;
+  std::map<Ghosts, BoxSet> by_kind;
   for (const Zone& zone : *zones_) {
     if (!changes(zone)) {
-      add_joined(by_kind[zone.kind], zone.cells);
+      by_kind[zone.kind].add(zone.cells);
       continue;
     }
-    add_joined(by_kind[rule(zone.kind)], intersection(zone.cells, cells));
-    for (const Box& rest : without({zone.cells}, cells)) add_joined(by_kind[zone.kind], rest);
+    by_kind[rule(zone.kind)].add(intersection(zone.cells, cells));
+    for (const Box& rest : without({zone.cells}, cells)) by_kind[zone.kind].add(rest);
   }
   std::vector<Zone> zones;
   for (const auto& [kind, boxes] : by_kind) {
@@ -71,7 +71,7 @@ bool operator==(const GhostMap& a, const GhostMap& b) {
 }
 
 FieldGhosts undefined_ghosts(const FieldPlan& field) {
-  if (field.is_elastic() || field.is_list() || is_zero(field.ghost)) return {};
+  if (field.has_inferred_bounds() || field.is_list() || is_zero(field.ghost)) return {};
   return FieldGhosts(field.components(), GhostMap(field));
 }
 
@@ -100,11 +100,11 @@ Box on_face(const FieldPlan& field, int face) {
 
 void assign_by_rule(const FieldPlan& field, int component, const Box& cells, Ghosts without_rule, Ghosts with_rule,
                     GhostMap& map) {
-  std::vector open{cells};
+  BoxSet open(cells);
   for (int face = 0; face < 2 * field.rank(); ++face) {
     if (!field.faces[component][face].is_filled()) continue;
     map.assign(intersection(cells, beyond_face(field, face)), with_rule);
-    open = without(std::move(open), beyond_face(field, face));
+    open.remove(beyond_face(field, face));
   }
   for (const Box& box : open) map.assign(box, without_rule);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/ir/access/boxes.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 namespace {
@@ -11,18 +11,16 @@ namespace {
 /// A boundary passes over the ghosts of other faces too, and the corners that it fills are as good as those.
 void follow_boundary(const Plan& plan, const KernelTask& task, FieldGhosts& ghosts) {
   const FieldPlan& entry = plan.fields[task.halo->field];
-  const Field& field = entry.field;
   const FieldGhosts before = ghosts;
   for (const auto& [store, reads] : reads_by_store(plan, task)) {
     GhostMap& map = ghosts[store->first_component];
     assign_by_rule(entry, store->first_component, store->cells, Ghosts::stored, Ghosts::fresh, map);
-    for (const Contact* read : reads) {
+    for (const FieldAccess* read : reads) {
       if (read->field != store->field) continue;
       for (int component = read->first_component; component < read->end_component; ++component) {
         for (const GhostMap::Zone& zone : before[component].zones()) {
           if (is_readable(zone.kind) || !intersects(zone.cells, read->cells)) continue;
-          const Box cells = along_field(cells_touching(task.box, field, *read->offset, zone.cells), field);
-          map.replace(moved(cells, *store->offset), Ghosts::fresh, zone.kind);
+          map.replace(image(store->map, preimage(read->map, task.box, zone.cells)), Ghosts::fresh, zone.kind);
         }
       }
     }
@@ -30,9 +28,9 @@ void follow_boundary(const Plan& plan, const KernelTask& task, FieldGhosts& ghos
 }
 
 /// The cells that a store's cells stand for.
-std::vector<Box> owners_of(const FieldPlan& field, const KernelTask& task, const Contact& store, int component,
-                           const Box& cells) {
-  std::vector boxes{cells};
+BoxSet owners_of(const FieldPlan& field, const KernelTask& task, const FieldAccess& store, int component,
+                 const Box& cells) {
+  BoxSet boxes(cells);
   const bool is_ring = std::ranges::count(task.rings, store.field) > 0;
   if (!is_ring && store.offset && is_zero(*store.offset)) return boxes;
   for (int axis = 0; axis < field.rank(); ++axis) {
@@ -62,7 +60,7 @@ void make_stale_from(const FieldPlan& field, int component, const Box& written, 
 }
 
 void follow_stage(const Plan& plan, const KernelTask& task, GhostState& ghosts) {
-  for (const Contact& store : task.contacts) {
+  for (const FieldAccess& store : task.accesses) {
     if (!store.writes() || ghosts[store.field].empty()) continue;
     const FieldPlan& field = plan.fields[store.field];
     for (int component = store.first_component; component < store.end_component; ++component) {
@@ -70,13 +68,13 @@ void follow_stage(const Plan& plan, const KernelTask& task, GhostState& ghosts) 
         make_stale_from(field, component, cells, ghosts[store.field][component]);
     }
   }
-  for (const Contact& store : task.contacts) {
+  for (const FieldAccess& store : task.accesses) {
     const FieldPlan& field = plan.fields[store.field];
     if (!store.writes() || ghosts[store.field].empty() || field.interior.contains(store.cells)) continue;
     GhostMap& map = ghosts[store.field][store.first_component];
     for (const Box& sure : surely_written(plan, task, store)) {
-      std::vector<Box> boxes = owners_of(field, task, store, store.first_component, sure);
-      if (std::ranges::count(task.rings, store.field) == 0) boxes.push_back(sure);
+      BoxSet boxes = owners_of(field, task, store, store.first_component, sure);
+      if (std::ranges::count(task.rings, store.field) == 0) boxes.add(sure);
       for (const Box& cells : boxes)
         assign_by_rule(field, store.first_component, cells, plan.is_applied ? Ghosts::fixed : Ghosts::stored,
                        Ghosts::fresh, map);

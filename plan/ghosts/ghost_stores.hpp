@@ -4,7 +4,7 @@
 
 namespace weft::detail {
 
-/// Does to the ghosts what the task's stores do. That of a stage includes its hand-backs.
+/// Does to the ghosts what the task's stores do. That of a stage includes its reverse exchanges.
 void follow_stores(const Plan& plan, const KernelTask& task, GhostState& ghosts);
 
 }  // namespace weft::detail

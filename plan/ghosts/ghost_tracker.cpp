@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/ghosts/ghost_stores.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 
@@ -91,10 +91,10 @@ Box readable_box(const FieldPlan& field, const FieldGhosts& ghosts, std::bitset<
 void leave_out_stored_walls(const Plan& plan, const GhostState& start, GhostForecast& forecast) {
   for (auto& [number, reads] : forecast.walls) {
     for (std::size_t member = 0; member < start.size(); ++member) {
-      if (plan.fields[member].family != plan.fields[number].family) continue;
+      if (plan.fields[member].alias_set != plan.fields[number].alias_set) continue;
       for (auto& [component, boxes] : reads.cells) {
         for (const auto& [cells, kind] : start[member][component].zones()) {
-          if (kind == Ghosts::stored) boxes = without(std::move(boxes), cells);
+          if (kind == Ghosts::stored) boxes.remove(cells);
         }
       }
     }
@@ -128,9 +128,9 @@ class GhostWalk {
   }
 
   void follow(const KernelTask& task, Tracked& state) {
-    if (task.box.empty() || task.role == Role::hand_back) return;  // its stage stands for it
-    for (const Contact& contact : task.elastic ? task.needed_reads : task.contacts) {
-      if (!contact.writes() && !state.ghosts[contact.field].empty()) check_read(task, contact, state);
+    if (task.box.empty() || task.role == Role::reverse_exchange) return;  // its stage stands for it
+    for (const FieldAccess& access : task.has_inferred_box ? task.needed_reads : task.accesses) {
+      if (!access.writes() && !state.ghosts[access.field].empty()) check_read(task, access, state);
     }
     for (const IndexWindow& window : task.windows) {
       const Box box = readable_box(plan_.fields[window.field], state.ghosts[window.field], window.axes);
@@ -154,7 +154,7 @@ class GhostWalk {
     return cells;
   }
 
-  void check_read(const KernelTask& task, const Contact& read, Tracked& state) {
+  void check_read(const KernelTask& task, const FieldAccess& read, Tracked& state) {
     const FieldPlan& field = plan_.fields[read.field];
     const Box meant = meant_cells(plan_, task, read);
     if (field.interior.contains(meant)) return;
@@ -180,7 +180,7 @@ class GhostWalk {
       if (!swapped_.contains(field) || zone.kind != Ghosts::fixed || !intersects(zone.cells, cells)) continue;
       WallReads& walls = forecast_.walls[field];
       walls.arrays.insert(arrays.begin(), arrays.end());
-      add_new(walls.cells[component], intersection(zone.cells, cells));
+      walls.cells[component].add(intersection(zone.cells, cells));
       const std::set<int> last = std::exchange(state.last_walls[field], arrays);
       for (const int array : arrays) {
         const bool is_renewed = state.called.erase(array) > 0;
@@ -189,21 +189,18 @@ class GhostWalk {
     }
   }
 
-  /// The task's contacts are those of rows in its box, but a list may name ghosts too.
+  /// The task's accesses are those of rows in its box, but a list may name ghosts too.
   void close_rows(const KernelTask& task, const GhostState& ghosts) {
     const Box anywhere = grown(task.box, Index::filled(task.box.rank(), limits::coordinate));
     auto& closed = forecast_.closed_rows[&task];
-    for (const Contact& contact : task.contacts) {
-      const FieldPlan& field = plan_.fields[contact.field];
-      if (!contact.offset) continue;
-      const auto close = [&](const Box& cells) {
-        add_new(closed[contact.field], cells_touching(anywhere, field.field, *contact.offset, cells));
-      };
+    for (const FieldAccess& access : task.accesses) {
+      const FieldPlan& field = plan_.fields[access.field];
+      if (!access.offset) continue;
+      const auto close = [&](const Box& cells) { closed[access.field].add(preimage(access.map, anywhere, cells)); };
       std::ranges::for_each(without({along_field(anywhere, field.field)}, grown(field.interior, field.ghost)), close);
-      if (contact.writes() || ghosts[contact.field].empty() || std::ranges::count(task.rings, contact.field) > 0)
-        continue;
-      for (int component = contact.first_component; component < contact.end_component; ++component) {
-        for (const GhostMap::Zone& zone : ghosts[contact.field][component].zones()) {
+      if (access.writes() || ghosts[access.field].empty() || std::ranges::count(task.rings, access.field) > 0) continue;
+      for (int component = access.first_component; component < access.end_component; ++component) {
+        for (const GhostMap::Zone& zone : ghosts[access.field][component].zones()) {
           if (!is_readable(zone.kind)) close(zone.cells);
         }
       }

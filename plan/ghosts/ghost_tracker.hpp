@@ -15,9 +15,9 @@ namespace weft::detail {
 
 /// The fixed ghosts that are read under one field's name.
 struct WallReads {
-  std::set<int> arrays{};                   ///< each by the field that it holds when the run starts
-  std::map<int, std::vector<Box>> cells{};  ///< by component
-  bool in_turn = false;  ///< it goes from one array to another, whose ghosts no call can have set in between
+  std::set<int> arrays{};         ///< each by the field that it holds when the run starts
+  std::map<int, BoxSet> cells{};  ///< by component
+  bool in_turn = false;           ///< it goes from one array to another, whose ghosts no call can have set in between
 };
 
 /// What some steps will do with the ghosts.
@@ -38,7 +38,7 @@ struct GhostForecast {
 
   /// For each stage over a list of the user's that the step leaves alone, by field: the cells from which it would use
   /// ghosts that hold nothing.
-  std::map<const KernelTask*, std::map<int, std::vector<Box>>> closed_rows{};
+  std::map<const KernelTask*, std::map<int, BoxSet>> closed_rows{};
 };
 
 class GhostTracker {

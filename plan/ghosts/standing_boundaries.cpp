@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 namespace {
@@ -65,8 +65,8 @@ class BoundarySearch {
   }
 
   void consider(const KernelTask& task) {
-    const auto has_changed = [&](const Contact& contact) {
-      return changed_.contains(array_of_[contact.field]) || plan_.fields[contact.field].is_temporary();
+    const auto has_changed = [&](const FieldAccess& access) {
+      return changed_.contains(array_of_[access.field]) || plan_.fields[access.field].is_temporary();
     };
     const auto is_set = [&](const Input& input) {
       if (!input.symbol) return false;
@@ -74,7 +74,7 @@ class BoundarySearch {
       return changes_.opaque || changes_.writes.contains(input.symbol->identity());
     };
     if (task.boundary.get() == taken_ || !wanted_.contains(array_of_[task.halo->field]) ||
-        std::ranges::any_of(task.contacts, has_changed) || std::ranges::any_of(task.function.body().inputs, is_set)) {
+        std::ranges::any_of(task.accesses, has_changed) || std::ranges::any_of(task.function.body().inputs, is_set)) {
       return;
     }
     taken_ = task.boundary.get();

@@ -4,7 +4,7 @@
 
 #include "weft/ir/cost/operation_cost.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 namespace {
@@ -27,7 +27,7 @@ double mean_cell_work(const Plan& plan) {
   double work = 0;
   double cells = 0;
   for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
-    if (!task.is_sweep()) return;
+    if (!task.is_bulk()) return;
     work += arithmetic_cost(task) + bytes_moved(plan, task);
     cells += static_cast<double>(task.box.cells());
   });

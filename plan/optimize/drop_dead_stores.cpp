@@ -10,14 +10,14 @@ namespace weft::detail {
 namespace {
 
 bool is_dead(const Plan& plan, const KernelTask& task, const Live& live) {
-  if (!task.is_sweep() || !task.function.body().reductions.empty()) return false;
-  return std::ranges::none_of(task.contacts, [&](const Contact& contact) {
-    const FieldPlan& field = plan.fields[contact.field];
-    const auto first = live[contact.field].begin();
-    const bool is_read = std::find(first + contact.first_component, first + contact.end_component, true) !=
-                         first + contact.end_component;
-    const bool in_ghosts = !field.is_elastic() && !(contact.offset && field.interior.contains(contact.cells));
-    return contact.writes() && (is_read || in_ghosts);
+  if (!task.is_bulk() || !task.function.body().reductions.empty()) return false;
+  return std::ranges::none_of(task.accesses, [&](const FieldAccess& access) {
+    const FieldPlan& field = plan.fields[access.field];
+    const auto first = live[access.field].begin();
+    const bool is_read =
+        std::find(first + access.first_component, first + access.end_component, true) != first + access.end_component;
+    const bool in_ghosts = !field.has_inferred_bounds() && !(access.offset && field.interior.contains(access.cells));
+    return access.writes() && (is_read || in_ghosts);
   });
 }
 

@@ -5,7 +5,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/can_share_kernel.hpp"
 #include "weft/plan/optimize/passes.hpp"
 
@@ -22,8 +22,8 @@ struct Bundle {
 };
 
 bool is_pointwise_after(const KernelTask& earlier, const KernelTask& later) {
-  return std::ranges::all_of(earlier.contacts, [&](const Contact& a) {
-    return std::ranges::all_of(later.contacts, [&](const Contact& b) {
+  return std::ranges::all_of(earlier.accesses, [&](const FieldAccess& a) {
+    return std::ranges::all_of(later.accesses, [&](const FieldAccess& b) {
       const bool depend = a.field == b.field && a.shares_component(b) && (a.writes() || b.writes());
       return !depend || (a.offset && a.offset == b.offset);
     });
@@ -35,7 +35,7 @@ auto sweep_of(const KernelTask& task) {
 }
 
 void add_streams(const KernelTask& task, std::set<std::pair<int, int>>& streams) {
-  for (const Contact& contact : task.contacts) streams.emplace(contact.field, contact.first_component);
+  for (const FieldAccess& access : task.accesses) streams.emplace(access.field, access.first_component);
 }
 
 class StageFusion {
@@ -63,7 +63,7 @@ class StageFusion {
   [[nodiscard]] bool is_candidate(const Task& task) const {
     const auto* kernel = task.as<KernelTask>();
     return kernel != nullptr && kernel->role == Role::stage && kernel->dense &&
-           !kernel->function.body().reduces_into_field && (fusing_ == Fusing::all || !kernel->elastic);
+           !kernel->function.body().reduces_into_field && (fusing_ == Fusing::all || !kernel->has_inferred_box);
   }
 
   Bundle* bundle_for(const Task& task, const Effects& effects, std::vector<Bundle>& bundles) const {
@@ -118,7 +118,7 @@ class StageFusion {
       const KernelTask& stage = *member.as<KernelTask>();
       parts.push_back(group_of(Ordering::inherited, stage.function.assignments()));
       if (labels.insert(stage.label).second) model.label += (model.label.empty() ? "" : " with ") + stage.label;
-      model.elastic = model.elastic && stage.elastic;
+      model.has_inferred_box = model.has_inferred_box && stage.has_inferred_box;
       if (stage.reach) model.reach = std::max(model.reach.value_or(0), *stage.reach);
       bytes_apart += bytes_moved(plan_, stage);
     }

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/optimize/can_share_kernel.hpp"
 #include "weft/plan/optimize/liveness.hpp"
@@ -129,9 +129,9 @@ class Inliner {
     return is_plain ? "" : "its stage is more than plain formulas for all axes";
   }
 
-  [[nodiscard]] static bool is_among(const std::set<FieldComponent>& components, const Contact& contact) {
-    const auto first = components.lower_bound({contact.field, contact.first_component});
-    return first != components.end() && *first < FieldComponent{contact.field, contact.end_component};
+  [[nodiscard]] static bool is_among(const std::set<FieldComponent>& components, const FieldAccess& access) {
+    const auto first = components.lower_bound({access.field, access.first_component});
+    return first != components.end() && *first < FieldComponent{access.field, access.end_component};
   }
 
   std::string find_readers() {
@@ -150,8 +150,9 @@ class Inliner {
       if (task == nullptr) {
         if (changes_it || Effects{.writes = effects.reads}.feeds(temporaries))
           return "a loop, a branch or a call uses it";
-      } else if (std::ranges::any_of(task->contacts,
-                                     [&](const Contact& read) { return !read.writes() && is_among(pending, read); })) {
+      } else if (std::ranges::any_of(task->accesses, [&](const FieldAccess& read) {
+                   return !read.writes() && is_among(pending, read);
+                 })) {
         if (inputs_changed) return "what it is computed from changes before " + task->label + " reads it";
         if ((changes_it || effects.feeds(inputs)) && has_in_order_group(task->function))
           return task->label + " changes what it is computed from";
@@ -159,10 +160,10 @@ class Inliner {
         readers_.emplace(position, *task);
         visible_.emplace(position, pending);
       }
-      for (const Contact& contact : task != nullptr ? task->contacts : std::vector<Contact>{}) {
-        if (!contact.writes() || !is_among(pending, contact)) continue;
-        if (!overwrites(plan_, *task, contact)) return task->label + " changes a part of it";
-        pending.erase({contact.field, contact.first_component});
+      for (const FieldAccess& access : task != nullptr ? task->accesses : std::vector<FieldAccess>{}) {
+        if (!access.writes() || !is_among(pending, access)) continue;
+        if (!overwrites(plan_, *task, access)) return task->label + " changes a part of it";
+        pending.erase({access.field, access.first_component});
       }
       inputs_changed = inputs_changed || effects.feeds(inputs);
     }
@@ -176,7 +177,7 @@ class Inliner {
     for (auto& [position, reader] : readers_) {
       const std::set<FieldComponent>& visible = visible_.at(position);
       const auto reads = std::ranges::count_if(
-          reader.contacts, [&](const Contact& read) { return !read.writes() && is_among(visible, read); });
+          reader.accesses, [&](const FieldAccess& read) { return !read.writes() && is_among(visible, read); });
       // Neighbouring cells share much, so this bound is far above the size that comes out.
       const std::size_t at_most = reads * writer_.function.body().nodes.size() / definitions_.size();
       if (at_most > 8 * most_planned_nodes) return "its formula is too large to repeat";
@@ -240,7 +241,8 @@ void inline_temporaries(Plan& plan, double cached_bytes) {
     // From the last to the first, so that each temporary is weighed at all the offsets at which it ends up being read.
     for (std::size_t position = block.size(); position-- > 0;) {
       const auto* writer = block[position].as<KernelTask>();
-      if (writer != nullptr && writer->elastic && Inliner(plan, block, live_at_end, position, cached_bytes).run()) {
+      if (writer != nullptr && writer->has_inferred_box &&
+          Inliner(plan, block, live_at_end, position, cached_bytes).run()) {
         block.erase(block.begin() + static_cast<std::ptrdiff_t>(position));
       }
     }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/plan/boxes.hpp"
+#include "weft/ir/access/boxes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -43,22 +43,22 @@ void visit_with_live(const Plan& plan, Block& block, const Live& at_end,
 
 }  // namespace
 
-bool overwrites(const Plan& plan, const KernelTask& task, const Contact& store) {
+bool overwrites(const Plan& plan, const KernelTask& task, const FieldAccess& store) {
   const FieldPlan& field = plan.fields[store.field];
   if (store.mode != Mode::must_write) return false;
-  if (!field.is_elastic()) return store.cells.contains(field.interior);
-  return task.elastic || store.cells.contains(grown(field.interior, field.ghost));
+  if (!field.has_inferred_bounds()) return store.cells.contains(field.interior);
+  return task.has_inferred_box || store.cells.contains(grown(field.interior, field.ghost));
 }
 
 void step_back(const Plan& plan, const Task& task, Live& live) {
   if (const auto* kernel = task.as<KernelTask>()) {
-    for (const Contact& contact : kernel->contacts) {
-      if (overwrites(plan, *kernel, contact)) live[contact.field][contact.first_component] = false;
+    for (const FieldAccess& access : kernel->accesses) {
+      if (overwrites(plan, *kernel, access)) live[access.field][access.first_component] = false;
     }
-    for (const Contact& contact : kernel->contacts) {
-      if (contact.writes()) continue;
-      std::fill(live[contact.field].begin() + contact.first_component,
-                live[contact.field].begin() + contact.end_component, true);
+    for (const FieldAccess& access : kernel->accesses) {
+      if (access.writes()) continue;
+      std::fill(live[access.field].begin() + access.first_component, live[access.field].begin() + access.end_component,
+                true);
     }
   } else if (const auto* rotate = task.as<RotateTask>()) {
     rotate_entries_back(*rotate, live);
@@ -75,7 +75,7 @@ void step_back(const Plan& plan, const Task& task, Live& live) {
 
 void for_each_block_with_live(Plan& plan, const std::function<void(Block&, const Live&)>& visit) {
   Live at_end;
-  for (const FieldPlan& field : plan.fields) at_end.emplace_back(field.components(), !field.is_elastic());
+  for (const FieldPlan& field : plan.fields) at_end.emplace_back(field.components(), !field.has_inferred_bounds());
   visit_with_live(plan, plan.step, at_end, visit);
 }
 

@@ -12,7 +12,7 @@ namespace weft::detail {
 using Live = std::vector<std::vector<bool>>;
 
 /// Whether nothing that the component held before the store can be read after it.
-bool overwrites(const Plan& plan, const KernelTask& task, const Contact& store);
+bool overwrites(const Plan& plan, const KernelTask& task, const FieldAccess& store);
 
 /// Turns what is live after the task into what is live before it.
 void step_back(const Plan& plan, const Task& task, Live& live);

@@ -25,7 +25,7 @@ class LifetimeSurvey {
  private:
   void note(int field, std::span<const int> scratch) {
     FieldPlan& entry = plan_.fields[field];
-    if (!entry.is_elastic()) return;
+    if (!entry.has_inferred_bounds()) return;
     if (std::ranges::count(scratch, field) > 0) {
       if (entry.storage == Storage::none) entry.storage = Storage::scratch;
       return;
@@ -38,7 +38,7 @@ class LifetimeSurvey {
     for (const Task& task : block) {
       const int start = ++position_;
       if (const auto* kernel = task.as<KernelTask>()) {
-        for (const Contact& contact : kernel->contacts) note(contact.field, scratch);
+        for (const FieldAccess& access : kernel->accesses) note(access.field, scratch);
       }
       if (const auto* call = task.as<CallTask>()) {
         for (const int field : call->reads) note(field, {});
@@ -68,27 +68,27 @@ bool can_share_array(const FieldPlan& a, const FieldPlan& b) {
 
 void place_temporaries(Plan& plan, bool share) {
   for (FieldPlan& field : plan.fields) {
-    if (field.is_elastic()) field.storage = Storage::none;
+    if (field.has_inferred_bounds()) field.storage = Storage::none;
   }
   const std::map<int, Lifetime> lifetimes = LifetimeSurvey(plan).run();
   std::vector<std::pair<int, Lifetime>> by_start(lifetimes.begin(), lifetimes.end());
   std::ranges::sort(by_start, {}, [](const auto& entry) { return std::pair(entry.second.first, entry.first); });
 
-  std::map<int, int> busy_until;  // by holder
+  std::map<int, int> busy_until;  // by owner
   for (const auto& [number, lifetime] : by_start) {
     FieldPlan& field = plan.fields[number];
     const int first = lifetime.first;
-    const auto free = std::ranges::find_if(busy_until, [&](const auto& holder) {
-      return share && holder.second < first && can_share_array(plan.fields[holder.first], field);
+    const auto free = std::ranges::find_if(busy_until, [&](const auto& owner) {
+      return share && owner.second < first && can_share_array(plan.fields[owner.first], field);
     });
     if (free != busy_until.end()) {
-      FieldPlan& holder = plan.fields[free->first];
-      field.holder = free->first;
-      std::ranges::transform(holder.halo, field.halo, holder.halo.begin(), std::ranges::max);
-      plan.reasons.push_back(concat(quote(field.field.name()), " reuses the array of ", quote(holder.field.name()),
+      FieldPlan& owner = plan.fields[free->first];
+      field.owner = free->first;
+      std::ranges::transform(owner.halo, field.halo, owner.halo.begin(), std::ranges::max);
+      plan.reasons.push_back(concat(quote(field.field.name()), " reuses the array of ", quote(owner.field.name()),
                                     ", which is no longer needed by then"));
     }
-    busy_until[field.holder] = lifetime.last;
+    busy_until[field.owner] = lifetime.last;
   }
 }
 

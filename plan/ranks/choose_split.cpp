@@ -4,9 +4,9 @@
 #include <bit>
 #include <set>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/plan/reference/declare_field.hpp"
 
@@ -18,24 +18,24 @@ void mark_split_fields(Plan& plan, const PlanRequest& request) {
   std::set<int> by_offset;
   std::set<int> absolute;
   for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
-    for (const Contact& contact : task.contacts) {
-      (is_absolute(plan, task, contact) ? absolute : by_offset).insert(plan.fields[contact.field].family);
+    for (const FieldAccess& access : task.accesses) {
+      (is_absolute(plan, task, access) ? absolute : by_offset).insert(plan.fields[access.field].alias_set);
     }
   });
   const std::size_t first = request.outer != nullptr ? request.outer->fields.size() : 0;
   for (std::size_t number = first; number < plan.fields.size(); ++number) {
     FieldPlan& field = plan.fields[number];
     field.split =
-        !field.is_list() && !field.given && by_offset.contains(field.family) && !absolute.contains(field.family);
+        !field.is_list() && !field.given && by_offset.contains(field.alias_set) && !absolute.contains(field.alias_set);
   }
-  const auto split_family = [&](int family) {
-    for (FieldPlan& member : plan.fields) member.split = member.split || member.family == family;
+  const auto split_alias_set = [&](int alias_set) {
+    for (FieldPlan& member : plan.fields) member.split = member.split || member.alias_set == alias_set;
   };
   for (const FieldPlan& field : plan.fields) {
-    if (lies_on_grid(field.field, plan.grid)) split_family(field.family);
+    if (lies_on_grid(field.field, plan.grid)) split_alias_set(field.alias_set);
   }
   for (const GivenArray& array : request.arrays) {
-    if (array.is_part) split_family(plan.fields[plan.number_of(array.field)].family);
+    if (array.is_part) split_alias_set(plan.fields[plan.number_of(array.field)].alias_set);
   }
 }
 
@@ -47,20 +47,20 @@ struct Obstacle {
 
 void find_crossings(const Shares& shares, const KernelTask& task, std::vector<Obstacle>& obstacles) {
   const Plan& plan = shares.plan();
-  const auto may_cross = [&](const Contact& contact) {
-    return shares.split_axes(contact.field) != 0 && is_absolute(plan, task, contact);
+  const auto may_cross = [&](const FieldAccess& access) {
+    return shares.split_axes(access.field) != 0 && is_absolute(plan, task, access);
   };
-  if (task.box.empty() || std::ranges::none_of(task.contacts, may_cross)) return;
+  if (task.box.empty() || std::ranges::none_of(task.accesses, may_cross)) return;
   for (int process = 0; process < shares.processes(); ++process) {
     const KernelTask own = shares.task_of(process, task);
-    for (const Contact& contact : own.contacts) {
-      const Box held = shares.held(process, contact.field, contact.cells);
-      if (own.box.empty() || contact.cells.empty() || held == contact.cells || !may_cross(contact)) continue;
-      const Field& field = plan.fields[contact.field].field;
+    for (const FieldAccess& access : own.accesses) {
+      const Box held = shares.held(process, access.field, access.cells);
+      if (own.box.empty() || access.cells.empty() || held == access.cells || !may_cross(access)) continue;
+      const Field& field = plan.fields[access.field].field;
       int dimension = 0;
-      while (held.extent(dimension) == contact.cells.extent(dimension)) ++dimension;
+      while (held.extent(dimension) == access.cells.extent(dimension)) ++dimension;
       obstacles.push_back({kernel_axis(field, dimension),
-                           concat(task.label, contact.writes() ? " writes " : " reads ", quote(field.name()),
+                           concat(task.label, access.writes() ? " writes " : " reads ", quote(field.name()),
                                   " at absolute coordinates, which may lie with another rank")});
       return;
     }

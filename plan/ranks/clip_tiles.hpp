@@ -9,7 +9,7 @@ namespace weft::detail {
 /// A process's share of a pass.
 struct ClippedPass {
   std::vector<std::vector<std::vector<TilePart>>> parts{};
-  std::vector<Patch> fetched{};  ///< the cells of other holders that it needs when a pass of any length starts
+  std::vector<Patch> fetched{};  ///< the cells of other owners that it needs when a pass of any length starts
   std::vector<Box> touched{};    ///< for each field
 };
 

@@ -40,8 +40,8 @@ struct RankTask {
     remember,  ///< notes what the sources hold now
     clear,     ///< sets the sources to 0
     send,
-    nudge,    ///< lets the messages move on
-    receive,  ///< waits for the last `send`, and stores what has arrived
+    progress,  ///< lets the messages move on
+    receive,   ///< waits for the last `send`, and stores what has arrived
   };
   Kind kind = Kind::send;
   std::shared_ptr<const Exchange> exchange{};

@@ -7,15 +7,15 @@
 
 namespace weft::detail {
 
-/// Some cells of each field for each process, such as those of other holders of which it has the current values.
+/// Some cells of each field for each process, such as those of other owners of which it has the current values.
 class HaloCells {
  public:
   explicit HaloCells(const Plan& plan) : fields_(plan.fields.size()) {}
 
   /// Returns the pieces that were not among them yet.
-  std::vector<Box> add(int process, const Patch& patch);
+  BoxSet add(int process, const Patch& patch);
 
-  void remove(const Contact& store);
+  void remove(const FieldAccess& store);
   void remove_field(int field) { fields_[field].clear(); }
   void rotate(const RotateTask& task) { rotate_entries(task, fields_); }
 
@@ -33,8 +33,8 @@ class HaloCells {
   }
 
  private:
-  /// For each field, by component and process. No two boxes overlap.
-  std::vector<std::map<std::pair<int, int>, std::vector<Box>>> fields_;
+  /// For each field, by component and process.
+  std::vector<std::map<std::pair<int, int>, BoxSet>> fields_;
 };
 
 }  // namespace weft::detail

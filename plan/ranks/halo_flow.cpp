@@ -2,21 +2,21 @@
 
 #include <algorithm>
 
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
-#include "weft/plan/ranks/deliveries.hpp"
+#include "weft/ir/access/boxes.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/plan/ranks/reverse_exchanges.hpp"
 
 namespace weft::detail {
 
 HaloFlow::HaloFlow(const Shares& shares, int process)
     : shares_(shares), round_(shares, process), fresh_(shares.plan()), needed_first_(shares.plan()) {
-  for (int field = 0; field < std::ssize(shares.plan().fields); ++field) first_holder_.emplace_back(field);
+  for (int field = 0; field < std::ssize(shares.plan().fields); ++field) first_owner_.emplace_back(field);
 }
 
 void HaloFlow::need(int process, const Patch& patch) {
   if (patch.cells.empty()) return;
   for (const Box& cells : without({patch.cells}, shares_.held(process, patch.field, patch.cells))) {
-    if (const std::optional<int> first = first_holder_[patch.field])
+    if (const std::optional<int> first = first_owner_[patch.field])
       needed_first_.add(process, {*first, patch.component, cells});
     for (const Box& piece : fresh_.add(process, {patch.field, patch.component, cells})) {
       round_.fetch(process, {{patch.field, patch.component, piece}, Index::filled(piece.rank(), 0)});
@@ -24,28 +24,28 @@ void HaloFlow::need(int process, const Patch& patch) {
   }
 }
 
-void HaloFlow::need(int process, const KernelTask& task, const Contact& contact) {
-  if (std::ranges::count(task.rings, contact.field) > 0) first_holder_[contact.field].reset();
-  for (int component = contact.first_component; component < contact.end_component; ++component) {
-    for_each_image(shares_.plan(), task, {contact.field, component, contact.cells}, [&](const Move& image) {
+void HaloFlow::need(int process, const KernelTask& task, const FieldAccess& access) {
+  if (std::ranges::count(task.rings, access.field) > 0) first_owner_[access.field].reset();
+  for (int component = access.first_component; component < access.end_component; ++component) {
+    for_each_image(shares_.plan(), task, {access.field, component, access.cells}, [&](const Move& image) {
       is_zero(image.shift) ? need(process, image.to) : round_.fetch(process, image);
     });
   }
 }
 
 bool HaloFlow::takes_as_moves(const KernelTask& task) {
-  if (task.role != Role::exchange && task.role != Role::hand_back) return false;
+  if (task.role != Role::exchange && task.role != Role::reverse_exchange) return false;
   const int number = task.halo->field;
   const int dimension = task.halo->axis;
   const FieldPlan& field = shares_.plan().fields[number];
   const bool crosses_ranks = (shares_.split_axes(number) & with_axis(kernel_axis(field.field, dimension))) != 0;
   if (!crosses_ranks && !round_.touches(number)) return false;
-  for (const Contact& store : task.contacts) {
+  for (const FieldAccess& store : task.accesses) {
     if (!store.writes() || store.cells.empty()) continue;
-    const auto is_source = [&](const Contact& other) { return !other.writes() && other.shares_component(store); };
+    const auto is_source = [&](const FieldAccess& other) { return !other.writes() && other.shares_component(store); };
     const Index shift =
-        task.role == Role::hand_back
-            ? *std::ranges::find_if(task.contacts, is_source)->offset
+        task.role == Role::reverse_exchange
+            ? *std::ranges::find_if(task.accesses, is_source)->offset
             : on_axis(field.rank(), dimension, shift_into(field.interior, dimension, store.cells.lower[dimension]));
     round_.copy({{number, store.first_component, store.cells}, shift});
   }
@@ -57,28 +57,28 @@ std::shared_ptr<const Exchange> HaloFlow::take() { return std::make_shared<Excha
 
 void HaloFlow::note_stores(const KernelTask& task) {
   for (const int field : task.rings) forget(field);
-  for (const Contact& contact : task.contacts) {
-    if (!contact.writes()) continue;
-    has_users_list(shares_.plan(), task) ? forget(contact.field) : fresh_.remove(contact);
-    first_holder_[contact.field].reset();
+  for (const FieldAccess& access : task.accesses) {
+    if (!access.writes()) continue;
+    has_users_list(shares_.plan(), task) ? forget(access.field) : fresh_.remove(access);
+    first_owner_[access.field].reset();
   }
 }
 
 void HaloFlow::forget(int field) {
   fresh_.remove_field(field);
-  first_holder_[field].reset();
+  first_owner_[field].reset();
 }
 
 void HaloFlow::rotate(const RotateTask& task) {
   fresh_.rotate(task);
-  rotate_entries(task, first_holder_);
+  rotate_entries(task, first_owner_);
 }
 
 void HaloFlow::join(const HaloFlow& other) {
   fresh_.intersect(other.fresh_);
   other.needed_first_.for_each([&](int process, const Patch& patch) { needed_first_.add(process, patch); });
-  for (std::size_t field = 0; field < first_holder_.size(); ++field) {
-    if (first_holder_[field] != other.first_holder_[field]) first_holder_[field].reset();
+  for (std::size_t field = 0; field < first_owner_.size(); ++field) {
+    if (first_owner_[field] != other.first_owner_[field]) first_owner_[field].reset();
   }
 }
 

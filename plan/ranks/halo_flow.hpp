@@ -5,14 +5,14 @@
 
 namespace weft::detail {
 
-/// Follows, task by task, which cells of other holders each process has, and collects the moves for those it lacks.
+/// Follows, task by task, which cells of other owners each process has, and collects the moves for those it lacks.
 class HaloFlow {
  public:
   HaloFlow(const Shares& shares, int process);
 
   /// The process is about to read these cells.
   void need(int process, const Patch& patch);
-  void need(int process, const KernelTask& task, const Contact& contact);
+  void need(int process, const KernelTask& task, const FieldAccess& access);
 
   /// Whether the task is a periodic copy that has become moves, and so is not to run as a kernel.
   bool takes_as_moves(const KernelTask& task);
@@ -38,7 +38,7 @@ class HaloFlow {
   Round round_;
   HaloCells fresh_;
   HaloCells needed_first_;
-  std::vector<std::optional<int>> first_holder_;  // the field that each one's array began with, until it is written
+  std::vector<std::optional<int>> first_owner_;  // the field that each one's array began with, until it is written
 };
 
 }  // namespace weft::detail

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/round.hpp"
 
 namespace weft::detail {
@@ -12,10 +12,10 @@ namespace {
 
 bool runs_in_pieces(const Plan& plan, const KernelTask& task) {
   const Body& body = task.function.body();
-  const auto is_known = [&](const Contact& contact) {
-    return contact.offset || (!contact.writes() && !plan.fields[contact.field].split);
+  const auto is_known = [&](const FieldAccess& access) {
+    return access.offset || (!access.writes() && !plan.fields[access.field].split);
   };
-  return !body.index_list && !body.reduces_into_field && std::ranges::all_of(task.contacts, is_known) &&
+  return !body.index_list && !body.reduces_into_field && std::ranges::all_of(task.accesses, is_known) &&
          std::ranges::none_of(body.reductions, [](const Reduction& reduction) { return reduction.symbol.has_value(); });
 }
 
@@ -33,16 +33,16 @@ Box cut_away(const Body& body, const Box& core, const Box& waiting) {
   return best;
 }
 
-Box core_of(const Plan& plan, const Exchange& exchange, const KernelTask& task) {
+Box core_of(const Exchange& exchange, const KernelTask& task) {
   std::vector<Box> waiting;
   for (const auto& [peer, moves] : exchange.receives) {
     for (const auto& [patch, shift] : moves) {
-      for (const Contact& contact : task.contacts) {
-        if (contact.field != patch.field || patch.component < contact.first_component ||
-            patch.component >= contact.end_component)
+      for (const FieldAccess& access : task.accesses) {
+        if (access.field != patch.field || patch.component < access.first_component ||
+            patch.component >= access.end_component)
           continue;
-        if (!contact.offset) return {Index::filled(task.box.rank(), 0), Index::filled(task.box.rank(), 0)};
-        waiting.push_back(cells_touching(task.box, plan.fields[patch.field].field, *contact.offset, patch.cells));
+        if (!access.offset) return {Index::filled(task.box.rank(), 0), Index::filled(task.box.rank(), 0)};
+        waiting.push_back(preimage(access.map, task.box, patch.cells));
       }
     }
   }
@@ -69,7 +69,7 @@ void append_overlapped(const Plan& plan, const std::shared_ptr<const Exchange>& 
                        Block& block) {
   const bool has_messages = !exchange->sends.empty() || !exchange->receives.empty();
   const bool can_overlap = has_messages && task.box.rank() > 0 && runs_in_pieces(plan, task);
-  const Box core = can_overlap ? core_of(plan, *exchange, task) : Box{{0}, {0}};
+  const Box core = can_overlap ? core_of(*exchange, task) : Box{{0}, {0}};
   if (core.empty()) {
     append_exchange(exchange, block);
     block.push_back({task});
@@ -78,18 +78,18 @@ void append_overlapped(const Plan& plan, const std::shared_ptr<const Exchange>& 
   const auto append_piece = [&](const Box& box) {
     KernelTask piece = task;
     piece.box = box;
-    find_contacts(plan, piece);
+    find_accesses(plan, piece);
     block.push_back({std::move(piece)});
   };
   block.push_back({RankTask{RankTask::Kind::send, exchange}});
   const Box lead = lead_of(task.function.body(), core);
   if (!lead.empty()) {
     append_piece(lead);
-    block.push_back({RankTask{RankTask::Kind::nudge, exchange}});
+    block.push_back({RankTask{RankTask::Kind::progress, exchange}});
   }
   for (const Box& rest : without({core}, lead)) append_piece(rest);
   block.push_back({RankTask{RankTask::Kind::receive, exchange}});
-  for (const Box& rim : without({task.box}, core)) append_piece(rim);
+  for (const Box& shell : without({task.box}, core)) append_piece(shell);
 }
 
 }  // namespace weft::detail

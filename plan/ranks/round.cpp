@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -17,8 +17,8 @@ Move with_cells(Move move, const Box& cells) {
 
 /// Few large patches are quicker to pack than many small ones.
 std::vector<Move> joined_moves(const std::vector<Move>& moves) {
-  std::map<std::tuple<int, int, Index>, std::vector<Box>> groups;
-  for (const auto& [to, shift] : moves) add_joined(groups[{to.field, to.component, shift}], to.cells);
+  std::map<std::tuple<int, int, Index>, BoxSet> groups;
+  for (const auto& [to, shift] : moves) groups[{to.field, to.component, shift}].add(to.cells);
   std::vector<Move> result;
   for (const auto& [key, boxes] : groups) {
     for (const Box& cells : boxes) result.push_back({{std::get<0>(key), std::get<1>(key), cells}, std::get<2>(key)});
@@ -50,8 +50,8 @@ void Round::fetch(int receiver, const Move& move, std::size_t copies) {
       fetch(receiver, with_cells(move, moved(rest, back)), copies);
     return;
   }
-  shares_->for_each_holder(move.to.field, source, receiver, [&](int holder, const Box& piece) {
-    add(holder, receiver, with_cells(move, moved(piece, back)));
+  shares_->for_each_owner(move.to.field, source, receiver, [&](int owner, const Box& piece) {
+    add(owner, receiver, with_cells(move, moved(piece, back)));
   });
 }
 
@@ -60,7 +60,7 @@ void Round::copy(const Move& move) {
   for (auto* messages : {&exchange_.sends, &exchange_.receives}) {
     for (auto& [peer, moves] : *messages) {
       for (const Move& earlier : std::exchange(moves, {})) {
-        const std::vector whole{earlier.to.cells};
+        const BoxSet whole(earlier.to.cells);
         for (const Box& rest : same_component(earlier.to, move.to) ? without(whole, move.to.cells) : whole) {
           moves.push_back(with_cells(earlier, rest));
         }

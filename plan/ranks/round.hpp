@@ -18,7 +18,7 @@ class Round {
 
   void add(int sender, int receiver, const Move& move);
 
-  /// Gives the receiver's patch the values that its holders have `shift` further on, after the copies so far.
+  /// Gives the receiver's patch the values that its owners have `shift` further on, after the copies so far.
   void fetch(int receiver, const Move& move);
 
   /// A move within the whole field, whoever holds its ends. Later fetches go straight to its source, so that the

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/clip_tiles.hpp"
-#include "weft/plan/ranks/deliveries.hpp"
 #include "weft/plan/ranks/halo_flow.hpp"
 #include "weft/plan/ranks/overlap_halos.hpp"
+#include "weft/plan/ranks/reverse_exchanges.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,8 +18,8 @@ void append_all(const Block& tasks, Block& block) { block.insert(block.end(), ta
 
 std::set<int> written_fields(const KernelTask& task) {
   std::set<int> fields;
-  for (const Contact& contact : task.contacts) {
-    if (contact.writes()) fields.insert(contact.field);
+  for (const FieldAccess& access : task.accesses) {
+    if (access.writes()) fields.insert(access.field);
   }
   return fields;
 }
@@ -32,7 +32,7 @@ bool is_output_only(const Plan& plan, const KernelTask& writer, int number) {
   if (writer.role != Role::receivers && (!list || plan.fields[plan.number_of(*list)].written)) return false;
   int users = 0;
   for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
-    users += static_cast<int>(std::ranges::count(task.contacts, number, &Contact::field) > 0);
+    users += static_cast<int>(std::ranges::count(task.accesses, number, &FieldAccess::field) > 0);
   });
   for_each_task<CallTask>(plan.reference, [&](const CallTask& call) {
     users += static_cast<int>(std::ranges::count(call.reads, number) + std::ranges::count(call.writes, number));
@@ -50,13 +50,13 @@ class PlanSharing {
   void run(Plan& plan) {
     HaloFlow flow(shares_, own_);
     Block step = repeated(plan_.step, flow, plan.opening);
-    for (const auto& [field, delivery] : at_ends_) {
-      append_all(delivery.before, plan.opening);
-      append_all(delivery.after, plan.closing);
+    for (const auto& [field, reversal] : at_ends_) {
+      append_all(reversal.before, plan.opening);
+      append_all(reversal.after, plan.closing);
     }
     plan.step = std::move(step);
     for (int number = 0; number < std::ssize(plan.fields); ++number) {
-      plan.fields[number].halo = halos_[plan.fields[number].family];
+      plan.fields[number].halo = halos_[plan.fields[number].alias_set];
       plan.fields[number].part = shares_.part(own_, number);
     }
   }
@@ -94,7 +94,7 @@ class PlanSharing {
         fail(user, " needs ", depth, " ghost layers on axis ", axis, " for the cells of other ranks, but the array of ",
              quote(field.field.name()), " has ", field.halo[axis], "; give it, or the Simulation, a larger '.ghost'");
       }
-      halos_[field.family][axis] = std::max(halos_[field.family][axis], depth);
+      halos_[field.alias_set][axis] = std::max(halos_[field.alias_set][axis], depth);
     }
   }
 
@@ -116,40 +116,40 @@ class PlanSharing {
   }
 
   /// By field, but for those that wait for the end of the run.
-  std::map<int, Delivery> deliveries_of(const KernelTask& task, std::span<const KernelTask> tasks) {
-    std::map<int, Delivery> deliveries;
+  std::map<int, ReverseExchange> reversals_of(const KernelTask& task, std::span<const KernelTask> tasks) {
+    std::map<int, ReverseExchange> reversals;
     for (const int field : written_fields(task)) {
-      std::optional<Delivery> delivery = plan_delivery(shares_, task, tasks, field);
-      if (!delivery) continue;
-      const bool can_wait = delivery->needs_current && is_output_only(plan_, task, field);
-      (can_wait ? at_ends_ : deliveries).insert_or_assign(field, std::move(*delivery));
+      std::optional<ReverseExchange> reversal = plan_reverse_exchange(shares_, task, tasks, field);
+      if (!reversal) continue;
+      const bool can_wait = reversal->needs_current && is_output_only(plan_, task, field);
+      (can_wait ? at_ends_ : reversals).insert_or_assign(field, std::move(*reversal));
     }
-    return deliveries;
+    return reversals;
   }
 
   void append(const KernelTask& task, HaloFlow& flow, Block& block) {
     if (flow.takes_as_moves(task)) return;
     const std::vector<KernelTask> tasks = tasks_of_all(task);
-    const std::map<int, Delivery> deliveries = deliveries_of(task, tasks);
+    const std::map<int, ReverseExchange> reversals = reversals_of(task, tasks);
     for (int process = 0; process < shares_.processes(); ++process) {
       if (tasks[process].box.empty()) continue;
-      for (const Contact& contact : tasks[process].contacts) {
-        make_room(process, contact.field, contact.cells, task.label);
-        const auto delivery = deliveries.find(contact.field);
-        const bool is_delivered = delivery != deliveries.end();
-        const bool is_needed = contact.writes() ? is_delivered && delivery->second.needs_current
-                                                : !(is_delivered && delivery->second.joins);
-        if (is_needed) flow.need(process, task, contact);
+      for (const FieldAccess& access : tasks[process].accesses) {
+        make_room(process, access.field, access.cells, task.label);
+        const auto reversal = reversals.find(access.field);
+        const bool is_reversed = reversal != reversals.end();
+        const bool is_needed =
+            access.writes() ? is_reversed && reversal->second.needs_current : !(is_reversed && reversal->second.joins);
+        if (is_needed) flow.need(process, task, access);
       }
     }
     const auto is_prepared = [](const auto& entry) { return entry.second.needs_current || entry.second.joins; };
-    if (std::ranges::any_of(deliveries, is_prepared)) flow.flush(block);
-    for (const auto& [field, delivery] : deliveries) append_all(delivery.before, block);
+    if (std::ranges::any_of(reversals, is_prepared)) flow.flush(block);
+    for (const auto& [field, reversal] : reversals) append_all(reversal.before, block);
     // Moves that this kernel has no use for wait, so that they share the messages of later ones.
     const bool waits =
-        std::ranges::any_of(task.contacts, [&](const Contact& contact) { return flow.is_under_way(contact.field); });
+        std::ranges::any_of(task.accesses, [&](const FieldAccess& access) { return flow.is_under_way(access.field); });
     append_overlapped(plan_, waits ? flow.take() : std::make_shared<Exchange>(), tasks[own_], block);
-    for (const auto& [field, delivery] : deliveries) append_all(delivery.after, block);
+    for (const auto& [field, reversal] : reversals) append_all(reversal.after, block);
     flow.note_stores(task);
   }
 
@@ -185,10 +185,10 @@ class PlanSharing {
     Block after;
     for_each_task<KernelTask>(own.body, [&](KernelTask& task) {
       const std::vector<KernelTask> tasks = tasks_of_all(task);
-      for (const auto& [field, delivery] :
-           task.role == Role::receivers ? deliveries_of(task, tasks) : std::map<int, Delivery>{}) {
-        append_all(delivery.before, block);
-        append_all(delivery.after, after);
+      for (const auto& [field, reversal] :
+           task.role == Role::receivers ? reversals_of(task, tasks) : std::map<int, ReverseExchange>{}) {
+        append_all(reversal.before, block);
+        append_all(reversal.after, after);
       }
       task.box = tasks[own_].box;
       task.partners = tasks[own_].partners;
@@ -249,9 +249,9 @@ class PlanSharing {
   const Plan& plan_;
   int own_;
   Shares shares_;
-  std::vector<Index> halos_;  // by family
+  std::vector<Index> halos_;  // by alias set
   std::map<const Block*, HaloCells> lasting_;
-  std::map<int, Delivery> at_ends_;
+  std::map<int, ReverseExchange> at_ends_;
 };
 
 }  // namespace

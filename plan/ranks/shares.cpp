@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 
@@ -24,8 +24,8 @@ Varies Shares::split_axes(const KernelTask& task) const {
   for (const FieldUse& use : task.function.body().fields) {
     if (use.by_offset) axes |= split_axes(plan_.number_of(use.field));
   }
-  for (const Contact& contact : task.contacts) {
-    if (contact.offset) axes |= split_axes(contact.field);
+  for (const FieldAccess& access : task.accesses) {
+    if (access.offset) axes |= split_axes(access.field);
   }
   return axes;
 }
@@ -57,22 +57,22 @@ KernelTask Shares::task_of(int process, const KernelTask& task) const {
   const Box anywhere{Index::filled(rank, -limits::coordinate), Index::filled(rank, limits::coordinate)};
   own.box = clipped(process, axes, has_users_list(plan_, task) ? anywhere : task.box);
   own.picks_rows = task.function.body().index_list.has_value();
-  const auto has_fixed_cells = [&](const Contact& contact) {
-    return contact.offset || plan_.fields[contact.field].is_list();
+  const auto has_fixed_cells = [&](const FieldAccess& access) {
+    return access.offset || plan_.fields[access.field].is_list();
   };
-  if (!std::ranges::all_of(task.contacts, has_fixed_cells)) find_contacts(plan_, own);
-  for (Contact& contact : own.contacts) {
-    const FieldPlan& field = plan_.fields[contact.field];
-    if (contact.offset) contact.cells = moved(along_field(own.box, field.field), *contact.offset);
-    if (!contact.offset && is_absolute(plan_, task, contact) && task.reach)
-      contact.cells = hull(contact.cells, field.interior);
-    contact.cells = intersection(contact.cells, grown(field.interior, field.halo));
+  if (!std::ranges::all_of(task.accesses, has_fixed_cells)) find_accesses(plan_, own);
+  for (FieldAccess& access : own.accesses) {
+    const FieldPlan& field = plan_.fields[access.field];
+    if (access.offset) access.cells = image(access.map, own.box);
+    if (!access.offset && is_absolute(plan_, task, access) && task.reach)
+      access.cells = hull(access.cells, field.interior);
+    access.cells = intersection(access.cells, grown(field.interior, field.halo));
   }
   return own;
 }
 
-void Shares::for_each_holder(int field, const Box& cells, int near,
-                             const std::function<void(int, const Box&)>& visit) const {
+void Shares::for_each_owner(int field, const Box& cells, int near,
+                            const std::function<void(int, const Box&)>& visit) const {
   if (cells.empty()) return;
   const FieldPlan& entry = plan_.fields[field];
   std::vector<Index> positions{decomposition_.position(near)};
@@ -88,8 +88,8 @@ void Shares::for_each_holder(int field, const Box& cells, int near,
     }
   }
   for (const Index& position : positions) {
-    const int holder = decomposition_.process_at(position);
-    visit(holder, held(holder, field, cells));
+    const int owner = decomposition_.process_at(position);
+    visit(owner, held(owner, field, cells));
   }
 }
 

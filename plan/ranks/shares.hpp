@@ -34,11 +34,11 @@ class Shares {
   /// Those of a kernel's cells that lie in its share along `axes`.
   [[nodiscard]] Box clipped(int process, Varies axes, Box cells) const;
 
-  /// The task as the process runs it, with the contacts of those cells.
+  /// The task as the process runs it, with the accesses of those cells.
   [[nodiscard]] KernelTask task_of(int process, const KernelTask& task) const;
 
-  /// Visits the pieces of a field's cells with their holders. Of several holders it takes the one in line with `near`.
-  void for_each_holder(int field, const Box& cells, int near, const std::function<void(int, const Box&)>& visit) const;
+  /// Visits the pieces of a field's cells with their owners. Of several owners it takes the one in line with `near`.
+  void for_each_owner(int field, const Box& cells, int near, const std::function<void(int, const Box&)>& visit) const;
 
   /// The processes whose slabs differ from those of this one along `axes` at most, in rising order.
   [[nodiscard]] std::vector<int> in_line_with(int process, Varies axes) const;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/boundary_rules.hpp"
 
 namespace weft::detail {
@@ -119,13 +119,13 @@ class RuleLowering {
     const bool is_custom = std::holds_alternative<CustomBoundary>(fill_.rule);
     const std::vector<Footprint> footprints = function.footprints();
     bool along_face = false;
-    for (const Touch& touch : std::ranges::find(footprints, field_.field, &Footprint::field)->reads) {
-      const std::int64_t depth = touch.offset ? (*touch.offset)[axis] * (face % 2 == 0 ? 1 : -1) : -1;
+    for (const CellAccess& element : std::ranges::find(footprints, field_.field, &Footprint::field)->reads) {
+      const std::int64_t depth = element.offset ? (*element.offset)[axis] * (face % 2 == 0 ? 1 : -1) : -1;
       if (depth < 0 || (is_custom && depth >= field_.interior.extent(axis))) {
-        fail("the boundary of ", quote(field_.field.name()), " on ", describe_face(face), " reads it at ", touch,
+        fail("the boundary of ", quote(field_.field.name()), " on ", describe_face(face), " reads it at ", element,
              ", but may read it only at fixed offsets that stay in the interior across that face");
       }
-      along_face = along_face || *touch.offset != on_axis(field_.rank(), axis, (*touch.offset)[axis]);
+      along_face = along_face || *element.offset != on_axis(field_.rank(), axis, (*element.offset)[axis]);
     }
     if (along_face && field_.corners_read) {
       fail("the boundary of ", quote(field_.field.name()), " on ", describe_face(face),
@@ -212,8 +212,8 @@ void append_exchange_tasks(const Plan& plan, const Halo& halo, const CreateKerne
   }
 }
 
-KernelTask hand_back_task(const Plan& plan, int field, int face, const Box& ghosts, const std::vector<int>& components,
-                          const CreateKernelConfig& config) {
+KernelTask reverse_exchange_task(const Plan& plan, int field, int face, const Box& ghosts,
+                                 const std::vector<int>& components, const CreateKernelConfig& config) {
   const FieldPlan& entry = plan.fields[field];
   const int axis = face / 2;
   const std::int64_t period = entry.interior.extent(axis);
@@ -229,10 +229,10 @@ KernelTask hand_back_task(const Plan& plan, int field, int face, const Box& ghos
   Halo halo{.field = field, .axis = axis, .width = ghosts.extent(axis)};
   halo.components[face % 2] = components;
   halo.across = with_range(ghosts, axis, entry.interior.lower[axis], entry.interior.upper[axis]);
-  KernelTask task = ghost_task(plan, std::move(stores), ghost_kernel_config(config, "hand_back"), Role::hand_back, halo,
-                               moved(ghosts, to_owners),
+  KernelTask task = ghost_task(plan, std::move(stores), ghost_kernel_config(config, "reverse_exchange"),
+                               Role::reverse_exchange, halo, moved(ghosts, to_owners),
                                concat("the stores into ", quote(entry.field.name()), " beyond ", describe_face(face)));
-  find_contacts(plan, task);
+  find_accesses(plan, task);
   return task;
 }
 

@@ -18,8 +18,8 @@ void append_boundary_tasks(const Plan& plan, const FillGhosts& fill, const Creat
 void append_exchange_tasks(const Plan& plan, const Halo& halo, const CreateKernelConfig& config, Block& block);
 
 /// Copies ghosts beyond a periodic face to the cells that they stand for.
-KernelTask hand_back_task(const Plan& plan, int field, int face, const Box& ghosts, const std::vector<int>& components,
-                          const CreateKernelConfig& config);
+KernelTask reverse_exchange_task(const Plan& plan, int field, int face, const Box& ghosts,
+                                 const std::vector<int>& components, const CreateKernelConfig& config);
 
 /// Names a face for a message: "the lower face of axis 1".
 std::string describe_face(int face);

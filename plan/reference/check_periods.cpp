@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <map>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/reference/passes.hpp"
 
 namespace weft::detail {

@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <map>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/passes.hpp"
 
 namespace weft::detail {
 namespace {
 
 /// For each temporary and component, the boxes that this step is sure to have written.
-using Written = std::map<std::pair<int, int>, std::vector<Box>>;
+using Written = std::map<std::pair<int, int>, BoxSet>;
 
 class TemporaryCheck {
  public:
@@ -23,30 +23,30 @@ class TemporaryCheck {
  private:
   void require(int number, int first, int end, const Box& cells, const std::string& reader, Written& written) const {
     const FieldPlan& field = plan_.fields[number];
-    // The ghosts of an anchored temporary are tracked like those of any other field.
-    const Box needed = field.anchored ? intersection(cells, field.interior) : cells;
+    // The ghosts of a temporary with fixed bounds are tracked like those of any other field.
+    const Box needed = field.has_fixed_bounds ? intersection(cells, field.interior) : cells;
     for (int component = first; field.is_temporary() && component < end; ++component) {
-      const std::vector<Box>& boxes = written[{number, component}];
-      if (covers(boxes, needed)) continue;
+      const BoxSet& boxes = written[{number, component}];
+      if (boxes.contains(needed)) continue;
       fail(reader, " reads the temporary ", quote(field.field.name()),
            field.components() > 1 ? concat(", component ", component, ",") : "", " in ", needed,
            ", where it is undefined: ",
            boxes.empty()
                ? "no earlier statement of the step is sure to write it"
-               : concat("earlier statements write only ", boxes.front(), boxes.size() > 1 ? " and the like" : ""),
+               : concat("earlier statements write only ", *boxes.begin(), boxes.size() > 1 ? " and the like" : ""),
            "; write all of it first, in a statement of its own, or declare it as a plain Field");
     }
   }
 
   /// The part of a read that does not come from earlier cells of the same sweep.
-  static Box from_before(const KernelTask& task, const Contact& read, const Field& field) {
+  static Box from_before(const KernelTask& task, const FieldAccess& read, const Field& field) {
     const std::optional<Sweep>& sweep = task.function.config().sweep;
-    const auto is_source = [&](const Contact& store) {
+    const auto is_source = [&](const FieldAccess& store) {
       return store.mode == Mode::must_write && store.field == read.field &&
              store.first_component == read.first_component && store.end_component == read.end_component;
     };
-    const auto store = std::ranges::find_if(task.contacts, is_source);
-    if (!sweep || !read.offset || store == task.contacts.end() || !field.options().axes.empty()) return read.cells;
+    const auto store = std::ranges::find_if(task.accesses, is_source);
+    if (!sweep || !read.offset || store == task.accesses.end() || !field.options().axes.empty()) return read.cells;
     const int axis = sweep->axis;
     const std::int64_t behind = ((*store->offset)[axis] - (*read.offset)[axis]) * (sweep->backward ? -1 : 1);
     if (behind <= 0) return read.cells;
@@ -57,18 +57,17 @@ class TemporaryCheck {
 
   void check(const KernelTask& task, Written& written) const {
     if (task.box.empty()) return;
-    for (const Contact& contact : task.contacts) {
-      const FieldPlan& field = plan_.fields[contact.field];
-      if (contact.writes() || !field.is_temporary()) continue;
-      const Box cells = from_before(task, contact, field.field);
-      require(contact.field, contact.first_component, contact.end_component,
-              std::ranges::count(task.rings, contact.field) > 0 ? cells_to_compute(field, cells) : cells, task.label,
+    for (const FieldAccess& access : task.accesses) {
+      const FieldPlan& field = plan_.fields[access.field];
+      if (access.writes() || !field.is_temporary()) continue;
+      const Box cells = from_before(task, access, field.field);
+      require(access.field, access.first_component, access.end_component,
+              std::ranges::count(task.rings, access.field) > 0 ? cells_to_compute(field, cells) : cells, task.label,
               written);
     }
-    for (const Contact& contact : task.contacts) {
-      if (contact.mode != Mode::must_write || !plan_.fields[contact.field].is_temporary()) continue;
-      std::vector<Box>& boxes = written[{contact.field, contact.first_component}];
-      if (!covers(boxes, contact.cells)) boxes.push_back(contact.cells);
+    for (const FieldAccess& access : task.accesses) {
+      if (access.mode != Mode::must_write || !plan_.fields[access.field].is_temporary()) continue;
+      written[{access.field, access.first_component}].add(access.cells);
     }
   }
 
@@ -85,7 +84,7 @@ class TemporaryCheck {
     for (const int number : call.writes) {
       const FieldPlan& field = plan_.fields[number];
       for (int component = 0; field.is_temporary() && component < field.components(); ++component) {
-        written[{number, component}].push_back(field.interior);
+        written[{number, component}].add(field.interior);
       }
     }
   }
@@ -96,15 +95,7 @@ class TemporaryCheck {
     Written otherwise = written;
     check(branch.then, written);
     check(branch.otherwise, otherwise);
-    for (auto& [key, boxes] : written) {
-      std::vector<Box> common;
-      for (const Box& a : boxes) {
-        for (const Box& b : otherwise[key]) {
-          if (!covers(common, intersection(a, b))) common.push_back(intersection(a, b));
-        }
-      }
-      boxes = std::move(common);
-    }
+    for (auto& [key, boxes] : written) boxes = intersection(boxes, otherwise[key]);
   }
 
   void check(const auto& /*other*/, Written& /*written*/) const {}

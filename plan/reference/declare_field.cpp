@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/boxes.hpp"
 
 namespace weft::detail {
 namespace {
@@ -41,7 +41,7 @@ FieldPlan& add_entry(Plan& plan, const Field& field, DType dtype) {
   const Index none = Index::filled(field.rank(), 0);
   plan.field_numbers[field.identity()] = number;
   FieldPlan& entry = plan.fields.emplace_back(
-      FieldPlan{.field = field, .dtype = dtype, .ghost = none, .halo = none, .family = number, .holder = number});
+      FieldPlan{.field = field, .dtype = dtype, .ghost = none, .halo = none, .alias_set = number, .owner = number});
   entry.faces.resize(field.options().components.product());
   return entry;
 }
@@ -91,7 +91,7 @@ int declare_field(Plan& plan, const PlanRequest& request, const Field& field, DT
   FieldPlan& entry = add_entry(plan, field, dtype);
   find_interior(entry, plan, given);
   entry.part = entry.interior;
-  return entry.holder;
+  return entry.owner;
 }
 
 void declare_fields(Plan& plan, const PlanRequest& request, const KernelFunction& function) {
@@ -108,7 +108,7 @@ void declare_list(Plan& plan, const Field& field, std::vector<std::int64_t> cont
   entry.contents = std::make_shared<std::vector<std::int64_t>>(std::move(contents));
 }
 
-void join_families(Plan& plan, int a, int b) {
+void join_alias_sets(Plan& plan, int a, int b) {
   FieldPlan& first = plan.fields[a];
   FieldPlan& second = plan.fields[b];
   const auto describe = [](const FieldPlan& entry) {
@@ -123,12 +123,12 @@ void join_families(Plan& plan, int a, int b) {
   }
   for (FieldPlan* entry : {&first, &second}) {
     entry->rotated = entry->written = true;
-    entry->anchored = entry->is_temporary();
+    entry->has_fixed_bounds = entry->is_temporary();
   }
-  const int kept = std::min(first.family, second.family);
-  const int dropped = std::max(first.family, second.family);
+  const int kept = std::min(first.alias_set, second.alias_set);
+  const int dropped = std::max(first.alias_set, second.alias_set);
   for (FieldPlan& entry : plan.fields) {
-    if (entry.family == dropped) entry.family = kept;
+    if (entry.alias_set == dropped) entry.alias_set = kept;
   }
 }
 

@@ -17,7 +17,7 @@ void declare_fields(Plan& plan, const PlanRequest& request, const KernelFunction
 void declare_list(Plan& plan, const Field& field, std::vector<std::int64_t> contents);
 
 /// Notes that the fields trade arrays, or throws if they cannot.
-void join_families(Plan& plan, int a, int b);
+void join_alias_sets(Plan& plan, int a, int b);
 
 /// Throws unless the array has the field's type, rank, components and own shape.
 void check_fits(const GivenArray& array, DType dtype);

@@ -1,15 +1,15 @@
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/passes.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// Collects, in the first field of each family, what holds for all of it.
+/// Collects, in the first field of each alias set, what holds for all of it.
 class GhostInference {
  public:
   GhostInference(Plan& plan, const PlanRequest& request)
@@ -18,7 +18,7 @@ class GhostInference {
   void note_given(int number, const Index& ghost) {
     FieldPlan& head = head_of(number);
     head.given = head.exposed = true;
-    std::optional<Limit>& limit = limits_[head.family];
+    std::optional<Limit>& limit = limits_[head.alias_set];
     if (!limit) limit = {ghost, std::vector<int>(ghost.size(), number)};
     for (int axis = 0; axis < ghost.size(); ++axis) {
       if (ghost[axis] >= limit->ghost[axis]) continue;
@@ -28,19 +28,19 @@ class GhostInference {
   }
 
   void note(const KernelTask& task) {
-    if (task.box.empty() || task.role == Role::exchange || task.role == Role::hand_back) return;
-    for (const Contact& contact : task.contacts) {
-      const bool is_own = task.halo && task.halo->field == contact.field;
-      if (!plan_.fields[contact.field].is_list() && !(is_own && contact.writes())) note(task, contact, is_own);
+    if (task.box.empty() || task.role == Role::exchange || task.role == Role::reverse_exchange) return;
+    for (const FieldAccess& access : task.accesses) {
+      const bool is_own = task.halo && task.halo->field == access.field;
+      if (!plan_.fields[access.field].is_list() && !(is_own && access.writes())) note(task, access, is_own);
     }
   }
 
-  /// Hands each family's findings to its members.
+  /// Hands each alias set's findings to its members.
   bool finish() {
     for (int number = 0; number < std::ssize(plan_.fields); ++number) merge_into_head(number);
     for (FieldPlan& field : plan_.fields) {
-      const FieldPlan& head = plan_.fields[field.family];
-      const Index ghost = limits_[field.family] ? limits_[field.family]->ghost : head.ghost;
+      const FieldPlan& head = plan_.fields[field.alias_set];
+      const Index ghost = limits_[field.alias_set] ? limits_[field.alias_set]->ghost : head.ghost;
       changed_ = changed_ || ghost != field.ghost;
       field.ghost = ghost;
       if (request_.outer == nullptr || !field.given) field.halo = ghost;
@@ -58,7 +58,7 @@ class GhostInference {
     std::vector<int> narrowest;
   };
 
-  FieldPlan& head_of(int number) { return plan_.fields[plan_.fields[number].family]; }
+  FieldPlan& head_of(int number) { return plan_.fields[plan_.fields[number].alias_set]; }
 
   void raise(bool& flag) {
     changed_ = changed_ || !flag;
@@ -66,38 +66,37 @@ class GhostInference {
   }
 
   void widen(FieldPlan& head, int axis, std::int64_t layers) {
-    if (limits_[head.family] || layers <= head.ghost[axis]) return;
+    if (limits_[head.alias_set] || layers <= head.ghost[axis]) return;
     head.ghost[axis] = layers;
     changed_ = true;
   }
 
-  void note(const KernelTask& task, const Contact& contact, bool is_own) {
-    FieldPlan& head = head_of(contact.field);
-    const Box cells = meant_cells(plan_, task, contact);
+  void note(const KernelTask& task, const FieldAccess& access, bool is_own) {
+    FieldPlan& head = head_of(access.field);
+    const Box cells = meant_cells(plan_, task, access);
     int axes_passed = 0;
     for (int axis = 0; axis < head.rank(); ++axis) {
       const std::array depths{head.interior.lower[axis] - cells.lower[axis],
                               cells.upper[axis] - head.interior.upper[axis]};
       const std::int64_t depth = std::ranges::max(depths);
       // A list's rows may name the first ghosts, and among ranks it is there that they find their owners.
-      if (has_users_list(plan_, task) && std::ranges::count(task.rings, contact.field) > 0 && head.wraps(axis))
+      if (has_users_list(plan_, task) && std::ranges::count(task.rings, access.field) > 0 && head.wraps(axis))
         widen(head, axis, depth + 1);
       if (depth <= 0 || (is_own && axis == task.halo->axis)) continue;
       ++axes_passed;
       check_limit(task, head, axis, depth);
       widen(head, axis, depth);
-      for (int component = contact.first_component; !contact.writes() && component < contact.end_component;
-           ++component) {
+      for (int component = access.first_component; !access.writes() && component < access.end_component; ++component) {
         for (const int side : {0, 1}) {
           if (depths[side] > 0) raise(head.faces[component][2 * axis + side].read);
         }
       }
     }
-    if (axes_passed >= 2 && !contact.writes()) raise(head.corners_read);
+    if (axes_passed >= 2 && !access.writes()) raise(head.corners_read);
   }
 
   void check_limit(const KernelTask& task, const FieldPlan& head, int axis, std::int64_t depth) const {
-    const std::optional<Limit>& limit = limits_[head.family];
+    const std::optional<Limit>& limit = limits_[head.alias_set];
     if (!limit || depth <= limit->ghost[axis]) return;
     fail(task.label, " needs ", depth, " ghost layers on axis ", axis, ", but the array of ",
          quote(plan_.fields[limit->narrowest[axis]].field.name()), " has ", limit->ghost[axis], "; give ",
@@ -108,7 +107,7 @@ class GhostInference {
     const FieldPlan& field = plan_.fields[number];
     FieldPlan& head = head_of(number);
     head.exposed = head.exposed || field.exposed;
-    for (int axis = 0; !field.is_list() && !field.is_elastic() && axis < field.rank(); ++axis) {
+    for (int axis = 0; !field.is_list() && !field.has_inferred_bounds() && axis < field.rank(); ++axis) {
       const std::int64_t least = request_.least_ghost[kernel_axis(field.field, axis)];
       widen(head, axis, least);
       head.exposed = head.exposed || least > 0;
@@ -125,7 +124,7 @@ class GhostInference {
 
 void share_boundaries(Plan& plan) {
   for (const FieldPlan& field : plan.fields) {
-    FieldPlan& head = plan.fields[field.family];
+    FieldPlan& head = plan.fields[field.alias_set];
     for (int component = 0; component < field.components(); ++component) {
       for (int face = 0; face < face_count; ++face) {
         head.faces[component][face].periodic |= field.faces[component][face].periodic;
@@ -133,7 +132,7 @@ void share_boundaries(Plan& plan) {
       }
     }
   }
-  for (FieldPlan& field : plan.fields) field.faces = plan.fields[field.family].faces;
+  for (FieldPlan& field : plan.fields) field.faces = plan.fields[field.alias_set].faces;
 }
 
 bool infer_ghosts(Plan& plan, const PlanRequest& request) {

@@ -4,13 +4,13 @@
 #include <map>
 #include <set>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/cell_set.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/reference/declare_field.hpp"
 #include "weft/plan/reference/passes.hpp"
@@ -93,7 +93,7 @@ class ProgramLowering {
     FieldPlan& field = plan_.fields[declare_field(plan_, request_, fill.target.field(), scope.config.default_dtype)];
     if (field.is_list()) fail("the list ", quote(field.field.name()), " has no ghosts to fill");
     field.written = true;
-    field.anchored = field.is_temporary();
+    field.has_fixed_bounds = field.is_temporary();
     for (const Index& component : components_of(fill.target)) {
       for (const int face : faces_of(fill)) {
         FacePlan& entry = field.faces[component_number(field.field, component)][face];
@@ -109,7 +109,7 @@ class ProgramLowering {
     for (Task& task : std::span(block).subspan(first)) {
       KernelTask& kernel = *task.as<KernelTask>();
       declare_fields(plan_, request_, kernel.function);
-      find_contacts(plan_, kernel);
+      find_accesses(plan_, kernel);
       kernel.boundary = alone;
     }
   }
@@ -155,7 +155,7 @@ class ProgramLowering {
     });
     declare_fields(plan_, request_, function);
     KernelTask task{.function = function, .label = std::move(label), .box = around, .dense = false, .role = role};
-    find_contacts(plan_, task);
+    find_accesses(plan_, task);
     append_with_periodic_stores(plan_, std::move(task), block);
   }
 
@@ -173,7 +173,7 @@ class ProgramLowering {
     RotateTask task;
     for (const Field& field : rotate.fields) {
       task.fields.push_back(declare_field(plan_, request_, field, scope.config.default_dtype));
-      join_families(plan_, task.fields.front(), task.fields.back());
+      join_alias_sets(plan_, task.fields.front(), task.fields.back());
     }
     block.push_back({std::move(task)});
   }
@@ -188,7 +188,7 @@ class ProgramLowering {
       KernelTask task{
           .function = fetch,
           .label = "the value of " + (is_own_symbol(set.symbol) ? "the condition" : quote(set.symbol.name()))};
-      find_contacts(plan_, task);
+      find_accesses(plan_, task);
       block.push_back({std::move(task)});
       value = *fetch.body().reductions.front().symbol;
     }
@@ -260,7 +260,7 @@ Plan starting_plan(const PlanRequest& request) {
   for (int number = 0; number < std::ssize(plan.fields); ++number) {
     FieldPlan& field = plan.fields[number];
     field.given = field.exposed = true;
-    if (!field.is_elastic()) plan.field_numbers.emplace(field.field.identity(), number);
+    if (!field.has_inferred_bounds()) plan.field_numbers.emplace(field.field.identity(), number);
   }
   return plan;
 }

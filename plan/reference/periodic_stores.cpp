@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/decomposition.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/reference/run_time_indices.hpp"
 #include "weft/plan/reference/stage_task.hpp"
@@ -15,29 +15,29 @@
 namespace weft::detail {
 namespace {
 
-bool component_wraps(const FieldPlan& field, const Contact& contact, int axis) {
-  return field.faces[contact.first_component][2 * axis].wraps();
+bool component_wraps(const FieldPlan& field, const FieldAccess& access, int axis) {
+  return field.faces[access.first_component][2 * axis].wraps();
 }
 
-bool stores_into_periodic_ghosts(const Plan& plan, const KernelTask& task, const Contact& contact, Varies straying) {
-  const FieldPlan& field = plan.fields[contact.field];
-  const Box& cells = contact.cells;
-  for (int axis = 0; contact.writes() && !task.elastic && axis < field.rank(); ++axis) {
-    if (!component_wraps(field, contact, axis)) continue;
-    if (!contact.offset && (straying & with_axis(axis)) != 0) return true;
-    if (has_users_list(plan, task) && !is_absolute(plan, task, contact)) return true;  // its rows may lie anywhere
+bool stores_into_periodic_ghosts(const Plan& plan, const KernelTask& task, const FieldAccess& access, Varies straying) {
+  const FieldPlan& field = plan.fields[access.field];
+  const Box& cells = access.cells;
+  for (int axis = 0; access.writes() && !task.has_inferred_box && axis < field.rank(); ++axis) {
+    if (!component_wraps(field, access, axis)) continue;
+    if (!access.offset && (straying & with_axis(axis)) != 0) return true;
+    if (has_users_list(plan, task) && !is_absolute(plan, task, access)) return true;  // its rows may lie anywhere
     if (!passes_face(cells, field.interior, 2 * axis) && !passes_face(cells, field.interior, 2 * axis + 1)) continue;
     // A box that spans more than the period means the ghosts themselves. So does one in the ghosts alone, but for a
     // temporary, whose ghosts are not its own.
     const bool names_owners = field.copied_around[axis] || intersection(cells, field.interior).extent(axis) > 0;
     const bool is_one_turn = task.function.body().index_list || cells.extent(axis) <= field.interior.extent(axis);
-    if (!contact.offset || !is_zero(*contact.offset) || (names_owners && is_one_turn)) return true;
+    if (!access.offset || !is_zero(*access.offset) || (names_owners && is_one_turn)) return true;
   }
   return false;
 }
 
-/// Whether every ghost that the hand-back copies then holds its owner's value.
-bool can_hand_back(const FieldPlan& field, const KernelTask& task, const Contact& store) {
+/// Whether every ghost that the reverse exchange copies then holds its owner's value.
+bool can_copy_back(const FieldPlan& field, const KernelTask& task, const FieldAccess& store) {
   const Body& body = task.function.body();
   if (!task.dense || !store.offset || store.end_component != store.first_component + 1 || body.ordered_axes != 0 ||
       std::ranges::any_of(body.stores, &Store::atomic_add) ||
@@ -47,23 +47,25 @@ bool can_hand_back(const FieldPlan& field, const KernelTask& task, const Contact
   for (int axis = 0; axis < field.rank(); ++axis) {
     if (std::abs((*store.offset)[axis]) > field.interior.extent(axis)) return false;
   }
-  const auto meets = [&](const Contact& other) { return other.field == store.field && other.shares_component(store); };
-  const auto is_elsewhere = [&](const Contact& other) { return meets(other) && other.offset != store.offset; };
-  const auto is_read = [&](const Contact& other) { return meets(other) && !other.writes(); };
-  return std::ranges::none_of(task.contacts, is_elsewhere) &&
-         (store.mode == Mode::must_write || std::ranges::any_of(task.contacts, is_read));
+  const auto meets = [&](const FieldAccess& other) {
+    return other.field == store.field && other.shares_component(store);
+  };
+  const auto is_elsewhere = [&](const FieldAccess& other) { return meets(other) && other.offset != store.offset; };
+  const auto is_read = [&](const FieldAccess& other) { return meets(other) && !other.writes(); };
+  return std::ranges::none_of(task.accesses, is_elsewhere) &&
+         (store.mode == Mode::must_write || std::ranges::any_of(task.accesses, is_read));
 }
 
 /// A wrapped index may lie with any process, so among several the owners' values are moved to the ghosts and back.
 bool can_be_ring(const Plan& plan, const KernelTask& task, int field) {
-  const auto is_anywhere = [&](const Contact& contact) {
-    return contact.field == field && is_absolute(plan, task, contact);
+  const auto is_anywhere = [&](const FieldAccess& access) {
+    return access.field == field && is_absolute(plan, task, access);
   };
   return plan.grid.sharing() != nullptr && plan.grid.sharing()->decomposition.processes() > 1 &&
-         task.function.body().ordered_axes == 0 && std::ranges::none_of(task.contacts, is_anywhere);
+         task.function.body().ordered_axes == 0 && std::ranges::none_of(task.accesses, is_anywhere);
 }
 
-void wrap_accesses(const Plan& plan, const Contact& store, KernelTask& task) {
+void wrap_accesses(const Plan& plan, const FieldAccess& store, KernelTask& task) {
   const FieldPlan& field = plan.fields[store.field];
   const auto wrap = [&](const Expr& expr) {
     const ExprNode& node = expr.node();
@@ -86,11 +88,11 @@ void wrap_accesses(const Plan& plan, const Contact& store, KernelTask& task) {
 }
 
 /// One copy for each face and each box of ghosts, axis by axis, so that corners take several hops.
-void append_hand_backs(const Plan& plan, const KernelTask& task, std::vector<Contact> stores, Block& block) {
+void append_reverse_exchanges(const Plan& plan, const KernelTask& task, std::vector<FieldAccess> stores, Block& block) {
   for (int axis = 0; axis < limits::axes; ++axis) {
     std::map<std::tuple<int, int, Index, Index>, std::vector<int>> components;
-    std::vector<Contact> moved_in;
-    for (Contact& store : stores) {
+    std::vector<FieldAccess> moved_in;
+    for (FieldAccess& store : stores) {
       const FieldPlan& field = plan.fields[store.field];
       if (axis >= field.rank() || !component_wraps(field, store, axis)) continue;
       const std::int64_t lower = field.interior.lower[axis];
@@ -113,7 +115,8 @@ void append_hand_backs(const Plan& plan, const KernelTask& task, std::vector<Con
     stores.insert(stores.end(), moved_in.begin(), moved_in.end());
     for (const auto& [key, numbers] : components) {
       const auto& [field, side, lower, upper] = key;
-      block.push_back({hand_back_task(plan, field, 2 * axis + side, {lower, upper}, numbers, task.function.config())});
+      block.push_back(
+          {reverse_exchange_task(plan, field, 2 * axis + side, {lower, upper}, numbers, task.function.config())});
     }
   }
 }
@@ -123,21 +126,21 @@ void append_hand_backs(const Plan& plan, const KernelTask& task, std::vector<Con
 void append_with_periodic_stores(const Plan& plan, KernelTask task, Block& block) {
   confine_offsets(plan, task);
   std::map<int, Varies> straying = straying_axes(plan, task);
-  std::vector<Contact> stores;
-  std::ranges::copy_if(task.contacts, std::back_inserter(stores), [&](const Contact& contact) {
-    return stores_into_periodic_ghosts(plan, task, contact, straying[contact.field]);
+  std::vector<FieldAccess> stores;
+  std::ranges::copy_if(task.accesses, std::back_inserter(stores), [&](const FieldAccess& access) {
+    return stores_into_periodic_ghosts(plan, task, access, straying[access.field]);
   });
   std::set<int> wrapped_fields;
   const KernelTask original = task;
-  for (const Contact& store : stores) {
-    if (!can_hand_back(plan.fields[store.field], original, store) && wrapped_fields.insert(store.field).second) {
+  for (const FieldAccess& store : stores) {
+    if (!can_copy_back(plan.fields[store.field], original, store) && wrapped_fields.insert(store.field).second) {
       can_be_ring(plan, original, store.field) ? task.rings.push_back(store.field) : wrap_accesses(plan, store, task);
     }
   }
-  if (!wrapped_fields.empty()) find_contacts(plan, task);
-  std::erase_if(stores, [&](const Contact& store) { return wrapped_fields.contains(store.field); });
+  if (!wrapped_fields.empty()) find_accesses(plan, task);
+  std::erase_if(stores, [&](const FieldAccess& store) { return wrapped_fields.contains(store.field); });
   block.push_back({std::move(task)});
-  append_hand_backs(plan, original, std::move(stores), block);
+  append_reverse_exchanges(plan, original, std::move(stores), block);
 }
 
 }  // namespace weft::detail

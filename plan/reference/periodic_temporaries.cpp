@@ -6,11 +6,11 @@
 #include <ranges>
 #include <utility>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/reference/passes.hpp"
 
@@ -44,14 +44,14 @@ class PeriodSearch {
     for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
       if (task.halo) return;
       stages_.push_back(&task);
-      for_each_contact(task, [&](const Contact& contact, int dimension) {
-        const FieldPlan& field = plan.fields[contact.field];
+      for_each_access(task, [&](const FieldAccess& access, int dimension) {
+        const FieldPlan& field = plan.fields[access.field];
         const bool has_rule = std::ranges::any_of(field.faces, [&](const auto& faces) {
           return faces[2 * dimension].is_filled() || faces[2 * dimension + 1].is_filled();
         });
-        if (field.is_temporary() && !field.rotated && !has_rule) temporaries_[contact.field];
-        if (field.written && (!contact.offset || (*contact.offset)[dimension] != 0))
-          neighbours_read_.insert(field.family);
+        if (field.is_temporary() && !field.rotated && !has_rule) temporaries_[access.field];
+        if (field.written && (!access.offset || (*access.offset)[dimension] != 0))
+          neighbours_read_.insert(field.alias_set);
       });
     });
   }
@@ -65,9 +65,9 @@ class PeriodSearch {
     for (const KernelTask* task : stages_) check_one_kind(*task);
     std::set<int> copied;
     for (const KernelTask* task : stages_) {
-      for_each_contact(*task, [&](const Contact& store, int /*dimension*/) {
+      for_each_access(*task, [&](const FieldAccess& store, int /*dimension*/) {
         if (store.writes() && temporaries_.contains(store.field) &&
-            (plan_.fields[store.field].anchored || !repeats(*task)))
+            (plan_.fields[store.field].has_fixed_bounds || !repeats(*task)))
           copied.insert(store.field);
       });
     }
@@ -84,16 +84,16 @@ class PeriodSearch {
  private:
   /// Visits those that move with the cell along the axis.
   template <class Visit>
-  void for_each_contact(const KernelTask& task, const Visit& visit) const {
-    for (const Contact& contact : task.contacts) {
-      if (const std::optional<int> dimension = moving_dimension(task, contact)) visit(contact, *dimension);
+  void for_each_access(const KernelTask& task, const Visit& visit) const {
+    for (const FieldAccess& access : task.accesses) {
+      if (const std::optional<int> dimension = moving_dimension(task, access)) visit(access, *dimension);
     }
   }
 
-  [[nodiscard]] std::optional<int> moving_dimension(const KernelTask& task, const Contact& contact) const {
-    const Field& field = plan_.fields[contact.field].field;
+  [[nodiscard]] std::optional<int> moving_dimension(const KernelTask& task, const FieldAccess& access) const {
+    const Field& field = plan_.fields[access.field].field;
     const bool moves =
-        contact.offset || std::ranges::find(task.function.body().fields, field, &FieldUse::field)->by_offset;
+        access.offset || std::ranges::find(task.function.body().fields, field, &FieldUse::field)->by_offset;
     return moves ? dimension_along(field, axis_) : std::nullopt;
   }
 
@@ -105,22 +105,22 @@ class PeriodSearch {
     for (const auto& [store, reads] : known->second) {
       if (!temporaries_.contains(store->field)) continue;
       Ends inputs;
-      for (const Contact* read : reads) {
+      for (const FieldAccess* read : reads) {
         if (const std::optional<int> dimension = moving_dimension(task, *read)) inputs.add(ends_of(*read, *dimension));
       }
       visit(store->field, inputs);
     }
   }
 
-  [[nodiscard]] Ends ends_of(const Contact& contact, int dimension) const {
-    if (const auto known = temporaries_.find(contact.field); known != temporaries_.end()) return known->second;
-    const FieldPlan& field = plan_.fields[contact.field];
-    const auto& faces = field.faces[contact.first_component];
+  [[nodiscard]] Ends ends_of(const FieldAccess& access, int dimension) const {
+    if (const auto known = temporaries_.find(access.field); known != temporaries_.end()) return known->second;
+    const FieldPlan& field = plan_.fields[access.field];
+    const auto& faces = field.faces[access.first_component];
     if (faces[2 * dimension].wraps())
       return {std::pair(field.interior.lower[dimension], field.interior.upper[dimension])};
     return {.has_rule = faces[2 * dimension].is_filled() || faces[2 * dimension + 1].is_filled(),
             .changes = field.written,
-            .has_walls = neighbours_read_.contains(field.family)};
+            .has_walls = neighbours_read_.contains(field.alias_set)};
   }
 
   template <class Learn>
@@ -140,9 +140,9 @@ class PeriodSearch {
   /// and constants also is if neither of them says otherwise.
   void learn_from_reader(const KernelTask& task) {
     Ends all;
-    for_each_contact(task, [&](const Contact& contact, int dimension) { all.add(ends_of(contact, dimension)); });
+    for_each_access(task, [&](const FieldAccess& access, int dimension) { all.add(ends_of(access, dimension)); });
     if (all.has_rule || all.has_walls) return;
-    for_each_contact(task, [&](const Contact& read, int dimension) {
+    for_each_access(task, [&](const FieldAccess& read, int dimension) {
       const auto ends = temporaries_.find(read.field);
       if (read.writes() || ends == temporaries_.end()) return;
       const Box& cells = plan_.fields[read.field].interior;
@@ -168,11 +168,11 @@ class PeriodSearch {
 
   /// Whether the stage computes the same in cells that are a period apart.
   [[nodiscard]] bool repeats(const KernelTask& task) const {
-    bool same = task.elastic &&
+    bool same = task.has_inferred_box &&
                 std::ranges::none_of(post_order(formulas_of(task.function.assignments())), [&](const Expr& expr) {
                   return expr.node().op == Op::coord && expr.node().as<CoordOf>().axis == axis_;
                 });
-    for_each_contact(task, [&](const Contact& read, int dimension) {
+    for_each_access(task, [&](const FieldAccess& read, int dimension) {
       same = same && (read.writes() || ends_of(read, dimension).is_periodic());
     });
     return same;
@@ -203,7 +203,7 @@ class PeriodSearch {
   std::set<Period> periods_;
   std::vector<const KernelTask*> stages_;
   std::map<int, Ends> temporaries_;  // those that have no boundary of their own on the axis
-  std::set<int> neighbours_read_;    // families that change
+  std::set<int> neighbours_read_;    // alias sets that change
   std::set<int> called_;
   std::map<const KernelTask*, std::vector<StoreInputs>> stores_;
 };
@@ -225,14 +225,14 @@ void append_copies(const Plan& plan, const KernelTask& reader, int number, const
     }
     const std::size_t first = block.size();
     append_exchange_tasks(plan, halo, reader.function.config(), block);
-    for (Task& task : std::span(block).subspan(first)) find_contacts(plan, *task.as<KernelTask>());
+    for (Task& task : std::span(block).subspan(first)) find_accesses(plan, *task.as<KernelTask>());
     across = with_range(across, axis, cells.lower[axis], cells.upper[axis]);
   }
 }
 
 void append_copies_for(const Plan& plan, const KernelTask& reader, Copied& copied, Block& block) {
   Copied wanted;
-  for (const Contact& read : reader.contacts) {
+  for (const FieldAccess& read : reader.accesses) {
     const FieldPlan& field = plan.fields[read.field];
     const bool is_own =
         (reader.halo && reader.halo->field == read.field) || std::ranges::count(reader.rings, read.field) > 0;

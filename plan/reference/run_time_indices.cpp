@@ -7,7 +7,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 namespace {
@@ -31,7 +31,7 @@ void rewrite_task(const Plan& plan, const RewriteRule& rule, KernelTask& task) {
   });
   if (!changed) return;
   task.function = KernelFunction(std::move(assignments), task.function.config());
-  find_contacts(plan, task);
+  find_accesses(plan, task);
 }
 
 std::optional<std::int64_t> whole_number(const Expr& expr) {
@@ -51,14 +51,14 @@ bool wraps_for(const FieldPlan& field, std::span<const Expr> subscripts, int axi
 }
 
 void drop_whole_periods(const Plan& plan, KernelTask& task) {
-  const auto is_far = [&](const Contact& contact) {
-    const FieldPlan& field = plan.fields[contact.field];
-    for (int axis = 0; contact.offset && axis < field.rank(); ++axis) {
-      if (std::abs((*contact.offset)[axis]) > field.interior.extent(axis)) return true;
+  const auto is_far = [&](const FieldAccess& access) {
+    const FieldPlan& field = plan.fields[access.field];
+    for (int axis = 0; access.offset && axis < field.rank(); ++axis) {
+      if (std::abs((*access.offset)[axis]) > field.interior.extent(axis)) return true;
     }
     return false;
   };
-  if (std::ranges::none_of(task.contacts, is_far)) return;
+  if (std::ranges::none_of(task.accesses, is_far)) return;
   const SubscriptRule shorten = [&](const LoadOf& load, std::vector<Expr>& subscripts) {
     const FieldPlan& field = plan.fields[plan.number_of(load.field)];
     bool changed = false;
@@ -158,7 +158,7 @@ void confine_indices(const Plan& plan, KernelTask& task) {
       if ((straying.at(number) & with_axis(axis)) == 0) continue;
       if (lower < upper && wraps_for(field, subscripts, axis)) {
         index = wrapped(cast_to(i64, index), lower, upper);
-      } else if (field.ghost[axis] > 0 && !field.is_elastic()) {
+      } else if (field.ghost[axis] > 0 && !field.has_inferred_bounds()) {
         IndexWindow& window = window_for(plan, number, task);
         window.axes[axis] = true;
         index = within(index, window.bounds[2 * axis], window.bounds[2 * axis + 1], field.field.name(),

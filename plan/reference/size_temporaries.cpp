@@ -2,142 +2,106 @@
 #include <map>
 #include <ranges>
 
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/passes.hpp"
+#include "weft/plan/required_regions.hpp"
 
 namespace weft::detail {
 namespace {
 
-struct Need {
-  Box computed{};           ///< around the cells that later tasks read
-  std::vector<Box> used{};  ///< those among them whose values count: a box has corners that nobody asked for
+/// A kernel runs on a box, whose corners nobody may have asked for. So more cells are loaded than count.
+struct Needs {
+  RequiredRegions loaded;
+  RequiredRegions used;
 
-  void use(const Box& cells) {
-    constexpr std::size_t most_boxes = 16;
-    add_new(used, cells);
-    if (used.size() > most_boxes) used = {computed};
-  }
+  bool add(const Needs& other) { return std::max(loaded.require(other.loaded), used.require(other.used)); }
 };
 
-/// By field and component.
-using Needs = std::map<std::pair<int, int>, Need>;
-
-Need& add_need(Needs& needs, int field, int component, const Box& cells) {
-  Need& need = needs.try_emplace({field, component}, Need{cells}).first->second;
-  need.computed = hull(need.computed, cells);
-  return need;
-}
-
-void add_needs(Needs& needs, const Needs& more) {
-  for (const auto& [key, other] : more) {
-    Need& need = add_need(needs, key.first, key.second, other.computed);
-    for (const Box& cells : other.used) need.use(cells);
-  }
-}
+/// Past this many boxes, all the cells around them count as used.
+constexpr std::size_t most_used_boxes = 16;
 
 class TemporarySizing {
  public:
   explicit TemporarySizing(const Plan& plan) : plan_(plan) {}
 
-  void size(Block& block, Needs& needs) const {
+  void size(Block& block, Needs& needs) {
     for (Task& task : std::views::reverse(block)) {
       std::visit([&](auto& action) { this->size(action, needs); }, task.action);
     }
   }
 
  private:
-  [[nodiscard]] std::optional<Box> needed_box(const KernelTask& task, const Needs& needs) const {
-    std::optional<Box> box;
-    for (const Contact& contact : task.contacts) {
-      for (int component = contact.first_component; contact.writes() && component < contact.end_component;
-           ++component) {
-        const auto need = needs.find({contact.field, component});
-        if (need == needs.end()) continue;
-        const Box cells = along_kernel(need->second.computed, plan_.fields[contact.field].field, task.box.rank());
-        box = box ? hull(*box, cells) : cells;
-      }
-    }
-    return box;
-  }
-
-  /// The reads of an elastic task, for only those cells of each store that are used.
-  [[nodiscard]] std::vector<Contact> used_reads(const KernelTask& task, const Needs& needs) const {
-    std::map<const Contact*, std::vector<Box>> cells;
+  /// The task's reads, for only those cells of each store that are used.
+  [[nodiscard]] std::vector<FieldAccess> used_reads(const KernelTask& task, const RequiredRegions& used) const {
+    std::map<const FieldAccess*, BoxSet> elements;
     for (const auto& [store, reads] : reads_by_store(plan_, task)) {
-      for (int component = store->first_component; component < store->end_component; ++component) {
-        const auto need = needs.find({store->field, component});
-        for (const Box& used : need != needs.end() ? need->second.used : std::vector<Box>{}) {
-          const Box box = cells_touching(task.box, plan_.fields[store->field].field, *store->offset, used);
-          for (const Contact* read : reads) {
-            const Field& field = plan_.fields[read->field].field;
-            add_new(cells[read], read->offset ? moved(along_field(box, field), *read->offset) : read->cells);
-          }
-        }
+      const BoxSet cells = used.cells_to_run(*store, task.box);
+      for (const Box& box : cells.size() <= most_used_boxes ? cells : *cells.bounds()) {
+        for (const FieldAccess* read : reads) elements[read].add(image(read->map, box));
       }
     }
-    std::vector<Contact> result;
-    for (const auto& [read, boxes] : cells) {
+    std::vector<FieldAccess> result;
+    for (const auto& [read, boxes] : elements) {
       for (const Box& box : boxes) result.emplace_back(*read).cells = box;
     }
     return result;
   }
 
+  /// On the axes that its temporaries span, the task may run anywhere.
+  [[nodiscard]] Box possible_cells(const KernelTask& task) const {
+    Box cells = task.box;
+    for (const FieldAccess& store : task.accesses) {
+      for (const AxisAccess& along : store.writes() ? store.map : AccessMap())
+        cells = with_range(cells, along.axis, -2 * limits::coordinate, 2 * limits::coordinate);
+    }
+    return cells;
+  }
+
   void size(KernelTask& task, Needs& needs) const {
-    if (task.elastic) {
-      const std::optional<Box> box = needed_box(task, needs);
+    if (task.has_inferred_box) {
+      const std::optional<Box> box = needs.loaded.cells_to_run(task, possible_cells(task));
       task.unread = !box;
       if (!box) return;
       task.box = *box;
-      find_contacts(plan_, task);
-      task.needed_reads = used_reads(task, needs);
+      find_accesses(plan_, task);
+      task.needed_reads = used_reads(task, needs.used);
     }
-    for (const Contact& contact : task.contacts) {
-      const auto need = needs.find({contact.field, contact.first_component});
-      if (contact.mode == Mode::must_write && need != needs.end() && contact.cells.contains(need->second.computed))
-        needs.erase(need);
+    needs.loaded.step_back(task, std::array{task.box});
+    needs.used.satisfy(task, task.box);
+    for (const FieldAccess& read : task.has_inferred_box ? task.needed_reads : task.accesses) {
+      if (!read.writes() && !task.box.empty()) needs.used.require(read, read.cells);
     }
-    const auto for_each_need = [&](const std::vector<Contact>& contacts, const auto& visit) {
-      for (const Contact& contact : contacts) {
-        const FieldPlan& field = plan_.fields[contact.field];
-        if (contact.writes() || !field.is_elastic() || task.box.empty()) continue;
-        const Box cells = cells_to_compute(field, contact.cells);
-        for (int component = contact.first_component; component < contact.end_component; ++component)
-          visit(add_need(needs, contact.field, component, cells), cells);
-      }
-    };
-    for_each_need(task.contacts, [](Need& /*need*/, const Box& /*cells*/) {});
-    for_each_need(task.elastic ? task.needed_reads : task.contacts,
-                  [](Need& need, const Box& cells) { need.use(cells); });
   }
 
   void size(CallTask& call, Needs& needs) const {
     for (const int number : call.reads) {
       const FieldPlan& field = plan_.fields[number];
-      for (int component = 0; field.is_elastic() && component < field.components(); ++component) {
-        add_need(needs, number, component, field.interior).use(field.interior);
-      }
+      for (RequiredRegions* regions : {&needs.loaded, &needs.used})
+        regions->require({.field = number, .end_component = field.components()}, field.interior);
     }
   }
 
-  /// A need that still grows after a second pass cannot be met, and `check_temporaries` says so.
-  void size(LoopTask& loop, Needs& needs) const {
-    Needs next_pass = needs;
-    size(loop.body, next_pass);
-    add_needs(needs, next_pass);
-    size(loop.body, needs);
+  /// A need that still grows after a second iteration cannot be met, and `check_temporaries` says so.
+  void size(LoopTask& loop, Needs& needs) {
+    constexpr int most_growths = 4;
+    // A loop that is visited again knows what it carries, so nested loops do not multiply their visits.
+    auto& [carried, growths] = loops_.try_emplace(&loop, needs, 0).first->second;
+    carried.add(needs);
+    size(loop.body, needs = carried);
+    if (carried.add(needs) && ++growths <= most_growths) size(loop.body, needs = carried);
   }
 
-  void size(BranchTask& branch, Needs& needs) const {
+  void size(BranchTask& branch, Needs& needs) {
     Needs otherwise = needs;
     size(branch.then, needs);
     size(branch.otherwise, otherwise);
-    add_needs(needs, otherwise);
+    needs.add(otherwise);
   }
 
   void size(auto& /*other*/, Needs& /*needs*/) const {}
 
   const Plan& plan_;
+  std::map<const LoopTask*, std::pair<Needs, int>> loops_;
 };
 
 void drop_unread(Block& block) {
@@ -149,7 +113,11 @@ void drop_unread(Block& block) {
 }  // namespace
 
 void size_temporaries(Plan& plan) {
-  Needs needs;
+  const RequiredRegions none(plan, [&](int number, const Box& elements) {
+    const FieldPlan& field = plan.fields[number];
+    return field.has_inferred_bounds() ? BoxSet(cells_to_compute(field, elements)) : BoxSet();
+  });
+  Needs needs{none, none};
   TemporarySizing(plan).size(plan.reference, needs);
   drop_unread(plan.reference);
 }

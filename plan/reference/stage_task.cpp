@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/formula/expr_node.hpp"
 #include "weft/ir/interpret/evaluator.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 namespace {
@@ -28,7 +28,7 @@ std::vector<AxisClaim> claims_on(const Plan& plan, const Body& body, int axis, b
     const FieldPlan& field = plan.fields[plan.number_of(use.field)];
     for (int dimension = 0; use.by_offset && dimension < field.rank(); ++dimension) {
       if (kernel_axis(use.field, dimension) != axis) continue;
-      const bool yields = field.is_elastic() && use.field.options().shape.empty();
+      const bool yields = field.has_inferred_bounds() && use.field.options().shape.empty();
       by_rank[(use.written ? 0 : 2) + (yields ? 1 : 0)].push_back({&field, dimension});
     }
   }
@@ -114,13 +114,14 @@ void narrow_to_slice(KernelTask& task) {
   task.box = intersection(task.box, cells);
 }
 
-bool can_be_elastic(const Plan& plan, const KernelTask& task) {
+bool can_infer_box(const Plan& plan, const KernelTask& task) {
   const Body& body = task.function.body();
   if (!task.dense || body.ordered_axes != 0) return false;
   if (std::ranges::any_of(body.reductions, [](const Reduction& reduction) { return reduction.symbol.has_value(); }))
     return false;
-  return std::ranges::all_of(task.contacts, [&](const Contact& contact) {
-    return !contact.writes() || (plan.fields[contact.field].is_elastic() && contact.offset && is_zero(*contact.offset));
+  return std::ranges::all_of(task.accesses, [&](const FieldAccess& access) {
+    return !access.writes() ||
+           (plan.fields[access.field].has_inferred_bounds() && access.offset && is_zero(*access.offset));
   });
 }
 
@@ -154,8 +155,8 @@ KernelTask stage_task(const Plan& plan, const KernelFunction& function, const St
     task.frame = with_range(*task.frame, axis, options.box->lower[axis], options.box->upper[axis]);
   }
   if (task.frame) narrow_to_slice(task);
-  find_contacts(plan, task);
-  task.elastic = !options.box && !task.frame && can_be_elastic(plan, task);
+  find_accesses(plan, task);
+  task.has_inferred_box = !options.box && !task.frame && can_infer_box(plan, task);
   return task;
 }
 

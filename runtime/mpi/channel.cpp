@@ -12,7 +12,7 @@
 namespace weft::detail {
 namespace {
 
-constexpr int parcel_tag = 0;
+constexpr int message_tag = 0;
 constexpr int notice_tag = 1;
 constexpr int collective_tag = 2;
 
@@ -21,10 +21,10 @@ struct Interrupted {};
 
 /// MPI counts in ints.
 template <class Visit>
-void for_each_stretch(const Parcel& parcel, const Visit& visit) {
+void for_each_stretch(const Message& message, const Visit& visit) {
   constexpr std::size_t longest = std::size_t{1} << 30;
-  for (std::size_t done = 0; done < parcel.bytes; done += longest) {
-    visit(static_cast<char*>(parcel.memory.get()) + done, static_cast<int>(std::min(longest, parcel.bytes - done)));
+  for (std::size_t done = 0; done < message.bytes; done += longest) {
+    visit(static_cast<char*>(message.memory.get()) + done, static_cast<int>(std::min(longest, message.bytes - done)));
   }
 }
 
@@ -119,7 +119,7 @@ void Channel::clear_line() {
     int bytes = 0;
     check_mpi(MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, line_, &status));
     check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes));
-    const Parcel dropped = host_parcel(status.MPI_SOURCE, bytes);
+    const Message dropped = host_parcel(status.MPI_SOURCE, bytes);
     check_mpi(MPI_Recv(dropped.memory.get(), bytes, MPI_BYTE, dropped.peer, status.MPI_TAG, line_, MPI_STATUS_IGNORE));
   }
   check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
@@ -217,25 +217,25 @@ MPI_Request* Channel::new_request(Transfer transfer) {
   return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
-void Channel::send(const Parcel& parcel, int tag) {
-  for_each_stretch(parcel, [&](const char* data, int bytes) {
-    check_mpi(MPI_Isend(data, bytes, MPI_BYTE, parcel.peer, tag, line_, new_request({parcel.memory})));
-    ++sent_[parcel.peer];
+void Channel::send(const Message& message, int tag) {
+  for_each_stretch(message, [&](const char* data, int bytes) {
+    check_mpi(MPI_Isend(data, bytes, MPI_BYTE, message.peer, tag, line_, new_request({message.memory})));
+    ++sent_[message.peer];
   });
 }
 
-void Channel::receive(const Parcel& parcel, int tag) {
-  for_each_stretch(parcel, [&](char* data, int bytes) {
-    check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, parcel.peer, tag, line_, new_request({parcel.memory, true})));
+void Channel::receive(const Message& message, int tag) {
+  for_each_stretch(message, [&](char* data, int bytes) {
+    check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, message.peer, tag, line_, new_request({message.memory, true})));
     ++received_;
   });
 }
 
-void Channel::start_send(const Parcel& parcel) { send(parcel, parcel_tag); }
-void Channel::start_receive(const Parcel& parcel) { receive(parcel, parcel_tag); }
+void Channel::start_send(const Message& message) { send(message, message_tag); }
+void Channel::start_receive(const Message& message) { receive(message, message_tag); }
 
 // This leaves the requests to `finish`, even those that are complete.
-void Channel::nudge() {
+void Channel::progress() {
   int done = 0;
   for (MPI_Request request : requests_) check_mpi(MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE));
 }

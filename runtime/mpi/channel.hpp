@@ -29,9 +29,9 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
   [[nodiscard]] int number() const override { return number_; }
   [[nodiscard]] bool reaches(Target target) const override;
   void together(const std::function<void()>& work) override;
-  void start_send(const Parcel& parcel) override;
-  void start_receive(const Parcel& parcel) override;
-  void nudge() override;
+  void start_send(const Message& message) override;
+  void start_receive(const Message& message) override;
+  void progress() override;
   void finish() override;
   [[nodiscard]] std::vector<std::byte> gather_bytes(std::span<const std::byte> own) override;
   void broadcast_bytes(std::span<std::byte> bytes) override;
@@ -52,8 +52,8 @@ class Channel final : public Peers, public std::enable_shared_from_this<Channel>
     bool is_receive = false;
   };
 
-  void send(const Parcel& parcel, int tag);
-  void receive(const Parcel& parcel, int tag);
+  void send(const Message& message, int tag);
+  void receive(const Message& message, int tag);
   MPI_Request* new_request(Transfer transfer);
   void await_notice();
   void cancel_receives();

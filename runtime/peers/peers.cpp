@@ -12,9 +12,9 @@ class Alone final : public Peers {
   [[nodiscard]] int number() const override { return 0; }
   [[nodiscard]] bool reaches(Target /*target*/) const override { return false; }
   void together(const std::function<void()>& work) override { work(); }
-  void start_send(const Parcel& parcel) override { fail("there is no rank ", parcel.peer, " to send to"); }
-  void start_receive(const Parcel& parcel) override { fail("there is no rank ", parcel.peer, " to receive from"); }
-  void nudge() override {}
+  void start_send(const Message& message) override { fail("there is no rank ", message.peer, " to send to"); }
+  void start_receive(const Message& message) override { fail("there is no rank ", message.peer, " to receive from"); }
+  void progress() override {}
   void finish() override {}
   std::vector<std::byte> gather_bytes(std::span<const std::byte> own) override { return {own.begin(), own.end()}; }
   void broadcast_bytes(std::span<std::byte> /*bytes*/) override {}
@@ -27,7 +27,7 @@ Peers& peers_of(const Grid& grid) {
   return grid.sharing() != nullptr ? *grid.sharing()->peers : alone;
 }
 
-Parcel host_parcel(int peer, std::size_t bytes) {
+Message host_parcel(int peer, std::size_t bytes) {
   return {peer, {::operator new(bytes), [](void* memory) { ::operator delete(memory); }}, bytes};
 }
 

@@ -14,8 +14,8 @@
 
 namespace weft::detail {
 
-/// Bytes on their way to or from another process. Between two processes, parcels arrive in the order of sending.
-struct Parcel {
+/// Bytes on their way to or from another process. Between two processes, messages arrive in the order of sending.
+struct Message {
   int peer = 0;
   std::shared_ptr<void> memory{};  ///< shared, because a transfer that a failure cuts short may still touch it
   std::size_t bytes = 0;
@@ -37,18 +37,18 @@ class Peers {
   /// The one that reads and writes files.
   [[nodiscard]] bool is_first() const { return number() == 0; }
 
-  /// Whether parcels may lie in the memory of such GPUs.
+  /// Whether messages may lie in the memory of such GPUs.
   [[nodiscard]] virtual bool reaches(Target target) const = 0;
 
   /// All processes call this, and the functions below only within it. If `work` throws on any process, this throws on
   /// all of them: the same exception where it arose, and elsewhere an Error with its message. Calls may nest.
   virtual void together(const std::function<void()>& work) = 0;
 
-  virtual void start_send(const Parcel& parcel) = 0;
-  virtual void start_receive(const Parcel& parcel) = 0;
+  virtual void start_send(const Message& message) = 0;
+  virtual void start_receive(const Message& message) = 0;
 
   /// Gives those that were started a chance to move on, and does not wait.
-  virtual void nudge() = 0;
+  virtual void progress() = 0;
 
   /// Waits for all that were started.
   virtual void finish() = 0;
@@ -91,6 +91,6 @@ class Peers {
 Peers& peers_of(const Grid& grid);
 
 /// With uninitialized memory on the host.
-Parcel host_parcel(int peer, std::size_t bytes);
+Message host_parcel(int peer, std::size_t bytes);
 
 }  // namespace weft::detail

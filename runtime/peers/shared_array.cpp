@@ -19,7 +19,7 @@ void copy_box(const View& to, const View& from, const Box& elements) {
 /// The elements of a block that one of the other processes holds.
 struct Piece {
   Box elements;
-  Parcel parcel;
+  Message message;
 };
 
 std::vector<Piece> pieces_of_others(const SharedArray& shared, const StreamLayout& stream, const Box& block,
@@ -60,20 +60,20 @@ void stream_out(Peers& peers, const SharedArray& from, const Box& elements, Stre
     stream.for_each_block(elements, [&](const Box& block) {
       const Box own = intersection(block, held);
       if (own.empty() || !sends[peers.number()]) return;
-      const Parcel parcel = host_parcel(0, stream.bytes(own));
-      copy_box(stream.packed(parcel.memory.get(), own), hold.view(), own);
-      peers.start_send(parcel);
+      const Message message = host_parcel(0, stream.bytes(own));
+      copy_box(stream.packed(message.memory.get(), own), hold.view(), own);
+      peers.start_send(message);
       peers.finish();
     });
     return;
   }
   stream.for_each_block_with_scratch(elements, [&](const Box& block, std::span<char> bytes) {
     const std::vector<Piece> pieces = pieces_of_others(from, stream, block, sends);
-    for (const Piece& piece : pieces) peers.start_receive(piece.parcel);
+    for (const Piece& piece : pieces) peers.start_receive(piece.message);
     const View all = stream.packed(bytes.data(), block);
     copy_box(all, hold.view(), intersection(block, held));
     peers.finish();
-    for (const auto& [box, parcel] : pieces) copy_box(all, stream.packed(parcel.memory.get(), box), box);
+    for (const auto& [box, message] : pieces) copy_box(all, stream.packed(message.memory.get(), box), box);
     take(block, bytes);
   });
 }
@@ -86,19 +86,19 @@ void stream_in(Peers& peers, const SharedArray& to, const Box& elements, StreamO
     stream.for_each_block(elements, [&](const Box& block) {
       const Box own = intersection(block, held);
       if (own.empty()) return;
-      const Parcel parcel = host_parcel(0, stream.bytes(own));
-      peers.start_receive(parcel);
+      const Message message = host_parcel(0, stream.bytes(own));
+      peers.start_receive(message);
       peers.finish();
-      copy_box(hold.view(), stream.packed(parcel.memory.get(), own), own);
+      copy_box(hold.view(), stream.packed(message.memory.get(), own), own);
     });
     return;
   }
   stream.for_each_block_with_scratch(elements, [&](const Box& block, std::span<char> bytes) {
     fill(block, bytes);
     const View all = stream.packed(bytes.data(), block);
-    for (const auto& [box, parcel] : pieces_of_others(to, stream, block, std::vector(peers.count(), true))) {
-      copy_box(stream.packed(parcel.memory.get(), box), all, box);
-      peers.start_send(parcel);
+    for (const auto& [box, message] : pieces_of_others(to, stream, block, std::vector(peers.count(), true))) {
+      copy_box(stream.packed(message.memory.get(), box), all, box);
+      peers.start_send(message);
     }
     copy_box(hold.view(), all, intersection(block, held));
     peers.finish();

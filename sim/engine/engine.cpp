@@ -3,18 +3,18 @@
 
 #include <random>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/jit/own_jit.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/reference/declare_field.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/runtime/machine.hpp"
 #include "weft/sim/engine/check_options.hpp"
 #include "weft/sim/engine/ranks.hpp"
-#include "weft/sim/executors/block_pipeline.hpp"
+#include "weft/sim/executors/gpu/block_pipeline.hpp"
 
 namespace weft::detail {
 namespace {
@@ -38,7 +38,7 @@ bool exceeds_limit(PlanRequest request, const SimulationOptions& options) {
   std::int64_t bytes = 0;
   for (int number = 0; number < std::ssize(plan.fields); ++number) {
     const FieldPlan& field = plan.fields[number];
-    if (field.storage != Storage::array || field.holder != number) continue;
+    if (field.storage != Storage::array || field.owner != number) continue;
     const auto given = std::ranges::find(options.arrays, field.field, &std::pair<Field, Array>::first);
     bytes += (given != options.arrays.end() ? given->second : allocate_for(field)).bytes();
   }
@@ -82,14 +82,14 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
 }
 
 PlanRequest Engine::request_for(const Program& program) const {
-  const std::optional<CpuOptimConfig>& wishes = options_.plan.cpu_optim;
+  const std::optional<CpuOptimConfig>& overrides = options_.plan.cpu_optim;
   PlanRequest request{.program = program,
                       .grid = grid_,
                       .options = options_.plan,
                       .machine = machine_of(placement_.device),
                       .jit = placement_.jit,
                       .runs_own_code = placement_.jit == own_jit(placement_.device.target())};
-  if (wishes && wishes->threads) request.machine.cpu.threads = *wishes->threads;
+  if (overrides && overrides->threads) request.machine.cpu.threads = *overrides->threads;
   request.machine.cpu = shared_cpu_.value_or(request.machine.cpu);
   return request;
 }
@@ -290,7 +290,7 @@ void Engine::bind(const Field& field, const Array& array) {
 void Engine::release(const Field& field) {
   refuse_within_call("release");
   if (const std::optional<int> known = plan().find(field); known && field.kind() == FieldKind::temporary) {
-    main_->arrays().drop(plan().fields[*known].holder);
+    main_->arrays().drop(plan().fields[*known].owner);
     return;
   }
   const int number = number_of(field);

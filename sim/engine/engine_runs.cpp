@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/ghosts/standing_boundaries.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/sim/engine/engine.hpp"
@@ -42,7 +42,7 @@ void run_then(const Work& work, const Finish& finish) {
 /// Nobody knows how far the writes and the swaps have got.
 void make_unsure(const Plan& plan, int field, GhostState& ghosts) {
   for (int other = 0; other < std::ssize(ghosts); ++other) {
-    if (plan.fields[other].family != plan.fields[field].family) continue;
+    if (plan.fields[other].alias_set != plan.fields[field].alias_set) continue;
     for (std::size_t component = 0; component < ghosts[field].size(); ++component)
       ghosts[field][component].join(ghosts[other][component]);
   }
@@ -200,7 +200,7 @@ RunProfile Engine::profile(Simulation& self, std::int64_t steps, const std::stri
 
 void Engine::note_applied(const Plan& applied) {
   for_each_task<KernelTask>(applied.reference, [&](const KernelTask& task) {
-    for (const Contact& store : task.contacts) {
+    for (const FieldAccess& store : task.accesses) {
       if (!store.writes() || store.field >= std::ssize(ghosts_)) continue;
       is_between_steps_ = false;
       if (store.offset && applied.fields[store.field].interior.contains(store.cells)) continue;

@@ -2,26 +2,26 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/sim/engine/ranks.hpp"
 
 namespace weft::detail {
 namespace {
 
 /// The undefined ghosts of one component that the user may set, and that something may then read.
-std::vector<Box> awaited_ghosts(const FieldPlan& field, int component, const GhostMap& map) {
-  std::vector<Box> boxes;
+BoxSet awaited_ghosts(const FieldPlan& field, int component, const GhostMap& map) {
+  BoxSet boxes;
   for (const GhostMap::Zone& zone : map.zones()) {
-    if (zone.kind == Ghosts::undefined) boxes.push_back(zone.cells);
+    if (zone.kind == Ghosts::undefined) boxes.add(zone.cells);
   }
   for (int face = 0; face < 2 * field.rank() && !boxes.empty(); ++face) {
     const FacePlan& plan = field.faces[component][face];
     const Box all = beyond_face(field, face);
     if (plan.is_filled() || !(plan.read || field.exposed)) {
-      boxes = without(std::move(boxes), all);
+      boxes.remove(all);
     } else if (!field.corners_read && !field.exposed) {
-      for (const Box& corner : without({all}, on_face(field, face))) boxes = without(std::move(boxes), corner);
+      for (const Box& corner : without({all}, on_face(field, face))) boxes.remove(corner);
     }
   }
   return boxes;
@@ -104,7 +104,7 @@ Writes writes_of_all(const Grid& grid, const Writes& own) {
     if (entry.field < 0) continue;
     Write& write = all[entry.field];
     write.reaches_ghosts = write.reaches_ghosts || entry.reaches_ghosts;
-    if (entry.elements.rank() > 0) add_new(write.set, entry.elements);
+    if (entry.elements.rank() > 0) write.set.push_back(entry.elements);
   }
   return all;
 }

@@ -4,11 +4,11 @@
 #include <array>
 #include <sstream>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/decomposition.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/sim/engine/wall_check.hpp"
@@ -106,11 +106,11 @@ void compare_symbols(const Plan& plan, const std::vector<std::optional<Scalar>>&
   }
 }
 
-bool reads_field(const Plan& plan, int family) {
+bool reads_field(const Plan& plan, int alias_set) {
   bool found = false;
   for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
-    for (const Contact& contact : task.contacts)
-      found = found || (!contact.writes() && plan.fields[contact.field].family == family);
+    for (const FieldAccess& access : task.accesses)
+      found = found || (!access.writes() && plan.fields[access.field].alias_set == alias_set);
   });
   return found;
 }
@@ -194,12 +194,12 @@ void check_copies_agree(Runner& runner, const GhostState& ghosts, Fields which, 
   for (const int number : std::set(fields)) {
     const FieldPlan& field = plan.fields[number];
     const Shares shares(plan, sharing->decomposition);
-    const std::vector<int> holders = shares.in_line_with(sharing->process, ~shares.split_axes(number));
-    if (holders.size() == 1) {
+    const std::vector<int> owners = shares.in_line_with(sharing->process, ~shares.split_axes(number));
+    if (owners.size() == 1) {
       fields.erase(number);
       continue;
     }
-    if (which == Fields::read && !(runner.arrays().is_used(number) && reads_field(plan, field.family))) continue;
+    if (which == Fields::read && !(runner.arrays().is_used(number) && reads_field(plan, field.alias_set))) continue;
     std::vector<Box> elements;
     const Box cells = shares.held(sharing->process, number, field.interior);
     for (int component = 0; component < field.components(); ++component) {
@@ -212,8 +212,8 @@ void check_copies_agree(Runner& runner, const GhostState& ghosts, Fields which, 
     }
     const auto all = peers_of(plan.grid).gather(hash_of_elements(runner.arrays().array(number), elements));
     peers_of(plan.grid).together([&] {
-      if (all[sharing->process] == all[holders.front()]) return;
-      fail("ranks ", holders.front(), " and ", sharing->process, " both hold ", cells, " of field ",
+      if (all[sharing->process] == all[owners.front()]) return;
+      fail("ranks ", owners.front(), " and ", sharing->process, " both hold ", cells, " of field ",
            quote(field.field.name()), ", but with different values; give it the same values on all ranks");
     });
     fields.erase(number);

@@ -7,7 +7,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/interpret/evaluator.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/shares.hpp"
 
 namespace weft::detail {
@@ -28,8 +28,8 @@ Rehearsal::Rehearsal(Workspace& workspace) : workspace_(workspace) {
 void Rehearsal::add_checks(const KernelTask& task, const Effects& of_step) {
   const Plan& plan = workspace_.plan;
   const Body& body = task.function.body();
-  const auto is_loose = [](const Contact& contact) { return !contact.offset; };
-  if (body.requirements.empty() && body.unproved_races.empty() && std::ranges::none_of(task.contacts, is_loose)) return;
+  const auto is_loose = [](const FieldAccess& access) { return !access.offset; };
+  if (body.requirements.empty() && body.unproved_races.empty() && std::ranges::none_of(task.accesses, is_loose)) return;
   Checked checked{task, structural_inputs(body)};
   const std::vector<bool> is_read = body.index_list ? structural_fields(body) : std::vector<bool>{};
   for (int field = 0; field < std::ssize(is_read); ++field) {

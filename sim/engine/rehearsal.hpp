@@ -5,8 +5,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "weft/plan/contacts.hpp"
-#include "weft/sim/executors/step.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/sim/executors/executor.hpp"
 
 namespace weft::detail {
 

@@ -29,19 +29,19 @@ std::int64_t Runner::admit(const GhostForecast& forecast, std::int64_t steps) {
 }
 
 void Runner::run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call) {
-  if (!root_) root_ = make_step(plan_.step, workspace_);
+  if (!root_) root_ = make_executor(plan_.step, workspace_);
   workspace_.call = std::move(call);
   const bool is_shared = plan_.grid.sharing() != nullptr;
   if (is_shared) check_ranks_agree(plan_, formulas_, workspace_.symbols, steps);
   arrays().acquire();
   started_ = true;
   try {
-    if (is_shared) make_step(plan_.opening, workspace_)->run();
+    if (is_shared) make_executor(plan_.opening, workspace_)->run();
     root_->repeat(steps, clock);
-    if (is_shared) make_step(plan_.closing, workspace_)->run();
+    if (is_shared) make_executor(plan_.closing, workspace_)->run();
     workspace_.wait_for_checks();
   } catch (...) {
-    workspace_.posts.clear();  // transfers that were cut short may still touch their memory
+    workspace_.message_buffers.clear();  // transfers that were cut short may still touch their memory
     arrays().release();
     workspace_.wait_for_checks();  // a stray index came first, and is the likelier cause
     throw;

@@ -4,11 +4,11 @@
 #include "weft/plan/make_plan.hpp"
 #include "weft/sim/engine/rehearsal.hpp"
 #include "weft/sim/engine/row_check.hpp"
-#include "weft/sim/executors/step.hpp"
+#include "weft/sim/executors/executor.hpp"
 
 namespace weft::detail {
 
-/// A plan with its arrays and its compiled Steps.
+/// A plan with its arrays and its compiled executors.
 class Runner {
  public:
   Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols);
@@ -45,7 +45,7 @@ class Runner {
   RowCheck rows_;
   Rehearsal rehearsal_;
   std::string formulas_;  // where processes share the grid
-  std::unique_ptr<Step> root_;
+  std::unique_ptr<Executor> root_;
   bool started_ = false;
 };
 

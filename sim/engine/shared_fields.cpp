@@ -1,7 +1,7 @@
 #include "weft/sim/engine/shared_fields.hpp"
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/sim/engine/engine.hpp"
 #include "weft/sim/engine/ranks.hpp"

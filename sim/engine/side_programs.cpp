@@ -3,9 +3,9 @@
 #include <bit>
 #include <unordered_map>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
 
 namespace weft::detail {
 namespace {

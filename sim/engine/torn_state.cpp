@@ -5,7 +5,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/offload.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 

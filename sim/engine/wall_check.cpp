@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/core/word_hash.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/runtime/memory/copy.hpp"
 
 namespace weft::detail {
 namespace {
 
-std::vector<Box> own_elements(const Plan& plan, int number, const std::map<int, std::vector<Box>>& cells) {
+std::vector<Box> own_elements(const Plan& plan, int number, const std::map<int, BoxSet>& cells) {
   const Sharing* sharing = plan.grid.sharing();
   std::vector<Box> elements;
   for (const auto& [component, boxes] : cells) {
@@ -25,13 +25,13 @@ std::vector<Box> own_elements(const Plan& plan, int number, const std::map<int, 
   return elements;
 }
 
-/// By the fields of its family.
+/// By the fields of its alias set.
 std::map<int, std::size_t> hashes_of_walls(Runner& runner, int number, const WallReads& reads) {
   const Plan& plan = runner.plan();
   const std::vector<Box> elements = own_elements(plan, number, reads.cells);
   std::map<int, std::size_t> hashes;
   for (int member = 0; member < std::ssize(plan.fields); ++member) {
-    if (plan.fields[member].family == plan.fields[number].family && runner.arrays().is_used(member))
+    if (plan.fields[member].alias_set == plan.fields[number].alias_set && runner.arrays().is_used(member))
       hashes[member] = hash_of_elements(runner.arrays().array(member), elements);
   }
   return hashes;
@@ -73,7 +73,7 @@ std::size_t hash_of_elements(const Array& array, const std::vector<Box>& element
 WallCheck::Change WallCheck::change_in_family(const Plan& plan, int field) const {
   Change most = Change::none;
   for (const auto& [member, change] : changes_) {
-    if (plan.fields[member].family == plan.fields[field].family) most = std::max(most, change);
+    if (plan.fields[member].alias_set == plan.fields[field].alias_set) most = std::max(most, change);
   }
   return most;
 }
@@ -85,20 +85,21 @@ void WallCheck::check(Runner& runner, const GhostForecast& forecast) {
     const Change change = change_in_family(plan, number);
     const Seen& before = seen_[number];
     const bool are_same_cells = before.cells == reads.cells;
-    if (change == Change::none && are_same_cells && *before.of_family.begin() == *before.of_family.rbegin()) continue;
+    if (change == Change::none && are_same_cells && *before.of_alias_set.begin() == *before.of_alias_set.rbegin())
+      continue;
 
     const std::map<int, std::size_t> hashes = hashes_of_walls(runner, number, reads);
     Seen& seen = now[number] = {reads.cells, {}, hashes.at(*reads.arrays.begin())};
-    for (const auto& [member, hash] : hashes) seen.of_family.insert(hash);
-    const bool are_as_before = change != Change::filled && are_same_cells && seen.of_family == before.of_family;
+    for (const auto& [member, hash] : hashes) seen.of_alias_set.insert(hash);
+    const bool are_as_before = change != Change::filled && are_same_cells && seen.of_alias_set == before.of_alias_set;
     const bool differ = count_different(hashes, reads.arrays) > 1;
     if (differ ? reads.in_turn || are_as_before : are_as_before && seen.last_read != before.last_read)
       refuse_walls(plan, number, hashes);
   }
   for (auto& [number, seen] : now) {
     seen_[number] = std::move(seen);
-    std::erase_if(changes_, [&, family = plan.fields[number].family](const auto& entry) {
-      return plan.fields[entry.first].family == family;
+    std::erase_if(changes_, [&, alias_set = plan.fields[number].alias_set](const auto& entry) {
+      return plan.fields[entry.first].alias_set == alias_set;
     });
   }
 }

@@ -27,8 +27,8 @@ class WallCheck {
 
  private:
   struct Seen {
-    std::map<int, std::vector<Box>> cells{};
-    std::multiset<std::size_t> of_family{};  ///< a hash of each array's walls
+    std::map<int, BoxSet> cells{};
+    std::multiset<std::size_t> of_alias_set{};  ///< a hash of each array's walls
     std::size_t last_read = 0;
   };
 

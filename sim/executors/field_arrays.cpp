@@ -4,10 +4,10 @@
 #include <atomic>
 #include <bit>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/plan/contacts.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/runtime/memory/layout.hpp"
 
 namespace weft::detail {
@@ -67,7 +67,7 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
   const auto note = [&](int number, bool writes) {
     const FieldPlan& field = plan.fields[number];
     if (field.storage != Storage::array) return;
-    std::optional<Intent>& intent = intents_[field.holder];
+    std::optional<Intent>& intent = intents_[field.owner];
     if (writes || !intent) intent = writes ? Intent::read_write : Intent::read;
   };
   for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
@@ -89,9 +89,9 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
 }
 
 const ArraySlot& FieldArrays::slot(int field) {
-  const int holder = plan_.fields[field].holder;
-  if (!slots_[holder].array) lend(holder, allocate_for(plan_.fields[holder]));
-  return slots_[holder];
+  const int owner = plan_.fields[field].owner;
+  if (!slots_[owner].array) lend(owner, allocate_for(plan_.fields[owner]));
+  return slots_[owner];
 }
 
 void FieldArrays::lend(int field, const Array& array) {
@@ -129,7 +129,7 @@ Array FieldArrays::hand_out(int field) {
   if (is_given(field)) return array(field);
   // Within a step, it may be in the home of a field that a call has not declared.
   for (int other = 0; other < std::ssize(slots_); ++other) {
-    if (other == field || plan_.fields[other].family != plan_.fields[field].family || home(other) != array(field))
+    if (other == field || plan_.fields[other].alias_set != plan_.fields[field].alias_set || home(other) != array(field))
       continue;
     go_home();
   }
@@ -185,12 +185,12 @@ bool FieldArrays::may_skip_upload(int field) const {
 }
 
 void FieldArrays::claim(const KernelTask& task) {
-  for (const Contact& contact : task.contacts) {
-    const FieldPlan& field = plan_.fields[contact.field];
-    ArraySlot& entry = slots_[field.holder];
+  for (const FieldAccess& access : task.accesses) {
+    const FieldPlan& field = plan_.fields[access.field];
+    ArraySlot& entry = slots_[field.owner];
     if (!entry.unclaimed) continue;
     const Intent intent =
-        overwrites_all(plan_, task, contact.field, entry.array->box()) ? Intent::overwrite : Intent::read_write;
+        overwrites_all(plan_, task, access.field, entry.array->box()) ? Intent::overwrite : Intent::read_write;
     storage_of(*entry.array).acquire(placement_.device, intent, field.field.name(), gpu_stream());
     entry.unclaimed = false;
   }
@@ -208,7 +208,7 @@ Buffer FieldArrays::host_buffer(int field) {
   if (placement_.device.is_host()) return buffer(field);
   ArrayStorage& storage = storage_of(array(field));
   const std::string& name = plan_.fields[field].field.name();
-  const Intent intent = intents_[plan_.fields[field].holder].value_or(Intent::read);
+  const Intent intent = intents_[plan_.fields[field].owner].value_or(Intent::read);
   storage.finish(placement_.device, intent, placement_.stream);
   const Buffer result = storage.acquire(Device::host(), Intent::read, name);
   storage.acquire(placement_.device, intent, name, gpu_stream());
@@ -217,8 +217,9 @@ Buffer FieldArrays::host_buffer(int field) {
 
 void FieldArrays::swap_contents(int a, int b) {
   const FieldPlan& field = plan_.fields[a];
-  auto swapper = swappers_.find(field.family);
-  if (swapper == swappers_.end()) swapper = swappers_.emplace(field.family, swapping_kernel(field, placement_)).first;
+  auto swapper = swappers_.find(field.alias_set);
+  if (swapper == swappers_.end())
+    swapper = swappers_.emplace(field.alias_set, swapping_kernel(field, placement_)).first;
   const std::vector<FieldUse>& uses = swapper->second.function().body().fields;
   swapper->second(
       {{uses[0].field, array(a)}, {uses[1].field, array(b)}},

@@ -117,7 +117,7 @@ class FieldArrays {
   std::vector<std::weak_ptr<const Array>> handed_out_;
   std::vector<std::optional<Intent>> intents_;
   std::vector<bool> written_;
-  std::map<int, Kernel> swappers_;  // by family
+  std::map<int, Kernel> swappers_;  // by alias set
   bool acquired_ = false;
 };
 

@@ -1,13 +1,13 @@
 #include "weft/sim/executors/task_arguments.hpp"
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/call/element_access.hpp"
 #include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
-#include "weft/sim/executors/block_pipeline.hpp"
-#include "weft/sim/executors/picked_rows.hpp"
-#include "weft/sim/executors/rank_step.hpp"
+#include "weft/sim/executors/gpu/block_pipeline.hpp"
+#include "weft/sim/executors/ranks/exchange_executor.hpp"
+#include "weft/sim/executors/ranks/picked_rows.hpp"
 
 namespace weft::detail {
 
@@ -79,10 +79,10 @@ std::vector<Buffer> TaskArguments::buffers() const {
 
 void TaskArguments::move_to_owners(std::vector<Buffer>& buffers, const Index& image) const {
   for (std::size_t position = 0; position < buffers.size(); ++position) {
-    const auto follows_cell = [&](const Contact& contact) {
-      return contact.field == fields_[position] && contact.offset;
+    const auto follows_cell = [&](const FieldAccess& access) {
+      return access.field == fields_[position] && access.offset;
     };
-    if (std::ranges::none_of(task_.contacts, follows_cell)) continue;
+    if (std::ranges::none_of(task_.accesses, follows_cell)) continue;
     const Field& field = body().fields[position].field;
     for (int dimension = 0; dimension < field.rank(); ++dimension) {
       buffers[position].box.lower[dimension] -= image[kernel_axis(field, dimension)];

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "weft/ir/call/check_call.hpp"
-#include "weft/sim/executors/step.hpp"
+#include "weft/sim/executors/executor.hpp"
 #include "weft/sim/executors/symbol_inputs.hpp"
 
 namespace weft::detail {

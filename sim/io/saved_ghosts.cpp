@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/boxes.hpp"
 #include "weft/plan/ghosts/standing_boundaries.hpp"
 
 namespace weft::detail {
@@ -21,7 +21,7 @@ std::int64_t number_in_file(Ghosts kind) { return std::ranges::find(saved_kinds,
 std::int64_t checksum_of_boundaries(const Plan& plan, int field) {
   std::string text;
   for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
-    if (task.boundary && plan.fields[task.halo->field].family == plan.fields[field].family)
+    if (task.boundary && plan.fields[task.halo->field].alias_set == plan.fields[field].alias_set)
       text += concat(task.label, task.function.body());
   });
   return static_cast<std::int64_t>(crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));

@@ -36,7 +36,7 @@ BOOST_AUTO_TEST_CASE(footprints_tell_reads_from_possible_and_certain_writes) {
   const Footprint& written = *std::ranges::find(footprints, v, &Footprint::field);
   WEFT_CHECK(read.reads.size() == 3 && read.may_write.empty() && reach_of(read.reads, 1) == Box{{-1}, {3}});
   WEFT_CHECK(written.reads.empty() && written.may_write.size() == 2);
-  WEFT_CHECK(written.must_write == std::vector{Touch{Index{0}, Index{0}}});
+  WEFT_CHECK(written.must_write == std::vector{CellAccess{Index{0}, Index{0}}});
 }
 
 BOOST_AUTO_TEST_CASE(code_depends_on_the_formulas_alone) {

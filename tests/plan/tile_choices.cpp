@@ -2,7 +2,7 @@
 #include "tests/support/simulations.hpp"
 #include "tools/bench/programs.hpp"
 #include "weft/plan/make_plan.hpp"
-#include "weft/plan/tiles/tile_edges.hpp"
+#include "weft/plan/schedule/tile_edges.hpp"
 
 namespace weft::test {
 namespace {

@@ -13,7 +13,7 @@ GraphRunner::GraphRunner(graph::Graph graph, const SimulationOptions& options)
       simulation_(written_.program, Grid(), options) {
   int number = 0;
   for (const FieldPlan& field : simulation_.plan().fields) {
-    const bool has_own_array = field.holder == number++ && field.is_temporary() && field.storage == Storage::array;
+    const bool has_own_array = field.owner == number++ && field.is_temporary() && field.storage == Storage::array;
     if (has_own_array) temporary_bytes_ += field.interior.cells() * size_of(field.dtype);
   }
 }

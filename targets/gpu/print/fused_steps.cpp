@@ -9,7 +9,7 @@
 #include <set>
 
 #include "weft/ir/program/statement_node.hpp"
-#include "weft/plan/devices/stencil_reach.hpp"
+#include "weft/plan/schedule/stencil_reach.hpp"
 #include "weft/targets/c/checks.hpp"
 
 namespace weft::detail {

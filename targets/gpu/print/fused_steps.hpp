@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weft/plan/devices/gpu_tiles.hpp"
+#include "weft/plan/schedule/gpu_tiles.hpp"
 #include "weft/targets/gpu/print/fixed_calls.hpp"
 
 namespace weft::detail {

@@ -19,18 +19,18 @@ class GpuAwarePeers final : public detail::Peers {
   int number() const override { return real_.number(); }
   bool reaches(Target /*target*/) const override { return true; }
   void together(const std::function<void()>& work) override { real_.together(work); }
-  void nudge() override { real_.nudge(); }
+  void progress() override { real_.progress(); }
   std::vector<std::byte> gather_bytes(std::span<const std::byte> own) override { return real_.gather_bytes(own); }
   void broadcast_bytes(std::span<std::byte> bytes) override { real_.broadcast_bytes(bytes); }
 
-  void start_send(const detail::Parcel& parcel) override {
-    const detail::Parcel on_host = detail::host_parcel(parcel.peer, parcel.bytes);
+  void start_send(const detail::Message& parcel) override {
+    const detail::Message on_host = detail::host_parcel(parcel.peer, parcel.bytes);
     copy(detail::CopyKind::download, on_host, parcel);
     real_.start_send(on_host);
     ++sends;
   }
 
-  void start_receive(const detail::Parcel& parcel) override {
+  void start_receive(const detail::Message& parcel) override {
     real_.start_receive(arriving_.emplace_back(parcel, detail::host_parcel(parcel.peer, parcel.bytes)).second);
   }
 
@@ -42,14 +42,14 @@ class GpuAwarePeers final : public detail::Peers {
   int sends = 0;
 
  private:
-  void copy(detail::CopyKind kind, const detail::Parcel& to, const detail::Parcel& from) const {
+  void copy(detail::CopyKind kind, const detail::Message& to, const detail::Message& from) const {
     gpu_.copy({kind, to.memory.get(), from.memory.get(), to.bytes}, gpu_.stream());
     gpu_.synchronize(gpu_.stream());
   }
 
   Peers& real_;
   const detail::Gpu& gpu_;
-  std::vector<std::pair<detail::Parcel, detail::Parcel>> arriving_;
+  std::vector<std::pair<detail::Message, detail::Message>> arriving_;
 };
 
 }  // namespace

@@ -137,7 +137,7 @@ BOOST_AUTO_TEST_CASE(long_messages_move_while_the_inner_cells_run) {
   sim.fill(u, coord(0) + 10'000 * coord(1));
   sim.run(3);
   BOOST_TEST(sim.max(abs(u() - coord(0) - 10'000 * ((coord(1) + 3) % 160))) == 0);
-  BOOST_TEST(detail::concat(sim.plan()).find("nudge") != std::string::npos);
+  BOOST_TEST(detail::concat(sim.plan()).find("progress on") != std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(streaming_in_place_keeps_the_mass) {

@@ -10,7 +10,7 @@
 #include "tools/bench/harness/arrays.hpp"
 #include "tools/bench/harness/lineup.hpp"
 #include "tools/bench/rivals/plain.hpp"
-#include "weft/plan/boxes.hpp"
+#include "weft/ir/access/box_set.hpp"
 #include "weft/runtime/memory/copy.hpp"
 
 namespace weft::bench {

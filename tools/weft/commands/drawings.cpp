@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 4> mark_letters{".", "r", "w", "x"};
 /// Axis 0 runs to the right and axis 1 upwards. Each layer of the further axes that holds a mark is drawn by itself.
 std::string drawn(const Marks& marks, int rank) {
   constexpr std::int64_t widest = 33;
-  std::vector<Touch> touches;
+  std::vector<CellAccess> touches;
   std::set<Index> layers;
   for (const auto& [offset, mark] : marks) {
     touches.push_back({offset});
@@ -129,7 +129,7 @@ std::string footprint_text(const Part& part) {
     Marks marks;
     bool computed = false;
     for (const auto& [touches, mark] : {std::pair{&footprint.reads, 1}, {&footprint.may_write, 2}}) {
-      for (const Touch& touch : *touches) {
+      for (const CellAccess& touch : *touches) {
         if (touch.offset) marks[*touch.offset] |= mark;
         computed |= !touch.offset;
       }

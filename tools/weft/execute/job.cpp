@@ -42,7 +42,7 @@ std::int64_t needed_ghosts(const KernelFunction& function) {
   std::int64_t layers = 0;
   for (const Footprint& footprint : function.footprints()) {
     for (const auto* touches : {&footprint.reads, &footprint.may_write}) {
-      for (const Touch& touch : *touches) {
+      for (const CellAccess& touch : *touches) {
         if (!touch.offset && footprint.field.kind() == FieldKind::plain) return 0;  // the call infers them
         for (const std::int64_t offset : touch.offset.value_or(Index{})) layers = std::max(layers, std::abs(offset));
       }

@@ -1,0 +1,206 @@
+// Times are in the units of `arithmetic_cost`, for one cell and step. The constants were fitted to timings of the
+// standard workloads; they need only rank the candidates.
+#include "weft/plan/schedule/tile_shape.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "weft/plan/optimize/arithmetic_cost.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr double cached_byte_time = 0.6;
+constexpr double distant_byte_time = 0.8;
+constexpr double reread_byte_time = 0.3;
+constexpr double swept_reread_byte_time = 0.25;  // whole sweeps get some of their layers from a distant cache again
+constexpr double exposed_memory = 0.5;           // the share of memory's time that arithmetic does not hide
+constexpr double part_call_time = 3000;
+constexpr double late_finish = 0.3;  // in columns, for a large team
+
+/// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers. So does a run of short
+/// rows.
+constexpr double cut_row_bytes = 768;
+
+constexpr int most_chosen_steps = 32;
+
+double real(std::int64_t value) { return static_cast<double>(value); }
+
+/// Few cores cannot use up the bandwidth, and many share it. Where L3 is distant, each core gets less and there is
+/// more.
+double memory_byte_time(const CpuProperties& machine, int threads) {
+  const double saturating_threads = machine.distant_l3 ? 7 : 3;
+  return 2 * std::clamp(threads / saturating_threads, 1.0, 4.0);
+}
+
+/// A pass finds part of the arrays in L3, unless they fill it.
+double byte_time_of(const ChainProfile& chain, const CpuProperties& machine, int threads) {
+  const double bytes = chain.bytes_held * real(chain.extent.product());
+  const double missed = std::clamp(bytes / cached_bytes(machine) - 1, 0.0, 1.0);
+  return std::lerp(machine.distant_l3 ? distant_byte_time : cached_byte_time, memory_byte_time(machine, threads),
+                   missed);
+}
+
+/// What one thread's tiles may keep in the caches. Large processors have several last levels, and tell the size of one.
+double tile_budget(const CpuProperties& machine, int threads) {
+  constexpr double least_share = 1.5 * (1 << 20);
+  const double share = std::min(real(machine.l3_bytes), std::max(real(machine.l3_bytes) / threads, least_share));
+  return real(machine.l2_bytes) + 0.5 * share;
+}
+
+class TileSearch {
+ public:
+  TileSearch(const ChainProfile& chain, const CpuProperties& machine)
+      : chain_(chain),
+        machine_(machine),
+        // Tiles decide the bits of a sum, which must not depend on the threads.
+        threads_(chain.sums ? machine.cores : machine.threads),
+        budget_(tile_budget(machine, threads_)),
+        byte_time_(byte_time_of(chain, machine, threads_)),
+        cached_time_(overlapped(chain.operations, cached_byte_time * chain.bytes_apart)),
+        shape_(Index::filled(chain.extent.size(), 0)) {}
+
+  TileChoice run(int least_steps, int most_steps) {
+    if (chain_.independent) {
+      steps_ = std::max(least_steps, std::min(most_steps, most_chosen_steps));
+      grow_independent_tile();
+      consider(with_memory(chain_.bytes_tiled / steps_));
+      return best_;
+    }
+    for (steps_ = least_steps; steps_ <= std::max(least_steps, std::min(most_steps, most_chosen_steps));
+         steps_ += std::max(1, static_cast<int>(std::bit_floor(static_cast<unsigned>(steps_))) / 4)) {
+      try_sizes(0);
+    }
+    return best_;
+  }
+
+ private:
+  /// Fills half of a core's own cache, from the fastest axis on. Long runs in memory matter more than that bound.
+  void grow_independent_tile() {
+    double bytes = chain_.bytes_held * real(chain_.extent.product());
+    for (const int axis : chain_.axes) bytes /= real(chain_.extent[axis]);
+    double tiles = 1;
+    for (const int axis : chain_.axes) {
+      const std::int64_t extent = chain_.extent[axis];
+      const double shortest = axis != chain_.axes.front() ? 1
+                              : axis == 0                 ? std::clamp(budget_ / bytes, 64.0, 512.0)
+                                                          : 16;
+      double size = std::max(shortest, real(machine_.l2_bytes) / 2 / std::max(bytes, 1.0));
+      if (axis == chain_.axes.back()) size = std::min(size, std::max(tiles * real(extent) / (2 * threads_), 1.0));
+      const std::int64_t count = even_tile_count(extent, std::llround(size));
+      const std::int64_t grain = axis == chain_.axes.front() && size >= 16 ? 16 : 1;  // whole vectors
+      shape_[axis] = ((extent + count - 1) / count + grain - 1) / grain * grain;
+      bytes *= real(shape_[axis]);
+      tiles *= real(count);
+    }
+  }
+
+  void try_sizes(std::size_t level) {
+    if (level == chain_.axes.size()) {
+      consider(skewed_time());
+      return;
+    }
+    const int axis = chain_.axes[level];
+    const std::int64_t extent = chain_.extent[axis];
+    if (axis == chain_.axes.back()) {
+      for (shape_[axis] = 1; shape_[axis] <= std::min<std::int64_t>(extent, 256); shape_[axis] *= 2)
+        try_sizes(level + 1);
+      return;
+    }
+    for (std::int64_t count = 1; count <= extent; count = next_count(count)) {
+      shape_[axis] = (extent + count - 1) / count;
+      try_sizes(level + 1);
+    }
+  }
+
+  /// Multiples of the team keep all of it busy to the end.
+  [[nodiscard]] std::int64_t next_count(std::int64_t count) const {
+    return count < threads_ ? std::min<std::int64_t>(2 * count, threads_)
+                            : count + std::max<std::int64_t>(count / threads_ / 4, 1) * threads_;
+  }
+
+  [[nodiscard]] double skewed_time() const {
+    const int march = chain_.axes.back();
+    double cells = 1;
+    double held = chain_.bytes_held;
+    double held_by_step = chain_.bytes_held;
+    double columns = 1;
+    double passes = 1.0 / steps_;  // over memory, for each step
+    double cut_rows = 0;
+    double waits = 0;  // the share of a column that depends on the one before it
+    for (int axis = 0; axis < shape_.size(); ++axis) {
+      const double extent = real(chain_.extent[axis]);
+      const double skew = real(chain_.skew_per_step[axis]);
+      const double count = shape_[axis] == 0 ? 1 : real(even_tile_count(chain_.extent[axis], shape_[axis]));
+      const double size = extent / count;
+      cells *= size;
+      held *= std::min(extent, axis == march ? size + (steps_ + 1) * skew : size + 2 * skew);
+      held_by_step *= std::min(extent, size + 2 * skew);
+      if (axis == march || count == 1) continue;
+      columns *= count;
+      // What a column's skew takes from the one before it was there a whole column ago.
+      passes += skew / size;
+      waits = std::max(waits, std::min(1.0, steps_ * skew / size));
+      if (axis == 0) cut_rows = cut_row_bytes / (8 * size);
+      if (axis == 1) passes += cut_row_bytes / (8 * size * real(chain_.extent[0])) / steps_;
+    }
+    double cached_time = cached_time_ * (1 + cut_rows);
+    if (machine_.distant_l3) {
+      // A step finds in the core's own cache what the step before it left there, but not what the last tile did.
+      const double layers = real(chain_.skew_per_step[march]) / real(shape_[march]);
+      const double fetched = passes + spilled(held) * layers + spilled(held_by_step);
+      cached_time = overlapped(cached_time, distant_byte_time * chain_.bytes_tiled * fetched);
+    }
+    // Beyond the budget, more and more steps find their data gone.
+    passes += std::max(0.0, 1 - budget_ / held);
+    const double length = real(chain_.extent[march] + steps_ * chain_.skew_per_step[march]) / real(shape_[march]);
+    // Columns and cores differ a little, so the last to finish keeps the others waiting.
+    const double rounds = std::ceil(columns / threads_) + late_finish * (1 - 1.0 / threads_);
+    const double busy = columns * length / (threads_ * (rounds * length + std::min<double>(columns, threads_) - 1));
+    // Tiles at a column's ends are partly empty, so neighbours that are out of step there wait for each other.
+    const double ramp = 1 - real(chain_.extent[march]) / (length * real(shape_[march]));
+    const double waiting = ramp * waits * (1 - 1.0 / threads_) / 2;
+    const double work = cached_time + reread_byte_time * chain_.bytes_reread / real(shape_[march]) +
+                        part_call_time * chain_.kernels / cells +
+                        exposed_memory * byte_time_ * chain_.bytes_tiled * passes;
+    return work * (1 + chain_.repeated * (steps_ - 1)) / (busy * (1 - waiting));
+  }
+
+  /// The share of so many bytes that a core's own cache has lost when they are needed again.
+  [[nodiscard]] double spilled(double bytes) const {
+    return std::clamp(bytes / (0.7 * real(machine_.l2_bytes)) - 1, 0.0, 1.0);
+  }
+
+  [[nodiscard]] double with_memory(double bytes) const {
+    return std::max(byte_time_ * bytes, cached_time_ + exposed_memory * byte_time_ * bytes);
+  }
+
+  void consider(double time) {
+    const bool rereads = machine_.distant_l3 && !chain_.independent;
+    const double sweeps =
+        with_memory(chain_.bytes_apart) + (rereads ? swept_reread_byte_time * chain_.bytes_reread : 0);
+    const double speedup = sweeps / std::max(time, 1e-9);
+    if (best_.shape.empty() || speedup > best_.speedup) best_ = {steps_, shape_, speedup};
+  }
+
+  const ChainProfile& chain_;
+  const CpuProperties& machine_;
+  int threads_;
+  double budget_;
+  double byte_time_;
+  double cached_time_;
+  int steps_ = 1;
+  Index shape_;
+  TileChoice best_;
+};
+
+}  // namespace
+
+TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps) {
+  return TileSearch(chain, machine).run(least_steps, most_steps);
+}
+
+double cached_bytes(const CpuProperties& machine) { return 0.5 * real(machine.l3_bytes); }
+
+}  // namespace weft::detail

@@ -1,0 +1,181 @@
+#include "weft/sim/executors/cpu/run_tiles.hpp"
+
+#include <immintrin.h>
+#include <omp.h>
+
+#include <atomic>
+#include <thread>
+
+#include "weft/ir/call/check_call.hpp"
+#include "weft/ir/kernel/arithmetic.hpp"
+#include "weft/jit/cpu/tile_queue.hpp"
+#include "weft/plan/schedule/tile_edges.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// How many tiles of a column are finished.
+struct alignas(64) ColumnProgress {
+  std::atomic<std::int64_t> done = 0;
+
+  void await(std::int64_t count) const {
+    constexpr int spins_before_yielding = 200;
+    for (int spins = 0; done.load(std::memory_order_acquire) < count;) {
+      spins < spins_before_yielding ? (++spins, _mm_pause()) : std::this_thread::yield();
+    }
+  }
+};
+
+/// One thread's share of a pass.
+class TileWorker {
+ public:
+  TileWorker(const TileGrid& grid, const TilePass& pass, int thread) : grid_(grid), pass_(pass), thread_(thread) {}
+
+  void enter(std::int64_t column, std::span<Scalar> totals) {
+    column_ = column;
+    totals_ = totals;
+    tile_ = grid_.tile(column, 0);
+    active_.clear();
+    for (const ReadyPart& part : pass_.parts) {
+      Box box = part.cells;
+      for (int axis = 0; part.rows.empty() && axis < box.rank(); ++axis) {
+        if (axis != grid_.march_axis()) clip(box, part, axis);
+      }
+      if (!box.empty()) active_.push_back({&part, box});
+    }
+  }
+
+  void run(std::int64_t position) {
+    tile_ = grid_.tile(column_, position);
+    for (auto& [part, box] : active_) {
+      if (!part->rows.empty()) {
+        const auto rows =
+            std::ranges::equal_range(part->rows, column_ * grid_.length() + position, {}, &ListedRows::tile);
+        for (const ListedRows& some : rows) call(*part, {{some.begin}, {some.end}});
+      } else if (clip(box, *part, grid_.march_axis())) {
+        const Box cells = part_within(part->function->body(), part->cells, box);
+        if (!cells.empty()) call(*part, cells);
+      }
+    }
+  }
+
+ private:
+  struct ActivePart {
+    const ReadyPart* part;
+    Box box;
+  };
+
+  /// Returns whether any cells are left.
+  bool clip(Box& box, const ReadyPart& part, int axis) const {
+    box.lower[axis] = std::max(part.cells.lower[axis], tile_.lower[axis] - part.skew[axis]);
+    box.upper[axis] = std::min(part.cells.upper[axis], tile_.upper[axis] - part.skew[axis]);
+    return box.lower[axis] < box.upper[axis];
+  }
+
+  void call(const ReadyPart& part, const Box& cells) {
+    const FloatModeScope mode(part.function->config().flush_denormals);
+    const std::size_t reductions = part.function->body().reductions.size();
+    const std::span<Scalar> totals =
+        part.first_total < 0 ? std::span<Scalar>() : totals_.subspan(part.first_total, reductions);
+    if (part.scratch.empty()) {
+      part.launch->run_part(cells, part.scalars, totals);
+      return;
+    }
+    fields_ = part.launch->fields();
+    for (const auto& [position, scratch] : part.scratch) fields_[position].origin = scratch->origin(thread_, tile_);
+    part.launch->run_part(cells, part.scalars, totals, fields_);
+  }
+
+  const TileGrid& grid_;
+  const TilePass& pass_;
+  int thread_;
+  std::int64_t column_ = 0;
+  Box tile_;
+  std::span<Scalar> totals_;
+  std::vector<ActivePart> active_;
+  std::vector<FieldWords> fields_;
+};
+
+}  // namespace
+
+TileGrid::TileGrid(const TiledTask& task) : span_(task.span), shape_(task.shape), counts_(task.shape) {
+  for (int axis = 0; axis < span_.rank(); ++axis) {
+    if (task.shape[axis] > 0) march_axis_ = axis;
+    counts_[axis] = std::ssize(edges_.emplace_back(tile_edges(task, axis))) - 1;
+  }
+}
+
+Box TileGrid::usual_share(Box box) const {
+  for (int axis = 0; axis < box.rank(); ++axis) {
+    if (shape_[axis] > 0) box.upper[axis] = std::min(box.upper[axis], box.lower[axis] + shape_[axis]);
+  }
+  return box;
+}
+
+Box TileGrid::tile(std::int64_t column, std::int64_t position) const {
+  Box result = span_;
+  for (int axis = 0; axis < span_.rank(); ++axis) {
+    const std::int64_t at = axis == march_axis_ ? position : column % counts_[axis];
+    result.lower[axis] = edges_[axis][at];
+    result.upper[axis] = edges_[axis][at + 1];
+    if (axis != march_axis_) column /= counts_[axis];
+  }
+  return result;
+}
+
+std::int64_t TileGrid::number_nearest(const Index& skewed_cell) const {
+  const auto position = [&](int axis) {
+    const std::int64_t above = std::ranges::upper_bound(edges_[axis], skewed_cell[axis]) - edges_[axis].begin();
+    return std::clamp<std::int64_t>(above - 1, 0, counts_[axis] - 1);
+  };
+  std::int64_t column = 0;
+  for (int axis = march_axis_; axis-- > 0;) column = column * counts_[axis] + position(axis);
+  return column * length() + position(march_axis_);
+}
+
+Index TileGrid::columns_before(std::int64_t column) const {
+  Index result;
+  std::int64_t stride = 1;
+  for (int axis = 0; axis < march_axis_; stride *= counts_[axis++]) {
+    if (column / stride % counts_[axis] > 0) result.push_back(column - stride);
+  }
+  return result;
+}
+
+void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass& pass) {
+  // Independent columns are cut into pieces. Their number decides the bits of reductions, so it is not the threads'.
+  constexpr std::int64_t independent_pieces = 256;
+  const std::int64_t columns = grid.columns();
+  const std::int64_t cuts = independent ? std::clamp<std::int64_t>(independent_pieces / columns, 1, grid.length()) : 1;
+  const std::int64_t pieces = columns * cuts;
+  const std::size_t totals = pass.totals.size();
+  std::vector<Scalar> shares(pieces * totals);
+  std::vector<ColumnProgress> progress(independent ? 0 : columns);
+  // Independent pieces stay with their threads from pass to pass. Columns that wait for others must start in order.
+  TileQueue queue(pieces, independent ? threads : 1);
+
+#pragma omp parallel num_threads(threads) if (threads > 1 && pieces > 1 && omp_in_parallel() == 0)
+  {
+    TileWorker worker(grid, pass, omp_get_thread_num());
+    std::vector<Scalar> own;
+    queue.drain(omp_get_thread_num(), [&](std::int64_t piece) {
+      const std::int64_t column = piece % columns;
+      const std::int64_t cut = piece / columns;
+      const Index before = independent ? Index{} : grid.columns_before(column);
+      own = pass.totals;
+      worker.enter(column, own);
+      for (std::int64_t at = grid.length() * cut / cuts; at < grid.length() * (cut + 1) / cuts; ++at) {
+        for (const std::int64_t other : before) progress[other].await(at + 1);
+        worker.run(at);
+        if (!independent) progress[column].done.store(at + 1, std::memory_order_release);
+      }
+      std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(piece * totals));
+    });
+  }
+  const FloatModeScope mode(false);
+  for (std::size_t k = 0; k < shares.size(); ++k) {
+    pass.totals[k % totals] = evaluate(pass.joins[k % totals], pass.totals[k % totals], shares[k]);
+  }
+}
+
+}  // namespace weft::detail

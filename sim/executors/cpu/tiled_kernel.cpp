@@ -1,0 +1,96 @@
+#include "weft/sim/executors/cpu/tiled_kernel.hpp"
+
+#include <cstring>
+
+#include "weft/ir/access/boxes.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr std::size_t rotations_kept = 12;
+
+Index lean_of(const TilePart& part) { return moved({part.skew, part.skew}, part.image).lower; }
+
+std::int64_t integer_at(const Buffer& buffer, const Index& element) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, buffer.address(element), size_of(buffer.dtype));
+  return Scalar::from_bits(buffer.dtype, bits).as<std::int64_t>();
+}
+
+}  // namespace
+
+TiledKernel::TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
+                         const std::map<int, TileScratch>& scratch, bool is_cached)
+    : plan_(workspace.plan),
+      arguments_(task, workspace),
+      executable_(workspace.executables.of(task.function)),
+      grid_(grid),
+      is_cached_(is_cached) {
+  for (int position = 0; position < std::ssize(arguments_.fields()); ++position) {
+    const auto found = scratch.find(arguments_.fields()[position]);
+    if (found != scratch.end()) scratch_.emplace_back(position, &found->second);
+  }
+}
+
+std::vector<ListedRows> TiledKernel::rows_by_tile(const Buffer& list, const TilePart& part) const {
+  const bool is_own = plan_.fields[arguments_.fields()[*arguments_.body().index_list]].contents != nullptr;
+  const Box all = list.interior();
+  std::vector<ListedRows> rows;
+  for (std::int64_t row = all.lower[0]; row < all.upper[0]; ++row) {
+    Box cell{part.image, part.image};
+    for (int axis = 0; axis < cell.rank(); ++axis) {
+      cell.lower[axis] += integer_at(list, {row, axis});
+      cell.upper[axis] = cell.lower[axis] + 1;
+    }
+    if (is_own && !part.box.contains(cell)) continue;
+    const std::int64_t tile = grid_.number_nearest(moved(cell, part.skew).lower);
+    if (rows.empty() || rows.back().tile != tile || rows.back().end != row) rows.push_back({tile, row, row});
+    ++rows.back().end;
+  }
+  std::ranges::stable_sort(rows, {}, &ListedRows::tile);
+  return rows;
+}
+
+TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) const {
+  const Body& body = arguments_.body();
+  const Box box = moved(part.box, opposite(part.image));
+  auto picked = arguments_.task().picks_rows ? std::make_unique<PickedRows>(arguments_, box) : nullptr;
+  CheckedCall call = arguments_.check(part, picked.get());
+  if (call.empty) return {};
+  Prepared prepared{.cells = call.invocation.cells, .picked = std::move(picked)};
+  if (body.index_list) {
+    prepared.rows = rows_by_tile(call.invocation.buffers[*body.index_list], part);
+    if (prepared.rows.empty()) return {};
+  } else {
+    call.invocation.cells = grid_.usual_share(prepared.cells);  // which the loops are chosen for
+  }
+  for (const auto& [position, scratch] : scratch_) call.invocation.buffers[position] = scratch->model();
+  prepared.launch = prepare_for_tiles(executable_, call.invocation, use);
+  return prepared;
+}
+
+void TiledKernel::add_to(TilePass& pass, std::span<const TilePart> parts, int first_total) {
+  if (parts.empty()) return;
+  const std::vector<Scalar>& symbols = arguments_.read_symbols();
+  const CallKey& key = arguments_.key();
+  const KernelTask& task = arguments_.task();
+  const bool is_first =
+      task.is_bulk() && std::ranges::find(pass.parts, &task.function, &ReadyPart::function) == pass.parts.end();
+  const CpuUse use = is_first && !is_cached_ ? CpuUse::first_tiles : CpuUse::tiles;
+  for (const TilePart& part : parts) {
+    const Prepared& prepared =
+        prepared_.try_emplace({&part, use}, rotations_kept).first->second.get(key, [&] { return prepare(part, use); });
+    if (!prepared.launch) continue;
+    ReadyPart& ready = pass.parts.emplace_back(ReadyPart{.function = &task.function,
+                                                         .launch = prepared.launch.get(),
+                                                         .cells = prepared.cells,
+                                                         .skew = lean_of(part),
+                                                         .rows = prepared.rows,
+                                                         .scalars = prepared.launch->scalars(),
+                                                         .scratch = scratch_,
+                                                         .first_total = is_zero(part.image) ? first_total : -1});
+    std::ranges::transform(symbols, ready.scalars.begin(), &Scalar::bits);
+  }
+}
+
+}  // namespace weft::detail

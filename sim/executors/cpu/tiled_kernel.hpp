@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "weft/sim/executors/cpu/run_tiles.hpp"
+#include "weft/sim/executors/ranks/picked_rows.hpp"
+#include "weft/sim/executors/recent.hpp"
+#include "weft/sim/executors/task_arguments.hpp"
+
+namespace weft::detail {
+
+/// A kernel task within a TiledTask. It checks and prepares its parts, and keeps them for later passes.
+class TiledKernel {
+ public:
+  TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
+              const std::map<int, TileScratch>& scratch, bool is_cached);
+
+  [[nodiscard]] const TaskArguments& arguments() const { return arguments_; }
+
+  /// Adds the parts to the pass, with the current arrays and symbols. Those that are not images join their reductions
+  /// to the totals from `first_total` on.
+  void add_to(TilePass& pass, std::span<const TilePart> parts, int first_total);
+
+ private:
+  struct Prepared {
+    std::unique_ptr<CpuLaunch> launch{};  ///< null if there are no cells
+    Box cells{};
+    std::vector<ListedRows> rows{};
+    std::unique_ptr<PickedRows> picked{};
+  };
+
+  [[nodiscard]] Prepared prepare(const TilePart& part, CpuUse use) const;
+  [[nodiscard]] std::vector<ListedRows> rows_by_tile(const Buffer& list, const TilePart& part) const;
+
+  const Plan& plan_;
+  TaskArguments arguments_;
+  const Executable& executable_;
+  const TileGrid& grid_;
+  bool is_cached_;
+  std::vector<std::pair<int, const TileScratch*>> scratch_;
+  std::map<std::pair<const TilePart*, CpuUse>, Recent<CallKey, Prepared>> prepared_;
+};
+
+}  // namespace weft::detail

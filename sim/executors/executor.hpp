@@ -1,0 +1,61 @@
+// The executor. Each task of a plan becomes an Executor, which holds its compiled and prepared kernels.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "weft/plan/plan_cost.hpp"
+#include "weft/runtime/report_log.hpp"
+#include "weft/sim/executors/executables.hpp"
+#include "weft/sim/executors/field_arrays.hpp"
+#include "weft/sim/executors/symbol_values.hpp"
+
+namespace weft::detail {
+
+class MessageBuffers;
+
+/// What the executors of one plan work on. It outlives them.
+struct Workspace {
+  const Plan& plan;
+  FieldArrays arrays;
+  SymbolValues& symbols;
+  std::function<void(const CallTask&)> call{};  ///< calls the user's function, with the arrays released
+  Executables executables{};
+  std::unordered_map<const Exchange*, std::shared_ptr<MessageBuffers>> message_buffers{};
+  ReportLog reports{};
+  TaskTimes* times = nullptr;  ///< if there are any, the executors that are made add to them
+
+  /// Throws if a kernel has used an index that is out of range. It waits for a GPU only if one has checks.
+  void wait_for_checks() { reports.wait_and_throw(arrays.placement().stream); }
+};
+
+enum class Clock : std::uint8_t {
+  stands,
+  advances,  ///< each repetition is a time step
+};
+
+class Executor {
+ public:
+  explicit Executor(Workspace& workspace) : workspace_(workspace) {}
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  /// The arrays have been acquired.
+  virtual void run() = 0;
+
+  /// Runs that many times in a row, which some executors do faster than one by one.
+  virtual void repeat(std::int64_t count, Clock clock);
+
+ protected:
+  [[nodiscard]] Workspace& workspace() const { return workspace_; }
+
+ private:
+  Workspace& workspace_;
+};
+
+/// Compiles all that the block needs.
+std::unique_ptr<Executor> make_executor(const Block& block, Workspace& workspace);
+
+}  // namespace weft::detail

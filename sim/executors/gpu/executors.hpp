@@ -1,0 +1,15 @@
+// The executors of the tasks that only plans for a GPU have.
+#pragma once
+
+#include "weft/sim/executors/executor.hpp"
+
+namespace weft::detail {
+
+std::unique_ptr<Executor> make_graph_executor(const QueuedTask& task, Workspace& workspace);
+
+/// For a TiledTask with FusedSteps, JoinedColumns and StreamedBlocks.
+std::unique_ptr<Executor> make_fused_executor(const TiledTask& task, Workspace& workspace);
+std::unique_ptr<Executor> make_column_executor(const TiledTask& task, Workspace& workspace);
+std::unique_ptr<Executor> make_stream_executor(const TiledTask& task, Workspace& workspace);
+
+}  // namespace weft::detail

@@ -1,0 +1,54 @@
+#include "weft/sim/executors/kernel_executor.hpp"
+
+#include "weft/ir/kernel/arithmetic.hpp"
+#include "weft/jit/cpu/cpu_launch.hpp"
+#include "weft/sim/executors/ranks/joined_reduction.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// A rank sweeps its cells in a few pieces, with calls to MPI in between. Rims and faces are too thin to matter.
+double share_of_sweep(const Plan& plan, const KernelTask& task) {
+  if (plan.grid.sharing() == nullptr || task.function.body().index_list) return 1;
+  const double share = static_cast<double>(task.box.cells()) / static_cast<double>(plan.grid.part().cells());
+  return share > 0.125 && share < 1 ? share : 1;
+}
+
+}  // namespace
+
+KernelExecutor::KernelExecutor(const KernelTask& task, Workspace& workspace)
+    : Executor(workspace),
+      arguments_(task, workspace),
+      joined_(task.sharers.empty() || task.box.empty() ? nullptr : joined_reduction(task, workspace)),
+      executable_(joined_ ? *joined_ : workspace.executables.of(task.function)),
+      results_(task.function.body().reductions.size()) {}
+
+KernelExecutor::Prepared& KernelExecutor::prepare() {
+  const std::vector<Scalar>& symbols = arguments_.read_symbols();
+  Prepared& prepared = prepared_.get(arguments_.key(), [&] {
+    const KernelTask& task = arguments_.task();
+    // Other processes have all the cells of this reduction, and deliver its results.
+    if (!task.sharers.empty() && task.box.empty()) return Prepared{};
+    auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
+    CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
+    const SweepContext context{share_of_sweep(workspace().plan, task), workspace().plan.usual_cell_work};
+    std::unique_ptr<Launch> launch = call.empty ? nullptr : prepare_sweep(executable_, call.invocation, context);
+    return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};
+  });
+  for (int i = 0; prepared.launch && i < std::ssize(symbols); ++i) {
+    if (std::exchange(prepared.invocation.scalars[i], symbols[i]) != symbols[i])
+      prepared.launch->set_scalar(i, symbols[i]);
+  }
+  return prepared;
+}
+
+void KernelExecutor::run() {
+  const auto& [invocation, launch, picked] = prepare();
+  workspace().arrays.claim(arguments_.task());
+  if (picked) picked->refresh();
+  launch ? launch->run(results_, workspace().arrays.placement().stream) : set_identities(arguments_.body(), results_);
+  if (picked) picked->put_back();
+  if (!results_.empty() || arguments_.report_address() != nullptr) arguments_.store_results(results_);
+}
+
+}  // namespace weft::detail

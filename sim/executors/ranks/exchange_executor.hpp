@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "weft/sim/executors/executor.hpp"
+
+namespace weft::detail {
+
+std::unique_ptr<Executor> make_exchange_executor(const RankTask& task, Workspace& workspace);
+
+/// Joins a kernel's raw results with those of its partners, in their order, so that all get the same bits.
+std::vector<Scalar> joined_results(const Plan& plan, const KernelTask& task, std::span<const Scalar> results);
+
+}  // namespace weft::detail
