@@ -182,8 +182,10 @@ struct Body {
   std::vector<Place> places{};
   std::vector<Store> stores{};
   std::vector<Reduction> reductions{};
-  std::vector<Check> checks{};      ///< one at most for each cell
-  std::vector<Check> row_checks{};  ///< made before all else; a row that strays is skipped. See `with_row_checks`
+  std::vector<Check> checks{};  ///< one at most for each cell
+  /// Made before all else, and a row that strays is skipped: see `with_row_checks`. Here `possible` varies with the
+  /// row. Neighbours may share it, and a back end may ignore it.
+  std::vector<Check> row_checks{};
   std::map<NodeId, TagSet> tags{};
 
   // What remains is for checking calls, and of no concern to back ends.

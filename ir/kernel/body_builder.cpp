@@ -60,6 +60,12 @@ NodeId BodyBuilder::bound(Input::Kind kind, int axis, int field) {
   return input(position);
 }
 
+std::array<NodeId, 2> BodyBuilder::array_bounds(int field, int dimension) {
+  const Field& handle = body_.fields[field].field;
+  if (dimension >= handle.rank()) return {integer(0), integer(handle.options().components[dimension - handle.rank()])};
+  return {bound(Input::Kind::array_lower, dimension, field), bound(Input::Kind::array_upper, dimension, field)};
+}
+
 NodeId BodyBuilder::coord(int axis) {
   return intern({.op = Op::coord, .varies = with_axis(axis), .payload = static_cast<unsigned>(axis)});
 }

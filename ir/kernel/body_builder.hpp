@@ -21,6 +21,8 @@ class BodyBuilder {
   NodeId integer(std::int64_t value) { return constant(value); }
   NodeId input(int position);
   NodeId bound(Input::Kind kind, int axis, int field = 0);
+  /// The lower and upper bound of a field along one of its axes or component axes, ghosts included.
+  std::array<NodeId, 2> array_bounds(int field, int dimension);
   NodeId coord(int axis);
   NodeId bound_index(int level, NodeId begin, NodeId end);
   NodeId load(int place);

@@ -41,10 +41,7 @@ MemoryModel::MemoryModel(BodyBuilder& builder, bool checked)
 
 NodeId MemoryModel::clamp_to_array(int field, int dimension, NodeId index) {
   const Field handle = builder_.body().fields[field].field;
-  const bool is_axis = dimension < handle.rank();
-  const NodeId lower = is_axis ? builder_.bound(Input::Kind::array_lower, dimension, field) : builder_.integer(0);
-  const NodeId upper = is_axis ? builder_.bound(Input::Kind::array_upper, dimension, field)
-                               : builder_.integer(handle.options().components[dimension - handle.rank()]);
+  const auto [lower, upper] = builder_.array_bounds(field, dimension);
   return guards_.clamped(index, {lower,
                                  upper,
                                  {handle.name()},

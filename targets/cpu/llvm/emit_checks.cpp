@@ -24,19 +24,25 @@ struct CheckEmitter {
     return emission.values[root];
   }
 
-  /// Returns the lanes that stray. If there are any, it reports them and goes on at `after_report`, if that is given.
-  llvm::Value* emit(const Check& check, llvm::BasicBlock* after_report = nullptr) {
+  /// Runs `emit` off the path of sound cells, with an emitter of its own. It goes on at `then`, or else rejoins them.
+  template <class Emit>
+  void rarely(llvm::Value* condition, llvm::BasicBlock* then, const Emit& emit) {
     constexpr unsigned odds = 1U << 20;
-    llvm::Value* strays = emission.splat(evaluate(check.strays));
-    if (emission.mask != nullptr) strays = builder.CreateLogicalAnd(emission.mask, strays);
     llvm::BasicBlock* rare = new_block(builder, "stray");
     llvm::BasicBlock* sound = new_block(builder, "sound");
-    builder.CreateCondBr(is_vector ? builder.CreateOrReduce(strays) : strays, rare, sound,
-                         llvm::MDBuilder(builder.getContext()).createBranchWeights(1, odds));
+    builder.CreateCondBr(condition, rare, sound, llvm::MDBuilder(builder.getContext()).createBranchWeights(1, odds));
     builder.SetInsertPoint(rare);
-    CheckEmitter{emission, nodes, known}.report(check, strays);
-    builder.CreateBr(after_report != nullptr ? after_report : sound);
+    emit(CheckEmitter{emission, nodes, known});
+    builder.CreateBr(then != nullptr ? then : sound);
     builder.SetInsertPoint(sound);
+  }
+
+  /// Reports the lanes that stray, and returns them.
+  llvm::Value* emit(const Check& check, llvm::BasicBlock* after_report = nullptr) {
+    llvm::Value* strays = emission.splat(evaluate(check.strays));
+    if (emission.mask != nullptr) strays = builder.CreateLogicalAnd(emission.mask, strays);
+    rarely(is_vector ? builder.CreateOrReduce(strays) : strays, after_report,
+           [&](CheckEmitter inner) { inner.report(check, strays); });
     return strays;
   }
 
@@ -63,21 +69,29 @@ void emit_checks(Emission& emission, NodeEmitter& nodes) {
   }
 }
 
-void emit_row_checks(Emission& emission, NodeEmitter& nodes, const std::function<void()>& emit_rest) {
-  if (emission.body.row_checks.empty()) {
-    emit_rest();
+void emit_row_checks(Emission& emission, NodeEmitter& nodes,
+                     const std::function<void(const std::set<NodeId>&)>& emit_rest) {
+  const std::vector<Check>& all = emission.body.row_checks;
+  if (all.empty()) {
+    emit_rest({});
     return;
   }
   IrBuilder& builder = emission.builder;
   CheckEmitter checks{emission, nodes, {}};
   llvm::Value* const cells = emission.mask;
   llvm::BasicBlock* next = new_block(builder, "next_row");
-  for (const Check& check : emission.body.row_checks) {
-    llvm::Value* strays = checks.emit(check, checks.is_vector ? nullptr : next);
-    if (!checks.is_vector) continue;
-    emission.mask = emission.mask != nullptr ? builder.CreateXor(emission.mask, strays) : builder.CreateNot(strays);
+  for (auto check = all.begin(); check != all.end();) {
+    if (checks.is_vector) {
+      llvm::Value* strays = checks.emit(*check++);
+      emission.mask = emission.mask != nullptr ? builder.CreateXor(emission.mask, strays) : builder.CreateNot(strays);
+      continue;
+    }
+    const NodeId possible = check->possible;
+    checks.rarely(checks.evaluate(possible), nullptr, [&](CheckEmitter inner) {
+      for (; check != all.end() && check->possible == possible; ++check) inner.emit(*check, next);
+    });
   }
-  emit_rest();
+  emit_rest(checks.known);
   emission.mask = cells;
   builder.CreateBr(next);
   builder.SetInsertPoint(next);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "weft/targets/cpu/llvm/node_emitter.hpp"
 
@@ -10,7 +11,9 @@ namespace weft::detail {
 /// lanes and a branch: the report is worked out off their path.
 void emit_checks(Emission& emission, NodeEmitter& nodes);
 
-/// Emits the row checks, and then `emit_rest` for the rows that pass: past a branch, or under a narrower mask.
-void emit_row_checks(Emission& emission, NodeEmitter& nodes, const std::function<void()>& emit_rest);
+/// Emits the row checks, and then `emit_rest` for the rows that pass: past a branch, or under a narrower mask. It is
+/// told which nodes have been emitted.
+void emit_row_checks(Emission& emission, NodeEmitter& nodes,
+                     const std::function<void(const std::set<NodeId>&)>& emit_rest);
 
 }  // namespace weft::detail

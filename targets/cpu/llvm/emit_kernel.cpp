@@ -46,11 +46,6 @@ class KernelEmitter {
     // The checks emit the cell's nodes that they alone need.
     const std::vector<NodeId> effects = evaluation_order(body_, effect_roots(body_));
     std::erase_if(order_at(Level::cell), [&](NodeId id) { return !std::ranges::binary_search(effects, id); });
-    // The row checks come first, and emit all that they need.
-    for (const Check& check : body_.row_checks) {
-      const std::vector<NodeId> tested = evaluation_order(body_, std::array{check.strays});
-      std::erase_if(order_at(Level::cell), [&](NodeId id) { return std::ranges::binary_search(tested, id); });
-    }
     place_stores();
   }
 
@@ -276,7 +271,7 @@ class KernelEmitter {
     const int axis = variant_.march_axis;
     if (axis == no_axis) {
       prefetcher_.emit(row_.end);
-      emit_row_checks(emission_, nodes_, [&] { emit_cell({}); });
+      emit_row_checks(emission_, nodes_, [&](const std::set<NodeId>& known) { emit_cell({}, known); });
       return;
     }
     std::vector<CarriedLoad> carried = carried_loads(body_, axis);
@@ -294,12 +289,12 @@ class KernelEmitter {
     emit_loop(builder_, march_.begin, march_.end, step, runs_backward(axis), [&](Value* current) {
       emission_.coordinates[axis] = current;
       prefetcher_.emit(row_.end);
-      emit_cell(registers);
+      emit_cell(registers, {});
       for (const CarriedLoad& load : carried) builder_.CreateStore(nodes_.in_lanes(load.source), registers[load.load]);
     });
   }
 
-  void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers) {
+  void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers, const std::set<NodeId>& known) {
     auto next_store = stores_after_.begin();
     const auto emit_stores_below = [&](NodeId bound) {
       for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store)
@@ -309,7 +304,7 @@ class KernelEmitter {
       emit_stores_below(id);
       if (const auto carried = registers.find(id); carried != registers.end()) {
         emission_.values[id] = builder_.CreateLoad(carried->second->getAllocatedType(), carried->second);
-      } else {
+      } else if (!known.contains(id)) {
         nodes_.emit(id);
       }
     }
