@@ -13,15 +13,6 @@
 namespace weft::detail {
 namespace {
 
-bool has_run_time_offsets(const KernelFunction& function, const Field& field) {
-  return std::ranges::any_of(post_order(formulas_of(function.assignments())), [&](const Expr& expr) {
-    const ExprNode& node = expr.node();
-    if (node.op != Op::load || node.as<LoadOf>().absolute || node.as<LoadOf>().field != field) return false;
-    return std::any_of(node.operands.begin(), node.operands.begin() + field.rank(),
-                       [](const Expr& offset) { return offset.node().op != Op::constant; });
-  });
-}
-
 bool has_absolute_indices(const KernelFunction& function, const Field& field) {
   return std::ranges::any_of(post_order(formulas_of(function.assignments())), [&](const Expr& expr) {
     const ExprNode& node = expr.node();
@@ -133,44 +124,11 @@ class LooseAccesses {
   std::vector<int> loads_;
 };
 
-/// Finds the accesses of a kernel's places.
-class AccessFinder {
- public:
-  AccessFinder(const Plan& plan, const KernelTask& task) : plan_(plan), body_(task.function.body()) {
-    for (const FieldAccess& access : task.accesses) {
-      accesses_[{access.field, access.writes(), access.first_component, access.end_component, access.offset}] = &access;
-    }
-  }
-
-  const FieldAccess* operator()(int number, bool writes) const {
-    const auto meant = body_.meant_places.find(number);
-    const Place& place = body_.places[meant != body_.meant_places.end() ? meant->second : number];
-    const int field = plan_.number_of(body_.fields[place.field].field);
-    const FieldPlan& entry = plan_.fields[field];
-    const std::optional<Index> component = fixed_component(body_, place);
-    const int first = component ? component_number(entry.field, *component) : 0;
-    const auto found = accesses_.find({field, writes, first, component ? first + 1 : entry.components(),
-                                       entry.is_list() ? std::nullopt : fixed_offset(body_, place)});
-    return found != accesses_.end() ? found->second : nullptr;
-  }
-
- private:
-  using Key = std::tuple<int, bool, int, int, std::optional<Index>>;
-
-  const Plan& plan_;
-  const Body& body_;
-  std::map<Key, const FieldAccess*> accesses_;
-};
-
 /// Whether planning can evaluate the nodes in any cell.
 bool are_known_ahead(const Body& body, std::span<const NodeId> roots) {
   return std::ranges::none_of(reachable(body, roots), [&](NodeId id) {
     return body[id].op == Op::load || (body[id].op == Op::input && body.inputs[body[id].payload].symbol);
   });
-}
-
-bool shares_any(const std::set<const void*>& a, const std::set<const void*>& b) {
-  return std::ranges::any_of(a, [&](const void* entry) { return b.contains(entry); });
 }
 
 void add_symbols(const KernelFunction& function, Effects& effects) {
@@ -218,23 +176,30 @@ void find_accesses(const Plan& plan, KernelTask& task) {
   }
 }
 
-std::optional<KernelTask> with_assignments(const Plan& plan, const KernelTask& task,
-                                           std::vector<Assignment> assignments) {
-  KernelTask result = task;
-  try {
-    CreateKernelConfig config = task.function.config();
-    if (task.dense) {
-      // The box says it all. Whole slices keep the rank, should the last field that gave it be gone.
-      config.iteration_slice.assign(task.box.rank(), {});
-      result.frame.reset();
-    }
-    result.function = KernelFunction(std::move(assignments), std::move(config));
-    if (std::ssize(result.function.body().cell) != task.box.rank()) return std::nullopt;
-    find_accesses(plan, result);
-  } catch (const Error&) {
-    return std::nullopt;  // such as two fields with one name, which is fine in separate kernels
-  }
-  return result;
+bool has_run_time_offsets(const KernelFunction& function, const Field& field) {
+  return std::ranges::any_of(post_order(formulas_of(function.assignments())), [&](const Expr& expr) {
+    const ExprNode& node = expr.node();
+    if (node.op != Op::load || node.as<LoadOf>().absolute || node.as<LoadOf>().field != field) return false;
+    return std::any_of(node.operands.begin(), node.operands.begin() + field.rank(),
+                       [](const Expr& offset) { return offset.node().op != Op::constant; });
+  });
+}
+
+AccessFinder::AccessFinder(const Plan& plan, const KernelTask& task) : plan_(plan), body_(task.function.body()) {
+  for (const FieldAccess& access : task.accesses)
+    accesses_[{access.field, access.writes(), access.first_component, access.end_component, access.offset}] = &access;
+}
+
+const FieldAccess* AccessFinder::operator()(int place, bool writes) const {
+  const auto meant = body_.meant_places.find(place);
+  const Place& element = body_.places[meant != body_.meant_places.end() ? meant->second : place];
+  const int field = plan_.number_of(body_.fields[element.field].field);
+  const FieldPlan& entry = plan_.fields[field];
+  const std::optional<Index> component = fixed_component(body_, element);
+  const int first = component ? component_number(entry.field, *component) : 0;
+  const auto found = accesses_.find({field, writes, first, component ? first + 1 : entry.components(),
+                                     entry.is_list() ? std::nullopt : fixed_offset(body_, element)});
+  return found != accesses_.end() ? found->second : nullptr;
 }
 
 Box meant_cells(const Plan& plan, const KernelTask& task, const FieldAccess& access) {
@@ -367,12 +332,6 @@ void Effects::add(const Effects& other) {
   reads.insert(other.reads.begin(), other.reads.end());
   writes.insert(other.writes.begin(), other.writes.end());
   opaque = opaque || other.opaque;
-}
-
-bool Effects::feeds(const Effects& other) const { return opaque || shares_any(writes, other.reads); }
-
-bool Effects::commutes_with(const Effects& other) const {
-  return !feeds(other) && !other.feeds(*this) && !shares_any(writes, other.writes);
 }
 
 Effects effects_of(const Plan& plan, const Task& task) {

@@ -12,9 +12,22 @@ namespace weft::detail {
 /// Sets the task's accesses from its function and its box. The plan must know all its fields.
 void find_accesses(const Plan& plan, KernelTask& task);
 
-/// The task with other assignments, or nothing if they do not make a valid kernel.
-std::optional<KernelTask> with_assignments(const Plan& plan, const KernelTask& task,
-                                           std::vector<Assignment> assignments);
+/// Finds the access that each of a kernel's places belongs to.
+class AccessFinder {
+ public:
+  AccessFinder(const Plan& plan, const KernelTask& task);
+
+  /// Null if the task has no such access.
+  const FieldAccess* operator()(int place, bool writes) const;
+
+ private:
+  const Plan& plan_;
+  const Body& body_;
+  std::map<std::tuple<int, bool, int, int, std::optional<Index>>, const FieldAccess*> accesses_;
+};
+
+/// Whether the formulas use the field at an offset that is no plain number.
+bool has_run_time_offsets(const KernelFunction& function, const Field& field);
 
 /// The cells of an access that count as used. A boundary also passes over the ghosts of other faces, whatever they
 /// hold.
@@ -56,9 +69,6 @@ struct Effects {
   bool opaque = false;  ///< a call of the user's, which nothing may pass
 
   void add(const Effects& other);
-  /// Whether these change something that the others read.
-  [[nodiscard]] bool feeds(const Effects& other) const;
-  [[nodiscard]] bool commutes_with(const Effects& other) const;
 };
 
 Effects effects_of(const Plan& plan, const Task& task);

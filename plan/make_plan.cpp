@@ -1,6 +1,7 @@
 #include "weft/plan/make_plan.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/plan/graph/step_graph.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/optimize/passes.hpp"
 #include "weft/plan/ranks/choose_split.hpp"
@@ -49,11 +50,11 @@ Plan make_plan(const PlanRequest& given) {
 
   plan.step = plan.reference;
   if (request.options.optimize) {
+    connect(plan);
     drop_dead_stores(plan);
-    // Readers are fused first, so that a temporary that they share is weighed as computed once.
-    fuse_stages(plan, Fusing::all_but_temporaries);
-    inline_temporaries(plan, request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0);
-    fuse_stages(plan, Fusing::all);
+    verify(plan, "dropping dead stores");
+    fuse_stages(plan, request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0);
+    verify(plan, "fusion");
   }
   // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
   plan.usual_cell_work = mean_cell_work(plan);
@@ -67,6 +68,7 @@ Plan make_plan(const PlanRequest& given) {
   }
   // Up to here, all processes have the one plan of the whole grid.
   if (is_shared) share_plan(plan);
+  connect(plan);
   // Late, because sharing an array would look like a dependence to the other passes.
   place_temporaries(plan, request.options.optimize);
   if (stays_on_gpu) queue_tasks(plan, request);

@@ -9,6 +9,7 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -60,6 +61,7 @@ struct FieldPlan {
   bool written = false;
   bool by_offset = false;  ///< a kernel uses it relative to its cells
   bool rotated = false;
+  bool called = false;            ///< a call of the user's may use it
   bool has_fixed_bounds = false;  ///< a temporary with ghosts of its own, since it is swapped or has boundaries
   std::bitset<limits::axes> copied_around{};  ///< of a temporary: see periodic_temporaries.cpp
   std::optional<Box> declared{};  ///< where its stages run, if that is not the one period that `interior` is
@@ -76,6 +78,8 @@ struct FieldPlan {
   }
   /// Whether it is computed wherever its readers need it, beyond the interior too.
   [[nodiscard]] bool has_inferred_bounds() const { return is_temporary() && !has_fixed_bounds; }
+  /// Whether it needs an array only from its first use in a step to its last.
+  [[nodiscard]] bool is_transient() const { return has_inferred_bounds() || (is_temporary() && !rotated && !called); }
   [[nodiscard]] bool wraps(int axis) const;
 };
 
@@ -128,14 +132,15 @@ struct KernelTask {
   std::optional<Box> frame{};     ///< what its slice counts in, if it has one
   bool dense = true;              ///< it runs in every cell of `box`
   bool has_inferred_box = false;  ///< it writes only temporaries, and runs where their readers need them
-  bool unread = false;            ///< it is elastic, and has no readers
+  bool unread = false;            ///< its box is inferred, and it has no readers
   std::optional<std::int64_t> reach{};
   Role role = Role::stage;
   std::optional<Halo> halo{};
   std::vector<FieldAccess> accesses{};
+  std::set<int> inlined{};  ///< the temporaries that it computes for itself
 
   // Only in the reference.
-  std::vector<FieldAccess> needed_reads{};  ///< if it is elastic: its reads for the cells that its readers use
+  std::vector<FieldAccess> needed_reads{};  ///< if its box is inferred: its reads for the cells that its readers use
   std::vector<IndexWindow> windows{};
   std::shared_ptr<const Program> boundary{};  ///< the `fill_ghosts` that it is a part of
 
@@ -221,9 +226,34 @@ struct QueuedTask {
   std::vector<SymbolPlan> symbols{};  ///< those that it sets, which stay on the device until it ends
 };
 
+/// A component of a field, or a symbol.
+struct Variable {
+  static constexpr int no_field = -1;
+
+  int field = no_field;
+  int component = 0;  ///< or the symbol's number
+
+  /// Stands for all that a call of the user's may do. Every task reads it.
+  static constexpr Variable host() { return {}; }
+  [[nodiscard]] bool is_field() const { return field != no_field; }
+  friend auto operator<=>(const Variable&, const Variable&) = default;
+};
+
+/// An edge of the step graph: a position in `Plan::versions`. See graph/step_graph.hpp.
+using Version = int;
+
+struct VersionPlan {
+  Variable variable;
+  std::vector<Version> sources{};  ///< unless a task computes it, it is one of these
+  bool is_initial = false;         ///< it is there when the step starts
+};
+
+/// A node of the step graph.
 struct Task {
   std::variant<KernelTask, ScalarTask, RotateTask, CallTask, LoopTask, BranchTask, TiledTask, QueuedTask, RankTask>
       action;
+  std::vector<Version> inputs{};
+  std::vector<Version> outputs{};
 
   template <class T>
   [[nodiscard]] const T* as() const {
@@ -242,6 +272,8 @@ struct Plan {
   std::vector<SymbolPlan> symbols{};                     ///< the user's
   Block reference{};                                     ///< one step, statement by statement
   Block step{};                                          ///< the same, as it runs
+  std::vector<VersionPlan> versions{};
+  std::vector<Version> results{};  ///< the versions that outlast the step
   std::vector<std::string> reasons{};
   bool is_applied = false;     ///< it is of statements that run on the arrays of another plan
   bool streams = false;        ///< the arrays stay on the host, where all kernels outside TiledTasks run

@@ -124,6 +124,10 @@ class GhostWalk {
 
  private:
   void follow(const Block& block, Tracked& state) {
+    for (std::size_t field = 0; &block == &plan_.reference && field < state.ghosts.size(); ++field) {
+      if (plan_.fields[field].is_transient() && !state.ghosts[field].empty())
+        state.ghosts[field] = undefined_ghosts(plan_.fields[field]);
+    }
     for (const Task& task : block) std::visit([&](const auto& action) { this->follow(action, state); }, task.action);
   }
 
@@ -220,13 +224,21 @@ class GhostWalk {
     }
   }
 
+  /// A loop is followed once from each state, so nested loops do not multiply their visits.
   void follow(const LoopTask& loop, Tracked& state) {
+    for (const auto& [start, end] : followed_[&loop]) {
+      if (start != state) continue;
+      state = end;
+      return;
+    }
+    const Tracked start = state;
     repeat(loop.body, loop.until ? 1 : loop.count, state);
     for (Tracked before; loop.until && before != state && loop.count > 1;) {
       before = state;
       follow(loop.body, state);
       join_tracked(state, before);
     }
+    followed_[&loop].emplace_back(start, state);
   }
 
   void follow(const BranchTask& branch, Tracked& state) {
@@ -242,6 +254,7 @@ class GhostWalk {
   GhostForecast& forecast_;
   Effects effects_;
   std::set<int> swapped_;
+  std::map<const LoopTask*, std::vector<std::pair<Tracked, Tracked>>> followed_;
 };
 
 }  // namespace

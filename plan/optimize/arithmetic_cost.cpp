@@ -7,13 +7,10 @@
 #include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
-namespace {
 
 double additions_for(const Node& node) {
   return operation_cost(node.op).cpu_time * std::max(size_of(node.type), 4) / 8.0;
 }
-
-}  // namespace
 
 double arithmetic_cost(const KernelTask& task) {
   const Body& body = task.function.body();

@@ -4,6 +4,9 @@
 
 namespace weft::detail {
 
+/// What one cell spends on the node, in additions of f64.
+double additions_for(const Node& node);
+
 /// The loads and the arithmetic of all the task's cells, in additions of f64.
 double arithmetic_cost(const KernelTask& task);
 

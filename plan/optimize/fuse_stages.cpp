@@ -1,142 +1,91 @@
 #include <algorithm>
-#include <cmath>
-#include <set>
 
-#include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/ir/program/formulas.hpp"
 #include "weft/plan/accesses.hpp"
-#include "weft/plan/optimize/can_share_kernel.hpp"
+#include "weft/plan/graph/liveness.hpp"
+#include "weft/plan/optimize/kernel_group.hpp"
 #include "weft/plan/optimize/passes.hpp"
 
 namespace weft::detail {
 namespace {
 
-constexpr std::ptrdiff_t farthest_move = 32;  // how many tasks a stage may pass to reach the one that it joins
-constexpr std::size_t most_streams = 32;      // past this, prefetchers and write buffers lose track
-
-/// Stages that will be one kernel, or any other task by itself.
-struct Bundle {
-  Block members;
-  Effects effects;
-};
-
-bool is_pointwise_after(const KernelTask& earlier, const KernelTask& later) {
-  return std::ranges::all_of(earlier.accesses, [&](const FieldAccess& a) {
-    return std::ranges::all_of(later.accesses, [&](const FieldAccess& b) {
-      const bool depend = a.field == b.field && a.shares_component(b) && (a.writes() || b.writes());
-      return !depend || (a.offset && a.offset == b.offset);
-    });
-  });
+/// The reads that a kernel takes indices from.
+std::vector<const FieldAccess*> reads_of_indices(const Plan& plan, const KernelTask& task) {
+  const Body& body = task.function.body();
+  std::vector<NodeId> indices;
+  for (const Place& place : body.places) for_each_input(place, [&](NodeId id) { indices.push_back(id); });
+  for (const Node& node : body.nodes) {
+    if (node.op == Op::lookup) indices.push_back(node.operands[0]);
+  }
+  std::vector<const FieldAccess*> reads;
+  if (indices.empty()) return reads;
+  const AccessFinder access_of(plan, task);
+  for (const NodeId id : reachable(body, indices)) {
+    if (body[id].op == Op::load) reads.push_back(access_of(body[id].index(), false));
+  }
+  std::erase(reads, nullptr);
+  return reads;
 }
 
-auto sweep_of(const KernelTask& task) {
-  return std::pair(task.function.body().ordered_axes, task.function.body().backward);
+/// An index from a field is clamped and reported, and one from numbers and coordinates is refused ahead. So a stage
+/// that stores one of the second kind must not hand it on in a register.
+void keep_stored_indices(const Plan& plan, std::vector<KernelGroup>& groups) {
+  std::map<Version, KernelGroup*> without_data;
+  for (KernelGroup& group : groups) {
+    if (group.kernel() == nullptr) continue;
+    const auto writers_without_data = [&](const FieldAccess* read) {
+      std::vector<KernelGroup*> writers;
+      for (int component = read->first_component; component < read->end_component; ++component) {
+        const auto found = without_data.find(group.uses.at({read->field, component}).input.value_or(-1));
+        if (found != without_data.end()) writers.push_back(found->second);
+      }
+      return writers;
+    };
+    for (const FieldAccess* read : reads_of_indices(plan, *group.kernel())) {
+      for (KernelGroup* writer : writers_without_data(read))
+        writer->stays_alone = {"it stores an index that no data goes into", "write that index where it is used"};
+    }
+    for (const auto& [store, reads] : reads_by_store(plan, *group.kernel())) {
+      const auto has_data = [&](const FieldAccess* read) { return writers_without_data(read).empty(); };
+      if (std::ranges::none_of(reads, has_data))
+        without_data[*group.uses.at({store->field, store->first_component}).output] = &group;
+    }
+  }
 }
 
-void add_streams(const KernelTask& task, std::set<std::pair<int, int>>& streams) {
-  for (const FieldAccess& access : task.accesses) streams.emplace(access.field, access.first_component);
+std::set<Version> escaping_versions(const Liveness& liveness, const Block& block) {
+  std::map<Version, int> readers;
+  std::set<Version> escaping;
+  for (const Task& task : block) {
+    for (const Version version : task.inputs) readers[version] += task.as<KernelTask>() != nullptr ? 1 : 0;
+  }
+  for (const Task& task : block) {
+    for (const Version version : task.outputs) {
+      if (readers[version] < liveness.readers(version)) escaping.insert(version);
+    }
+  }
+  return escaping;
 }
 
-class StageFusion {
- public:
-  StageFusion(Plan& plan, Fusing fusing) : plan_(plan), fusing_(fusing) {}
-
-  void fuse(Block& block) {
-    std::vector<Bundle> bundles;
-    for (Task& task : block) {
-      for_each_block(task, [&](Block& inner) { fuse(inner); });
-      const Effects effects = effects_of(plan_, task);
-      Bundle* bundle = bundle_for(task, effects, bundles);
-      if (bundle == nullptr) bundle = &bundles.emplace_back();
-      bundle->members.push_back(std::move(task));
-      bundle->effects.add(effects);
-    }
-    block.clear();
-    for (Bundle& bundle : bundles) {
-      if (bundle.members.size() > 1) join(bundle.members);
-      std::ranges::move(bundle.members, std::back_inserter(block));
-    }
-  }
-
- private:
-  [[nodiscard]] bool is_candidate(const Task& task) const {
-    const auto* kernel = task.as<KernelTask>();
-    return kernel != nullptr && kernel->role == Role::stage && kernel->dense &&
-           !kernel->function.body().reduces_into_field && (fusing_ == Fusing::all || !kernel->has_inferred_box);
-  }
-
-  Bundle* bundle_for(const Task& task, const Effects& effects, std::vector<Bundle>& bundles) const {
-    if (!is_candidate(task)) return nullptr;
-    for (auto bundle = bundles.rbegin(); bundle != bundles.rend() && bundle - bundles.rbegin() < farthest_move;
-         ++bundle) {
-      if (is_candidate(bundle->members.front()) && can_join(*bundle, *task.as<KernelTask>(), effects)) return &*bundle;
-      if (!bundle->effects.commutes_with(effects)) break;
-    }
-    return nullptr;
-  }
-
-  [[nodiscard]] static bool can_join(const Bundle& bundle, const KernelTask& task, const Effects& effects) {
-    std::set<std::pair<int, int>> theirs;
-    std::size_t nodes = task.function.body().nodes.size();
-    for (const Task& member : bundle.members) {
-      const KernelTask& earlier = *member.as<KernelTask>();
-      if (earlier.box != task.box || sweep_of(earlier) != sweep_of(task) || !is_pointwise_after(earlier, task))
-        return false;
-      add_streams(earlier, theirs);
-      nodes += earlier.function.body().nodes.size();
-    }
-    // A kernel's symbols are either its parameters or its results.
-    for (const Input& input : task.function.body().inputs) {
-      if (input.symbol && bundle.effects.writes.contains(input.symbol->identity())) return false;
-    }
-    for (const Reduction& reduction : task.function.body().reductions) {
-      const void* symbol = reduction.symbol ? reduction.symbol->identity() : nullptr;
-      if (effects.writes.contains(symbol) &&
-          (bundle.effects.reads.contains(symbol) || bundle.effects.writes.contains(symbol)))
-        return false;
-    }
-    std::set<std::pair<int, int>> own;
-    add_streams(task, own);
-    std::set all = theirs;
-    all.insert(own.begin(), own.end());
-    const bool shares_data = all.size() < own.size() + theirs.size();
-    const bool stays_narrow =
-        all.size() <= std::max(most_streams, std::max(own.size(), theirs.size()) + most_streams / 4);
-    return shares_data && stays_narrow && nodes <= most_planned_nodes &&
-           std::ranges::all_of(bundle.members,
-                               [&](const Task& member) { return can_share_kernel(*member.as<KernelTask>(), task); });
-  }
-
-  void join(Block& members) {
-    KernelTask model = *members.front().as<KernelTask>();
-    model.label.clear();
-    std::vector<Assignment> parts;
-    std::set<std::string> labels;
-    double bytes_apart = 0;
-    for (const Task& member : members) {
-      const KernelTask& stage = *member.as<KernelTask>();
-      parts.push_back(group_of(Ordering::inherited, stage.function.assignments()));
-      if (labels.insert(stage.label).second) model.label += (model.label.empty() ? "" : " with ") + stage.label;
-      model.has_inferred_box = model.has_inferred_box && stage.has_inferred_box;
-      if (stage.reach) model.reach = std::max(model.reach.value_or(0), *stage.reach);
-      bytes_apart += bytes_moved(plan_, stage);
-    }
-    std::optional<KernelTask> fused = with_assignments(plan_, model, {group_of(Ordering::in_order, std::move(parts))});
-    if (!fused) return;
-    const double cells = std::max(1.0, static_cast<double>(model.box.cells()));
-    plan_.reasons.push_back(concat(model.label, " is fused: it moves ",
-                                   std::llround(bytes_moved(plan_, *fused) / cells), " bytes per cell in place of ",
-                                   std::llround(bytes_apart / cells)));
-    members = {Task{std::move(*fused)}};
-  }
-
-  Plan& plan_;
-  Fusing fusing_;
-};
+void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, Block& block) {
+  for (Task& task : block) for_each_block(task, [&](Block& inner) { fuse_block(plan, liveness, cached_bytes, inner); });
+  const auto is_stage = [](const Task& task) {
+    return task.as<KernelTask>() != nullptr && !task.as<KernelTask>()->halo;
+  };
+  if (std::ranges::count_if(block, is_stage) < 2) return;
+  std::vector<KernelGroup> groups;
+  groups.reserve(block.size());
+  for (Task& task : block) groups.emplace_back(plan, task);
+  keep_stored_indices(plan, groups);
+  // Readers are joined first, so that a temporary that they share is weighed as computed once.
+  join_groups(plan, Joining::all_but_temporaries, groups);
+  const std::vector inlined = inline_temporaries(plan, escaping_versions(liveness, block), cached_bytes, groups);
+  join_groups(plan, Joining::all, groups);
+  block = build_kernels(plan, inlined, groups);
+}
 
 }  // namespace
 
-void fuse_stages(Plan& plan, Fusing fusing) { StageFusion(plan, fusing).fuse(plan.step); }
+void fuse_stages(Plan& plan, double cached_bytes) { fuse_block(plan, Liveness(plan), cached_bytes, plan.step); }
 
 }  // namespace weft::detail

@@ -1,252 +1,307 @@
-// A read becomes the temporary's formula, shifted to the cell that is read and cast to the temporary's type. The cast
-// rounds as the store did, and no fma is formed across it, so every bit stays.
+// Weighs each temporary: its readers compute it for themselves if the arithmetic that this adds costs less than the
+// bytes that it saves. It goes from the last to the first, so that each is weighed at all the offsets at which it ends
+// up being read.
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/kernel/body.hpp"
-#include "weft/ir/program/formulas.hpp"
-#include "weft/plan/accesses.hpp"
+#include "weft/plan/graph/step_graph.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
-#include "weft/plan/optimize/can_share_kernel.hpp"
-#include "weft/plan/optimize/liveness.hpp"
-#include "weft/plan/optimize/passes.hpp"
+#include "weft/plan/optimize/value_numbers.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// A field and one of its components.
-using FieldComponent = std::pair<int, int>;
-using Definitions = std::map<FieldComponent, Expr>;
-
 /// In additions of f64.
-struct KernelTime {
+struct KernelTimes {
   double byte_time = 0;
   double operations = 0;
   double bytes = 0;
   double time = 0;
 
-  void add(const Plan& plan, const KernelTask& task) {
+  void add(const KernelGroup& group, double operations_per_cell, double moving) {
     constexpr double launch_time = 20'000;
-    const double computing = arithmetic_cost(task);
-    const double moving = bytes_moved(plan, task);
+    const double computing = operations_per_cell * static_cast<double>(group.kernel()->box.cells());
     operations += computing;
     bytes += moving;
     time += launch_time + overlapped(computing, byte_time * moving);
   }
 };
 
-bool has_in_order_group(const KernelFunction& function) {
-  bool found = false;
-  for_each_assignment(function.assignments(), [&](const AssignmentNode& node) {
-    const auto* group = std::get_if<Group>(&node.action);
-    found = found || (group != nullptr && group->ordering == Ordering::in_order);
-  });
-  return found;
-}
+/// What a group computes in each cell.
+struct CellWork {
+  std::set<ValueAt> values{};
+  double operations = 0;
+};
+
+/// What inlining would do to one reader.
+struct ReaderChange {
+  int position = 0;
+  CellWork added{};  ///< its operations are less the loads that go
+  std::map<Variable, VariableUse> uses{};
+  double bytes = 0;  ///< of the whole group, afterwards
+};
 
 class Inliner {
  public:
-  Inliner(Plan& plan, Block& block, const Live& live_at_end, std::size_t position, double cached_bytes)
-      : plan_(plan),
-        cached_bytes_(cached_bytes),
-        block_(block),
-        live_at_end_(live_at_end),
-        position_(position),
-        writer_(*block[position].as<KernelTask>()) {}
+  Inliner(Plan& plan, const std::set<Version>& escaping, double cached_bytes, std::vector<KernelGroup>& groups)
+      : plan_(plan), escaping_(escaping), cached_bytes_(cached_bytes), groups_(groups), numbers_(plan) {
+    for (int position = 0; position < std::ssize(groups); ++position) {
+      for (const auto& [variable, use] : groups[position].uses) {
+        if (use.output) writers_[variable].insert(position);
+        if (use.input && groups[position].kernel() != nullptr) readers_[*use.input].insert(position);
+      }
+    }
+  }
 
   /// Returns whether the writer is no longer needed.
-  bool run() {
-    std::string obstacle = find_definitions();
-    if (obstacle.empty()) obstacle = find_readers();
-    if (obstacle.empty()) obstacle = rewrite_readers();
-    if (!obstacle.empty()) {
-      plan_.reasons.push_back(concat(names(), " is stored: ", obstacle));
-      return false;
+  bool try_inlining(int position) {
+    const KernelGroup& writer = groups_[position];
+    std::vector<ReaderChange> changes;
+    std::optional<Refusal> refusal = refusal_by_writer(writer);
+    for (const int reader : readers_of(writer)) {
+      if (!refusal) refusal = refusal_by_reader(position, reader);
+      if (!refusal) refusal = find_change(writer, changes.emplace_back(reader));
     }
-    // From memory, about what CPUs and GPUs alike compute in the time of a byte.
-    const double byte_time = 2 * bytes_moved(plan_, writer_) <= cached_bytes_ ? 1.2 : 3;
-    KernelTime stored{byte_time};
-    KernelTime inlined{byte_time};
-    stored.add(plan_, writer_);
-    for (const auto& [position, reader] : readers_) {
-      stored.add(plan_, *block_[position].as<KernelTask>());
-      inlined.add(plan_, reader);
+    if (refusal) plan_.reasons.push_back(concat(names_of(writer), " is stored: ", refusal->text()));
+    if (refusal || !pays(position, changes)) return false;
+    for (const auto& [variable, use] : writer.uses) {
+      if (use.output) writers_[variable].erase(position);
+      if (use.input) readers_[*use.input].erase(position);
     }
-    const bool pays = inlined.time <= stored.time;
-    const double cells = std::max(1.0, static_cast<double>(writer_.box.cells()));
-    const std::int64_t operations = std::llround(inlined.operations / cells);
-    plan_.reasons.push_back(concat(
-        names(), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ", operations,
-        operations == 1 ? " operation and " : " operations and ", std::llround(inlined.bytes / cells),
-        " bytes in place of ", std::llround(stored.operations / cells), " and ", std::llround(stored.bytes / cells)));
-    if (!pays) return false;
-    for (auto& [position, reader] : readers_) block_[position].action = std::move(reader);
+    for (ReaderChange& change : changes) apply(writer, std::move(change));
+    work_.erase(position);
     return true;
   }
 
  private:
-  [[nodiscard]] std::string names() const {
+  [[nodiscard]] std::string name_of(Variable variable) const {
+    return variable.is_field() ? quote(plan_.fields[variable.field].field.name()) : "a symbol";
+  }
+
+  static std::string names_of(const KernelGroup& writer) {
     std::string result;
-    for (const FieldUse& use : writer_.function.body().fields) {
+    for (const FieldUse& use : writer.kernel()->function.body().fields) {
       if (use.written) result += (result.empty() ? "" : " with ") + quote(use.field.name());
     }
     return result;
   }
 
-  [[nodiscard]] std::optional<FieldComponent> component_at(const ExprNode& load, const Index& subscripts) const {
-    const Field& field = load.as<LoadOf>().field;
-    if (load.as<LoadOf>().absolute || !field.options().axes.empty() || field.rank() != writer_.box.rank())
-      return std::nullopt;
-    return FieldComponent{plan_.number_of(field), component_number(field, std::span(subscripts).subspan(field.rank()))};
-  }
-
-  [[nodiscard]] bool is_temporary_here(const Field& field) const {
-    const auto first = definitions_.lower_bound({plan_.number_of(field), 0});
-    return first != definitions_.end() && first->first.first == plan_.number_of(field);
-  }
-
-  std::string find_definitions() {
-    bool is_plain = !has_in_order_group(writer_.function);
-    for_each_assignment(writer_.function.assignments(), [&](const AssignmentNode& node) {
-      const auto* group = std::get_if<Group>(&node.action);
-      if (group != nullptr && !group->condition) return;
-      const auto* assign = std::get_if<Assign>(&node.action);
-      const std::optional<Index> subscripts =
-          assign != nullptr ? constant_subscripts(assign->target.node()) : std::nullopt;
-      const std::optional<FieldComponent> component =
-          subscripts ? component_at(assign->target.node(), *subscripts) : std::nullopt;
-      is_plain = is_plain && component;
-      if (!component) return;
-      const DType type = plan_.fields[component->first].dtype;
-      Expr value = cast_to(loaded_type(type), cast_to(type, assign->value));
-      for (const Tag& tag : node.tags) value = value.tagged(tag);
-      definitions_.emplace(*component, value);
-    });
-    if (writer_.reach) return "it reads at offsets that are known only at run time";
-    return is_plain ? "" : "its stage is more than plain formulas for all axes";
-  }
-
-  [[nodiscard]] static bool is_among(const std::set<FieldComponent>& components, const FieldAccess& access) {
-    const auto first = components.lower_bound({access.field, access.first_component});
-    return first != components.end() && *first < FieldComponent{access.field, access.end_component};
-  }
-
-  std::string find_readers() {
-    std::set<FieldComponent> pending;
-    Effects temporaries;
-    for (const auto& [component, value] : definitions_) {
-      pending.insert(component);
-      temporaries.reads.insert(plan_.fields[component.first].field.identity());
+  std::set<int> readers_of(const KernelGroup& writer) {
+    std::set<int> readers;
+    for (const auto& [variable, use] : writer.uses) {
+      if (use.output) readers.insert(readers_[*use.output].begin(), readers_[*use.output].end());
     }
-    const Effects inputs = effects_of(plan_, block_[position_]);
-    bool inputs_changed = false;
-    for (std::size_t position = position_ + 1; position < block_.size() && !pending.empty(); ++position) {
-      const Effects effects = effects_of(plan_, block_[position]);
-      const auto* task = block_[position].as<KernelTask>();
-      const bool changes_it = Effects{.writes = effects.writes}.feeds(temporaries);
-      if (task == nullptr) {
-        if (changes_it || Effects{.writes = effects.reads}.feeds(temporaries))
-          return "a loop, a branch or a call uses it";
-      } else if (std::ranges::any_of(task->accesses, [&](const FieldAccess& read) {
-                   return !read.writes() && is_among(pending, read);
-                 })) {
-        if (inputs_changed) return "what it is computed from changes before " + task->label + " reads it";
-        if ((changes_it || effects.feeds(inputs)) && has_in_order_group(task->function))
-          return task->label + " changes what it is computed from";
-        if (task->halo || !can_share_kernel(writer_, *task)) return task->label + " cannot take its formula";
-        readers_.emplace(position, *task);
-        visible_.emplace(position, pending);
-      }
-      for (const FieldAccess& access : task != nullptr ? task->accesses : std::vector<FieldAccess>{}) {
-        if (!access.writes() || !is_among(pending, access)) continue;
-        if (!overwrites(plan_, *task, access)) return task->label + " changes a part of it";
-        pending.erase({access.field, access.first_component});
-      }
-      inputs_changed = inputs_changed || effects.feeds(inputs);
-    }
-    const auto is_live = [&](const FieldComponent& component) {
-      return live_at_end_[component.first][component.second];
-    };
-    return std::ranges::any_of(pending, is_live) ? "it is read after the end of its loop or branch" : "";
+    return readers;
   }
 
-  std::string rewrite_readers() {
-    for (auto& [position, reader] : readers_) {
-      const std::set<FieldComponent>& visible = visible_.at(position);
-      const auto reads = std::ranges::count_if(
-          reader.accesses, [&](const FieldAccess& read) { return !read.writes() && is_among(visible, read); });
-      // Neighbouring cells share much, so this bound is far above the size that comes out.
-      const std::size_t at_most = reads * writer_.function.body().nodes.size() / definitions_.size();
-      if (at_most > 8 * most_planned_nodes) return "its formula is too large to repeat";
-
-      bool all_replaced = !targets_read_it(reader);
-      const auto replace = [&](const Expr& expr) {
-        const ExprNode& node = expr.node();
-        if (node.op != Op::load || !is_temporary_here(node.as<LoadOf>().field)) return expr;
-        const std::optional<Index> subscripts = constant_subscripts(node);
-        const std::optional<FieldComponent> component = subscripts ? component_at(node, *subscripts) : std::nullopt;
-        all_replaced = all_replaced && component;
-        if (!component || !visible.contains(*component)) return expr;
-        Index offsets;
-        for (int axis = 0; axis < writer_.box.rank(); ++axis) offsets.push_back((*subscripts)[axis]);
-        return make_expr(Op::shift, {definitions_.at(*component)}, offsets);
-      };
-      std::vector<Assignment> assignments = rewrite_assignments(reader.function.assignments(), replace, false);
-      if (!all_replaced) return reader.label + " reads it at computed or absolute places";
-      std::optional<KernelTask> rewritten = with_assignments(plan_, reader, std::move(assignments));
-      if (!rewritten) return reader.label + " cannot take its formula";
-      if (rewritten->function.body().nodes.size() >
-          std::max(most_planned_nodes, reader.function.body().nodes.size() + writer_.function.body().nodes.size())) {
-        return "its formula is too large to repeat";
-      }
-      reader = std::move(*rewritten);
-    }
-    return "";
+  /// The reader's use of what the writer stores into the variable, if it has one.
+  static const VariableUse* taken(const KernelGroup& reader, Variable variable, const VariableUse& stored) {
+    const auto use = reader.uses.find(variable);
+    return stored.output && use != reader.uses.end() && use->second.input == stored.output ? &use->second : nullptr;
   }
 
-  /// Whether the temporary says where the reader stores.
-  [[nodiscard]] bool targets_read_it(const KernelTask& reader) const {
-    std::vector<Expr> subscripts;
-    for_each_assignment(reader.function.assignments(), [&](const AssignmentNode& node) {
-      std::visit(
-          [&](const auto& action) {
-            if constexpr (requires { action.target; })
-              std::ranges::copy(action.target.node().operands, std::back_inserter(subscripts));
-          },
-          node.action);
-    });
-    return std::ranges::any_of(post_order(subscripts), [&](const Expr& expr) {
-      return expr.node().op == Op::load && is_temporary_here(expr.node().as<LoadOf>().field);
-    });
+  [[nodiscard]] std::optional<Refusal> refusal_by_writer(const KernelGroup& writer) const {
+    if (writer.kernel()->reach || !writer.fields_at_run_time_offsets.empty())
+      return Refusal{"it reads at offsets that are known only at run time", "use 'at' for those"};
+    if (writer.has_order || !has_plain_formulas(*writer.kernel()))
+      return Refusal{"its stage is more than plain formulas for all axes",
+                     "assign it with no 'let', 'when' or '.axes'"};
+    for (const auto& [variable, use] : writer.uses) {
+      if (use.output && escaping_.contains(*use.output))
+        return Refusal{"a call, or a loop or branch that it is not written in, uses it",
+                       "compute it beside its readers"};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Refusal> refusal_by_reader(int from, int to) {
+    const KernelGroup& writer = groups_[from];
+    const KernelGroup& reader = groups_[to];
+    const std::string label = reader.label();
+    for (const auto& [variable, use] : writer.uses) {
+      const auto changer = writers_[variable].upper_bound(from);
+      if (use.input && changer != writers_[variable].end() && *changer < to) {
+        return Refusal{concat(groups_[*changer].label(), " may change ", name_of(variable),
+                              ", which it is computed from, before ", label, " reads it"),
+                       "move that behind the reader"};
+      }
+      const bool is_list = variable.is_field() && plan_.fields[variable.field].is_list();
+      const VariableUse* read = taken(reader, variable, use);
+
+      if ((read != nullptr &&
+           (read->reads.contains(any_offset) || reader.fields_not_plainly_read.contains(variable.field))) ||
+          (is_list && reader.kernel()->function.body().index_list))
+        return Refusal{label + " reads it at computed or absolute places", "read it at fixed offsets"};
+      if (read != nullptr && read->output && !overwritten_by(reader, *use.output))
+        return Refusal{label + " changes a part of it", "use 'where' for that part"};
+    }
+    if (reader.kernel()->box.rank() != writer.kernel()->box.rank() ||
+        reader.loop_depth + writer.loop_depth > limits::bound_indices)
+      return Refusal{label + " has other axes or too many loops to take its formula", "write the formula there"};
+    return reader.clash_with(plan_, writer);
+  }
+
+  /// Whether the first of the group's stages to write the version's variable leaves nothing of it.
+  [[nodiscard]] bool overwritten_by(const KernelGroup& reader, Version version) const {
+    const Variable variable = plan_.versions[version].variable;
+    for (const Task* task : reader.tasks) {
+      const KernelTask& kernel = *task->as<KernelTask>();
+      for (const FieldAccess& store : kernel.accesses) {
+        if (store.writes() && store.field == variable.field && store.first_component <= variable.component &&
+            variable.component < store.end_component)
+          return overwrites(plan_, kernel, store);
+      }
+    }
+    return false;
+  }
+
+  CellWork& work_of(int position) {
+    const auto [entry, is_new] = work_.try_emplace(position);
+    CellWork& work = entry->second;
+    if (!is_new) return work;
+    for (const Task* task : groups_[position].tasks)
+      numbers_.collect(numbers_.of(*task).all, {}, work.values, std::numeric_limits<std::size_t>::max());
+    for (const ValueAt& at : work.values) work.operations += numbers_[at.value].cost;
+    return work;
+  }
+
+  std::optional<Refusal> find_change(const KernelGroup& writer, ReaderChange& change) {
+    const KernelGroup& reader = groups_[change.position];
+    const Task& stage = *writer.tasks.front();
+    const std::size_t most = std::max(most_planned_nodes, reader.nodes + writer.nodes) - reader.nodes;
+    change.bytes = reader.bytes();
+    for (const auto& [variable, use] : writer.uses) {
+      const VariableUse* read = taken(reader, variable, use);
+      if (read == nullptr) continue;
+      for (const Offset& offset : read->reads) {
+        std::vector<ValueAt> roots = numbers_.of(stage).stored.at(variable);
+        for (ValueAt& root : roots) root = numbers_.shifted(root, offset);
+        numbers_.collect(std::move(roots), work_of(change.position).values, change.added.values, most);
+        change.added.operations -= additions_for({.op = Op::load, .type = plan_.fields[variable.field].dtype});
+      }
+      change.bytes -= read->bytes_read;
+    }
+    if (change.added.values.size() > most)
+      return Refusal{"its formula is too large to repeat", "split it into cheaper temporaries"};
+    for (const ValueAt& at : change.added.values) {
+      change.added.operations += numbers_[at.value].cost;
+      if (const FieldAccess* load = numbers_[at.value].load) add_load(*load, at.offset, reader, change);
+    }
+    for (const auto& [variable, added] : change.uses) {
+      const auto found = reader.uses.find(variable);
+      const VariableUse none;
+      const VariableUse& use = found != reader.uses.end() ? found->second : none;
+      if (use.bytes_read == 0 || taken(reader, variable, writer.uses.at(variable)) != nullptr)
+        change.bytes += added.bytes_read;
+      if (!use.writes.empty() && (reader.has_order || !meet_within_cell(added.reads, use.writes)))
+        return changes_input(reader, variable);
+    }
+    // A load that the reader has made already may lie behind its own store.
+    for (const auto& [variable, use] : writer.uses) {
+      const auto own = reader.uses.find(variable);
+      if (use.input && own != reader.uses.end() && !own->second.writes.empty() &&
+          (reader.has_order || !meet_within_cell(own->second.reads, own->second.writes)))
+        return changes_input(reader, variable);
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Refusal changes_input(const KernelGroup& reader, Variable variable) const {
+    return {concat(reader.label(), " changes ", name_of(variable), ", which it is computed from"),
+            "store the result in a second field"};
+  }
+
+  void add_load(const FieldAccess& load, const Offset& offset, const KernelGroup& reader, ReaderChange& change) const {
+    const Box cells = load.offset ? image(load.map, reader.kernel()->box) : load.cells;
+    for (int component = load.first_component; component < load.end_component; ++component) {
+      VariableUse& use = change.uses[{load.field, component}];
+      use.reads.insert(offset_of(load) == any_offset ? any_offset : offset);
+      use.bytes_read = static_cast<double>(cells.cells()) * size_of(plan_.fields[load.field].dtype);
+    }
+  }
+
+  bool pays(int position, const std::vector<ReaderChange>& changes) {
+    const KernelGroup& writer = groups_[position];
+    // From memory, about what CPUs and GPUs alike compute in the time of a byte.
+    const double byte_time = 2 * writer.bytes() <= cached_bytes_ ? 1.2 : 3;
+    KernelTimes stored{byte_time};
+    KernelTimes inlined{byte_time};
+    stored.add(writer, work_of(position).operations, writer.bytes());
+    for (const ReaderChange& change : changes) {
+      const KernelGroup& reader = groups_[change.position];
+      const double operations = work_of(change.position).operations;
+      stored.add(reader, operations, reader.bytes());
+      inlined.add(reader, operations + change.added.operations, change.bytes);
+    }
+    const bool pays = inlined.time <= stored.time;
+    const double cells = std::max(1.0, static_cast<double>(writer.kernel()->box.cells()));
+    const std::int64_t operations = std::llround(inlined.operations / cells);
+    plan_.reasons.push_back(concat(
+        names_of(writer), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ", operations,
+        operations == 1 ? " operation and " : " operations and ", std::llround(inlined.bytes / cells),
+        " bytes in place of ", std::llround(stored.operations / cells), " and ", std::llround(stored.bytes / cells),
+        pays ? "" : "; write its formula into its readers to have it inlined anyway"));
+    return pays;
+  }
+
+  void apply(const KernelGroup& writer, ReaderChange change) {
+    KernelGroup& reader = groups_[change.position];
+    reader.add_formulas_of(writer);
+    for (const auto& [variable, use] : writer.uses) {
+      if (taken(reader, variable, use) != nullptr) {
+        VariableUse& own = reader.uses[variable];
+        own = {.output = own.output, .writes = own.writes, .bytes_written = own.bytes_written};
+        if (!own.output) reader.uses.erase(variable);
+      }
+      const auto added = change.uses.find(variable);
+      const auto known = reader.uses.find(variable);
+      if (!use.input || (variable.is_field() && added == change.uses.end() && known == reader.uses.end())) continue;
+      VariableUse& own = reader.uses[variable];
+      own.input = use.input;
+      readers_[*use.input].insert(change.position);
+      if (added == change.uses.end()) continue;
+      own.reads.merge(added->second.reads);
+      if (own.bytes_read == 0) own.bytes_read = added->second.bytes_read;
+    }
+    for (const FieldUse& use : writer.kernel()->function.body().fields) {
+      const int field = plan_.number_of(use.field);
+      if (reader.uses.lower_bound({field, 0}) == reader.uses.lower_bound({field + 1, 0}))
+        reader.names.erase(use.field.name());
+    }
+    reader.inlined.push_back(writer.tasks.front());
+    reader.nodes += change.added.values.size();
+    reader.loop_depth += writer.loop_depth;
+    CellWork& work = work_of(change.position);
+    work.operations += change.added.operations;
+    work.values.merge(change.added.values);
   }
 
   Plan& plan_;
+  const std::set<Version>& escaping_;
   double cached_bytes_;
-  Block& block_;
-  const Live& live_at_end_;
-  std::size_t position_;
-  const KernelTask& writer_;
-  Definitions definitions_;
-  std::map<std::size_t, KernelTask> readers_;                // by position in the block
-  std::map<std::size_t, std::set<FieldComponent>> visible_;  // the definitions that reach each
+  std::vector<KernelGroup>& groups_;
+  ValueNumbers numbers_;
+  std::map<Variable, std::set<int>> writers_;  // positions
+  std::map<Version, std::set<int>> readers_;   // of kernels
+  std::map<int, CellWork> work_;
 };
 
 }  // namespace
 
-void inline_temporaries(Plan& plan, double cached_bytes) {
-  for_each_block_with_live(plan, [&](Block& block, const Live& live_at_end) {
-    // From the last to the first, so that each temporary is weighed at all the offsets at which it ends up being read.
-    for (std::size_t position = block.size(); position-- > 0;) {
-      const auto* writer = block[position].as<KernelTask>();
-      if (writer != nullptr && writer->has_inferred_box &&
-          Inliner(plan, block, live_at_end, position, cached_bytes).run()) {
-        block.erase(block.begin() + static_cast<std::ptrdiff_t>(position));
-      }
-    }
-  });
+std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>& escaping, double cached_bytes,
+                                            std::vector<KernelGroup>& groups) {
+  Inliner inliner(plan, escaping, cached_bytes, groups);
+  std::vector<const Task*> inlined;
+  std::set<const Task*> gone;
+  for (int position = static_cast<int>(groups.size()); position-- > 0;) {
+    const KernelTask* writer = groups[position].kernel();
+    if (writer == nullptr || !writer->has_inferred_box || !inliner.try_inlining(position)) continue;
+    inlined.push_back(groups[position].tasks.front());
+    gone.insert(inlined.back());
+  }
+  std::erase_if(groups, [&](const KernelGroup& group) { return gone.contains(group.tasks.front()); });
+  return {inlined.rbegin(), inlined.rend()};
 }
 
 }  // namespace weft::detail

@@ -217,7 +217,8 @@ class ProgramLowering {
       task.reads.push_back(number);
       task.writes.push_back(number);
     }
-    for (const int number : task.reads) plan_.fields[number].exposed = true;
+    for (const int number : task.reads) plan_.fields[number].exposed = plan_.fields[number].called = true;
+    for (const int number : task.writes) plan_.fields[number].called = true;
     block.push_back({std::move(task)});
   }
 
@@ -260,7 +261,7 @@ Plan starting_plan(const PlanRequest& request) {
   for (int number = 0; number < std::ssize(plan.fields); ++number) {
     FieldPlan& field = plan.fields[number];
     field.given = field.exposed = true;
-    if (!field.has_inferred_bounds()) plan.field_numbers.emplace(field.field.identity(), number);
+    if (!field.is_transient()) plan.field_numbers.emplace(field.field.identity(), number);
   }
   return plan;
 }

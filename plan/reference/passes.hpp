@@ -17,7 +17,7 @@ Box cells_to_compute(const FieldPlan& field, Box cells);
 /// Adds those copies before their readers, whose boxes must be settled.
 void copy_temporaries_around(Plan& plan);
 
-/// Gives each elastic task the box that its readers need, and drops it if that is empty.
+/// Gives each task that writes only temporaries the box that its readers need, and drops it if that is empty.
 void size_temporaries(Plan& plan);
 
 /// Gives fields that trade arrays each other's boundaries.
