@@ -1,16 +1,18 @@
 #include "weft/jit/cpu/code_name.hpp"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderGDB.h>
+#include <llvm/Object/ELFObjectFile.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 
-// gdb's JIT interface: it stops in the function, and reads the list. Weft's own copy of LLVM defines both.
+#include "weft/jit/llvm_errors.hpp"
+
+// gdb's JIT interface: it stops in the function, and reads the list. Weft's own copy of LLVM defines both. ORC's
+// plugins never take code off the list, so gdb would read freed memory; and perf must post-process what they write.
 extern "C" {
 extern jit_descriptor __jit_debug_descriptor;
 void __jit_debug_register_code();
@@ -19,27 +21,16 @@ void __jit_debug_register_code();
 namespace weft::detail {
 namespace {
 
-template <class Record>
-Record elf_record(const std::string& object, std::size_t table, std::size_t number = 0) {
-  Record record;
-  std::memcpy(&record, &object.at(table + number * sizeof record), sizeof record);
-  return record;
-}
-
 /// Gives the function's section the address that it was loaded at, and returns the function's size.
 std::size_t place_function(std::string& object, const std::string& function, std::uintptr_t address) {
-  const auto header = elf_record<Elf64_Ehdr>(object, 0);
-  const auto section = [&](std::size_t number) { return elf_record<Elf64_Shdr>(object, header.e_shoff, number); };
-  for (std::size_t number = 0; number < header.e_shnum; ++number) {
-    const Elf64_Shdr table = section(number);
-    for (std::size_t i = 0; table.sh_type == SHT_SYMTAB && i < table.sh_size / sizeof(Elf64_Sym); ++i) {
-      const auto symbol = elf_record<Elf64_Sym>(object, table.sh_offset, i);
-      if (function != &object.at(section(table.sh_link).sh_offset + symbol.st_name)) continue;
-      Elf64_Shdr code = section(symbol.st_shndx);
-      code.sh_addr = address - symbol.st_value;
-      std::memcpy(&object.at(header.e_shoff + symbol.st_shndx * sizeof code), &code, sizeof code);
-      return symbol.st_size;
-    }
+  using Elf = llvm::object::ELF64LEObjectFile;
+  const Elf file = succeed(Elf::create({object, function}));
+  for (const llvm::object::ELFSymbolRef symbol : file.symbols()) {
+    if (succeed(symbol.getName()) != function) continue;
+    // The header lies within `object`.
+    auto* section = const_cast<Elf::Elf_Shdr*>(file.getSection(succeed(symbol.getSection())->getRawDataRefImpl()));
+    section->sh_addr = address - succeed(symbol.getValue());
+    return symbol.getSize();
   }
   return 0;
 }

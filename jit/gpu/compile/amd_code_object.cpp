@@ -1,52 +1,57 @@
 #include "weft/jit/gpu/compile/amd_code_object.hpp"
 
-#include <elf.h>
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/MsgPackDocument.h>
+#include <llvm/Object/ELF.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/jit/llvm_errors.hpp"
 #include "weft/runtime/gpu/shared_library.hpp"
 
 namespace weft::detail {
 namespace {
 
-template <class Header>
-Header elf_header_at(std::string_view image, std::size_t offset) {
-  if (offset > image.size() || image.size() - offset < sizeof(Header)) fail("hipRTC's code object is cut short");
-  Header header;
-  std::memcpy(&header, image.data() + offset, sizeof header);
-  return header;
+using AmdElf = llvm::object::ELF64LEFile;
+
+/// A copy of the ELF file, which is thereby aligned. An offload bundle has it after a header of its own.
+std::string elf_within(std::string_view image) {
+  return std::string(image.substr(std::min(image.find(llvm::ELF::ElfMagic), image.size())));
 }
 
-/// The contents of the first section of a type that has these flags.
-std::string_view elf_section(std::string_view image, Elf64_Word type, Elf64_Xword flags) {
-  // An offload bundle has the file after a header of its own.
-  image.remove_prefix(std::min(image.find(ELFMAG), image.size()));
-  const auto file = elf_header_at<Elf64_Ehdr>(image, 0);
-  for (std::size_t i = 0; i < file.e_shnum; ++i) {
-    const auto section = elf_header_at<Elf64_Shdr>(image, file.e_shoff + i * file.e_shentsize);
-    if (section.sh_type == type && (section.sh_flags & flags) == flags) {
-      return image.substr(section.sh_offset, section.sh_size);
-    }
+std::string machine_code_in(std::string_view image) {
+  const std::string bytes = elf_within(image);
+  const AmdElf file = succeed(AmdElf::create(bytes));
+  for (const AmdElf::Elf_Shdr& section : succeed(file.sections())) {
+    if ((section.sh_flags & llvm::ELF::SHF_EXECINSTR) != 0)
+      return llvm::toStringRef(succeed(file.getSectionContents(section))).str();
   }
   return {};
 }
 
-/// MessagePack has a small number in one byte, or a marker and then 1, 2 or 4 bytes with the highest first.
-int packed_number(std::string_view bytes) {
-  const auto first = static_cast<unsigned char>(bytes.at(0));
-  if (first < 0xcc || first > 0xce) return first;
-  int number = 0;
-  for (const char byte : bytes.substr(1, 1U << (first - 0xcc)))
-    number = number * 256 + static_cast<unsigned char>(byte);
-  return number;
+/// The MessagePack that describes the kernels.
+std::string metadata_in(std::string_view image) {
+  const std::string bytes = elf_within(image);
+  const AmdElf file = succeed(AmdElf::create(bytes));
+  std::string metadata;
+  for (const AmdElf::Elf_Shdr& section : succeed(file.sections())) {
+    if (section.sh_type != llvm::ELF::SHT_NOTE) continue;
+    llvm::Error error = llvm::Error::success();
+    for (const AmdElf::Elf_Note note : file.notes(section, error)) {
+      if (note.getName() == "AMDGPU" && note.getType() == llvm::ELF::NT_AMDGPU_METADATA)
+        metadata = note.getDescAsStringRef(section.sh_addralign).str();
+    }
+    succeed(std::move(error));
+  }
+  return metadata;
 }
 
 struct Disassembly {
-  std::string_view code;
+  std::string code;
   std::uint64_t offset = 0;
   std::string text{};
 
@@ -91,11 +96,14 @@ std::vector<std::string> amd_architectures() {
 }
 
 int largest_metadata_value(std::string_view image, std::string_view key) {
-  const std::string_view notes = elf_section(image, SHT_NOTE, 0);
-  const std::string packed_key = static_cast<char>(0xa0 + key.size()) + std::string(key);
+  const std::string metadata = metadata_in(image);
+  llvm::msgpack::Document document;
+  if (metadata.empty() || !document.readFromBlob(metadata, false)) return 0;
   int largest = 0;
-  for (std::size_t at = notes.find(packed_key); at != std::string_view::npos; at = notes.find(packed_key, at + 1)) {
-    largest = std::max(largest, packed_number(notes.substr(at + packed_key.size())));
+  for (llvm::msgpack::DocNode& kernel : document.getRoot().getMap(true)["amdhsa.kernels"].getArray(true)) {
+    const llvm::msgpack::DocNode value = kernel.getMap(true)[llvm::StringRef(key)];
+    if (!value.isEmpty() && value.getKind() == llvm::msgpack::Type::UInt)
+      largest = std::max(largest, static_cast<int>(value.getUInt()));
   }
   return largest;
 }
@@ -109,7 +117,7 @@ std::string disassemble_amd(std::string_view image, const std::string& architect
       comgr.function<int(Handle, std::uint64_t, void*, std::uint64_t*)>("amd_comgr_disassemble_instruction");
   auto* const destroy = comgr.function<int(Handle)>("amd_comgr_destroy_disassembly_info");
 
-  Disassembly state{.code = elf_section(image, SHT_PROGBITS, SHF_EXECINSTR)};
+  Disassembly state{.code = machine_code_in(image)};
   Handle handle = 0;
   if (comgr.function<Create>("amd_comgr_create_disassembly_info")(("amdgcn-amd-amdhsa--" + architecture).c_str(),
                                                                   Disassembly::read, Disassembly::print,
