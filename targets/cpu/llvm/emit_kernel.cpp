@@ -81,19 +81,32 @@ class KernelEmitter {
     return emission_.splat(emission_.operations.constant(identity_of(reduction.combine, body_[reduction.value].type)));
   }
 
-  /// A store follows its value at once, which frees a register, but never comes before a load from its own field.
+  /// A store follows its value at once, which frees a register, but never comes before a load from its own
+  /// component.
   void place_stores() {
-    std::vector<NodeId> last_read(body_.fields.size(), no_node);
+    std::vector<NodeId> last_of_field(body_.fields.size(), no_node);
+    std::map<std::pair<int, std::optional<Index>>, NodeId> last_of_component;
+    const auto last_of = [&](int field, const std::optional<Index>& component) -> NodeId& {
+      return last_of_component.try_emplace({field, component}, no_node).first->second;
+    };
+    const auto last_read = [&](const Place& place) {
+      const std::optional<Index> component = fixed_component(body_, place);
+      if (!component) return last_of_field[place.field];
+      return std::max(last_of(place.field, component), last_of(place.field, std::nullopt));
+    };
     NodeId last_loop = no_node;
     for (const NodeId id : order_at(Level::cell)) {
-      if (body_[id].op == Op::load) last_read[body_.places[body_[id].payload].field] = id;
+      if (body_[id].op == Op::load) {
+        const Place& place = body_.places[body_[id].payload];
+        last_of_field[place.field] = last_of(place.field, fixed_component(body_, place)) = id;
+      }
       if (body_[id].op == Op::reduce && (body_[id].varies & with_written) != 0) last_loop = id;
     }
     // A check runs a loop again, and must find what that found.
     if (last_loop != no_node && !body_.checks.empty()) last_loop = static_cast<NodeId>(body_.nodes.size()) - 1;
     for (const Store& store : body_.stores) {
       const Place& place = body_.places[store.place];
-      NodeId ready = std::max({store.value, store.condition, last_read[place.field], last_loop});
+      NodeId ready = std::max({store.value, store.condition, last_read(place), last_loop});
       for_each_input(place, [&](NodeId id) { ready = std::max(ready, id); });
       stores_after_.emplace(ready, &store);
     }
@@ -354,6 +367,18 @@ class KernelEmitter {
   std::vector<llvm::AllocaInst*> totals_;
 };
 
+/// NodeEmitter cuts blocks by their nodes. This catches long runs of what are none: stores, prefetches and addresses.
+void cut_long_blocks(llvm::Function& function) {
+  constexpr int most_instructions = 2000;
+  for (llvm::BasicBlock& block : function) {
+    int count = 0;
+    const auto cut = std::ranges::find_if(block, [&](const llvm::Instruction& instruction) {
+      return !llvm::isa<llvm::AllocaInst>(instruction) && ++count > most_instructions;
+    });
+    if (cut != block.end()) block.splitBasicBlock(cut, "more");
+  }
+}
+
 }  // namespace
 
 void emit_kernel(const Body& body, const Variant& variant, const CreateKernelConfig& config, llvm::Function& function) {
@@ -370,6 +395,7 @@ void emit_kernel(const Body& body, const Variant& variant, const CreateKernelCon
   const CpuOptimConfig wishes = config.cpu_optim.value_or(CpuOptimConfig{});
   Emission emission{body, variant, wishes.hoist, builder, {builder, variant.instruction_set, wishes.vector_math}};
   KernelEmitter(emission, function).emit();
+  cut_long_blocks(function);
 }
 
 }  // namespace weft::detail

@@ -20,6 +20,10 @@ constexpr llvm::Align any_alignment{};
 constexpr int widest_index_scale = 8;
 constexpr int most_lanes_stored_singly = 8;
 
+/// Those that are kept are all live at once, and allocating registers for them takes quadratic time. Any more are
+/// computed where they are used, which costs little more than loading them from the stack.
+constexpr std::size_t most_kept_distances = 256;
+
 /// A layer with this many rows gets a pointer of its own, and they share their distances with those of other layers.
 constexpr int least_rows_in_layer = 4;
 
@@ -90,14 +94,17 @@ Value* MemoryAccess::advanced(Value* pointer, int field, Index offsets) {
   for (const std::int64_t offset : offsets) bits |= offset;
   const int doublings = std::countr_zero(bits);
   for (std::int64_t& offset : offsets) offset >>= doublings;
-  Value* distance = emission_.hoisted(Level::call, distances_[{field, offsets}], [&] {
+  const auto emit_distance = [&] {
     Value* sum = builder_.getInt64(0);
     for (int dimension = 0; dimension < offsets.size(); ++dimension) {
       sum = builder_.CreateAdd(
           sum, builder_.CreateMul(fields_[field].strides[dimension], builder_.getInt64(offsets[dimension])));
     }
     return sum;
-  });
+  };
+  const bool is_kept = distances_.size() < most_kept_distances || distances_.contains({field, offsets});
+  Value* distance =
+      is_kept ? emission_.hoisted(Level::call, distances_[{field, offsets}], emit_distance) : emit_distance();
   return builder_.CreatePtrAdd(pointer, builder_.CreateShl(distance, doublings));
 }
 
