@@ -34,7 +34,9 @@ void check_plan_options(const PlanRequest& request) {
          " axes, none negative and not all 0, but is ", options.tile_shape);
   }
   if (shapes_tiles && !request.runs_tiles() && !has_gpu_passes(request)) {
-    fail("'tile_steps' and 'tile_shape' need the device's own jit, and on a GPU a grid that one process has alone");
+    fail(
+        "'tile_steps' and 'tile_shape' need compiled code, and on a GPU Weft's own Executables and a grid that one "
+        "process has alone");
   }
 }
 

@@ -34,7 +34,7 @@ struct PlanRequest {
   PlanOptions options{};
   Machine machine{};
   std::shared_ptr<const Jit> jit{};
-  bool runs_own_code = false;  ///< whether `jit` leads to Weft's code, which can run tile by tile or be printed anew
+  bool runs_own_code = false;  ///< whether kernels may run tile by tile, or on a GPU be printed anew
   std::optional<Streaming> streaming{};
 
   /// For statements that run on another plan's arrays. Its fields keep their numbers, and only temporaries are added.

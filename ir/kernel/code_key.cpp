@@ -26,6 +26,23 @@ class KeyWriter {
     for (const auto& value : values) write(value);
   }
 
+  template <class Value>
+  void write(const std::optional<Value>& value) {
+    write(value.has_value());
+    if (value) write(*value);
+  }
+
+  void write(const CpuOptimConfig& config) {
+    const auto& [threads, instruction_set, lanes, vector_math, hoist, rows, block, prefetch, streaming_stores] = config;
+    put(threads, instruction_set, lanes, vector_math, hoist, rows, block, prefetch, streaming_stores);
+  }
+
+  void write(const GpuOptimConfig& config) {
+    const auto& [block, cells_per_thread, march, access_bytes, min_blocks, align_rows, narrow_offsets, autotune] =
+        config;
+    put(block, cells_per_thread, march, access_bytes, min_blocks, align_rows, narrow_offsets, autotune);
+  }
+
   void write(const Node& node) {
     const auto& [op, type, varies, operands, payload] = node;
     put(op, type, varies, operands, payload);
@@ -82,14 +99,14 @@ class KeyWriter {
 
 }  // namespace
 
-std::optional<std::string> code_key(const KernelFunction& function) {
+std::string code_key(const KernelFunction& function) {
   const CreateKernelConfig& config = function.config();
-  if (config.cpu_optim || config.gpu_optim) return std::nullopt;
   const auto& [rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, checks,
                row_checks, tags, cell, reduces_into_field, requirements, complaints, meant_places, offsets,
                unproved_races, index_list] = function.body();
   KeyWriter key;
   key.put(config.target, config.function_name, config.index_dtype, config.math, config.flush_denormals);
+  key.put(config.cpu_optim, config.gpu_optim);
   key.put(rank, ranges, ordered_axes, backward, fields, inputs, tables, nodes, places, stores, reductions, checks);
   key.put(row_checks, cell, reduces_into_field, unproved_races, index_list.value_or(-1));
   return key.take();

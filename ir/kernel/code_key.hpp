@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "weft/ir/kernel/kernel_function.hpp"
@@ -8,7 +7,7 @@
 namespace weft::detail {
 
 /// All that Weft's back ends compile from, which leaves out tags, fixed shapes and the names of parameters. Functions
-/// with equal keys can run each other's code. One with tuning options has no key.
-std::optional<std::string> code_key(const KernelFunction& function);
+/// with equal keys can run each other's code.
+std::string code_key(const KernelFunction& function);
 
 }  // namespace weft::detail

@@ -14,12 +14,17 @@ namespace weft {
 
 class KernelFunction;
 
+namespace detail {
+struct LaunchHints;
+}
+
 /// The arguments of one call, after they have passed the kernel's constraints.
 struct Invocation {
   std::vector<Buffer> buffers{};  ///< one for each field, in the order of the parameters
   std::vector<Scalar> scalars{};  ///< one for each symbol, in that order, then bounds that the body needs
   Box cells{};                    ///< around the cells to compute, never empty; the rows, for an index field
   int device = 0;                 ///< the GPU's number
+  std::shared_ptr<detail::LaunchHints> hints{};  ///< for Weft's own code, which is quicker if a wrapper passes them on
 };
 
 /// A kernel with its arguments in place.
@@ -40,7 +45,8 @@ enum class Code : std::uint8_t {
   Assembly,  ///< the machine's own instructions
 };
 
-/// Loaded code. Its functions are called from many threads at once, and it outlives its launches.
+/// Loaded code. Its functions are called from many threads at once, and it outlives its launches. In time tiles, each
+/// thread prepares and runs a launch for each tile.
 class Executable {
  public:
   virtual ~Executable() = default;

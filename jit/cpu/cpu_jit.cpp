@@ -9,6 +9,7 @@
 #include "weft/ir/passes/field_reductions.hpp"
 #include "weft/jit/cpu/cpu_launch.hpp"
 #include "weft/jit/cpu/field_reduction.hpp"
+#include "weft/jit/cpu/launch_hints.hpp"
 #include "weft/jit/cpu/orc_loader.hpp"
 #include "weft/runtime/machine.hpp"
 #include "weft/targets/cpu/codegen.hpp"
@@ -17,7 +18,7 @@ namespace weft::detail {
 namespace {
 
 /// A kernel's variants, each compiled when a call first needs it.
-class CpuExecutable final : public Executable {
+class CpuExecutable final : public Executable, public std::enable_shared_from_this<CpuExecutable> {
  public:
   explicit CpuExecutable(const KernelFunction& function)
       : function_(function),
@@ -28,7 +29,16 @@ class CpuExecutable final : public Executable {
   void compile_usual() const { entry_of(usual_); }
 
   [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
-    return launch(invocation, CpuUse::whole_calls);
+    if (!invocation.hints) return launch(invocation, CpuUse::whole_calls);
+    LaunchHints& hints = *invocation.hints;
+    if (hints.use == CpuUse::whole_calls) return launch(invocation, hints.use, hints.sweep);
+    std::call_once(hints.scheduled, [&] {
+      hints.model = launch(invocation, hints.use);
+      hints.executable = shared_from_this();
+    });
+    // A wrapper may have passed the hints on to other code, or with other arrays.
+    if (hints.executable.get() != this || !hints.model->fits(invocation)) return launch(invocation, hints.use);
+    return std::make_unique<CpuLaunch>(*hints.model, invocation);
   }
 
   [[nodiscard]] std::string code(Code form) const override {
@@ -132,16 +142,8 @@ std::shared_ptr<const Executable> cpu_executable(const KernelFunction& function)
   return std::make_shared<CpuExecutable>(function);
 }
 
-std::unique_ptr<Launch> prepare_sweep(const Executable& executable, const Invocation& invocation,
-                                      SweepContext context) {
-  const auto* own = dynamic_cast<const CpuExecutable*>(&executable);
-  if (own == nullptr) return executable.prepare(invocation);
-  return own->launch(invocation, CpuUse::whole_calls, context);
-}
-
-std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use) {
-  const auto* own = dynamic_cast<const CpuExecutable*>(&executable);
-  return own != nullptr ? own->launch(invocation, use) : nullptr;
+std::unique_ptr<CpuLaunch> prepare_for_parts(const Executable& executable, const Invocation& invocation) {
+  return dynamic_cast<const CpuExecutable&>(executable).launch(invocation, CpuUse::whole_calls);
 }
 
 }  // namespace weft::detail

@@ -2,28 +2,42 @@
 
 #include <omp.h>
 
+#include <algorithm>
+
 #include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
 
 namespace weft::detail {
-namespace {
 
 void join_shares(const Body& body, std::span<Scalar> totals, std::span<const Scalar> shares) {
   for (std::size_t i = 0; i < totals.size(); ++i)
     totals[i] = evaluate(op_of(body.reductions[i].combine), totals[i], shares[i]);
 }
 
-}  // namespace
-
 CpuLaunch::CpuLaunch(const KernelFunction& function, const Invocation& invocation, CpuSchedule schedule, CpuEntry entry,
                      CpuEntry row_entry)
     : body_(function.body()),
       flush_denormals_(function.config().flush_denormals),
       cells_(invocation.cells),
-      schedule_(std::move(schedule)),
+      schedule_(std::make_shared<CpuSchedule>(std::move(schedule))),
       entry_(entry),
-      row_entry_(row_entry) {
+      row_entry_(row_entry),
+      fields_(schedule_->fields) {
   for (const Scalar scalar : invocation.scalars) scalars_.push_back(scalar.bits());
+}
+
+CpuLaunch::CpuLaunch(const CpuLaunch& model, const Invocation& part) : CpuLaunch(model) {
+  cells_ = part.cells;
+  is_part_ = true;
+  std::ranges::transform(part.scalars, scalars_.begin(), &Scalar::bits);
+  for (std::size_t field = 0; field < fields_.size(); ++field) fields_[field].origin = origin_of(part.buffers[field]);
+}
+
+bool CpuLaunch::fits(const Invocation& invocation) const {
+  return std::ranges::equal(invocation.buffers, schedule_->variant.fields,
+                            [](const Buffer& buffer, const FieldVariant& field) {
+                              return std::ranges::equal(buffer.strides, field.strides, std::equal_to{});
+                            });
 }
 
 void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, const std::uint64_t* scalars,
@@ -44,20 +58,20 @@ void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, 
 
 void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
                          std::span<const FieldWords> fields) const {
-  const FieldWords* words = fields.empty() ? schedule_.fields.data() : fields.data();
+  const FieldWords* words = fields.empty() ? fields_.data() : fields.data();
   const std::uint64_t* bits = scalars.empty() ? scalars_.data() : scalars.data();
   if (row_entry_ == nullptr) {
     call(entry_, part, words, bits, totals);
     return;
   }
-  if (schedule_.variant.segments > 1) {
+  if (schedule_->variant.segments > 1) {
     run_segments(part, bits, totals);
     return;
   }
-  const int axis = schedule_.variant.row_axis;
+  const int axis = schedule_->variant.row_axis;
   const std::int64_t step = body_.ranges[axis].step;
   const std::int64_t count = (part.extent(axis) + step - 1) / step;
-  const std::int64_t odd = count % schedule_.variant.rows;
+  const std::int64_t odd = count % schedule_->variant.rows;
   if (odd == 0) {
     call(entry_, part, words, bits, totals);
     return;
@@ -71,39 +85,39 @@ void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars
 }
 
 void CpuLaunch::run_segments(Box part, const std::uint64_t* scalars, std::span<Scalar> totals) const {
-  const std::int64_t group = schedule_.variant.segments * segment_cells;
+  const std::int64_t group = schedule_->variant.segments * segment_cells;
   for (; part.extent(0) >= group; part.lower[0] += group)
-    call(entry_, {part.lower, Index{part.lower[0] + segment_cells}}, schedule_.fields.data(), scalars, totals);
-  if (!part.empty()) call(row_entry_, part, schedule_.fields.data(), scalars, totals);
+    call(entry_, {part.lower, Index{part.lower[0] + segment_cells}}, fields_.data(), scalars, totals);
+  if (!part.empty()) call(row_entry_, part, fields_.data(), scalars, totals);
 }
 
 void CpuLaunch::run(std::span<Scalar> results, void* /*stream*/) const {
   const FloatModeScope mode(flush_denormals_);
   set_identities(body_, results);
-  schedule_.tiling.count() == 1 ? run_part(cells_, {}, results) : run_tiles(results);
+  is_part_ || schedule_->tiling.count() == 1 ? run_part(cells_, {}, results) : run_tiles(results);
 }
 
 void CpuLaunch::run_tiles(std::span<Scalar> results) const {
-  const std::int64_t count = schedule_.tiling.count();
+  const std::int64_t count = schedule_->tiling.count();
   std::vector<Scalar> shares(count * results.size());
   const auto share_of = [&](std::int64_t tile) {
     return std::span(shares).subspan(tile * results.size(), results.size());
   };
   const auto run_tile = [&](std::int64_t tile) {
     set_identities(body_, share_of(tile));
-    run_part(schedule_.tiling[tile], {}, share_of(tile));
+    run_part(schedule_->tiling[tile], {}, share_of(tile));
   };
-  if (schedule_.threads == 1 || omp_in_parallel() != 0) {
+  if (schedule_->threads == 1 || omp_in_parallel() != 0) {
     for (std::int64_t tile = 0; tile < count; ++tile) run_tile(tile);
-  } else if (schedule_.threads_help) {
-    TileQueue queue(count, schedule_.threads);
-#pragma omp parallel num_threads(schedule_.threads)
+  } else if (schedule_->threads_help) {
+    TileQueue queue(count, schedule_->threads);
+#pragma omp parallel num_threads(schedule_->threads)
     {
       const FloatModeScope mode(flush_denormals_);
       queue.drain(omp_get_thread_num(), run_tile);
     }
   } else {
-#pragma omp parallel num_threads(schedule_.threads)
+#pragma omp parallel num_threads(schedule_->threads)
     {
       const FloatModeScope mode(flush_denormals_);
       const std::int64_t thread = omp_get_thread_num();

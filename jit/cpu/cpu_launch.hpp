@@ -16,6 +16,11 @@ class CpuLaunch final : public Launch {
   CpuLaunch(const KernelFunction& function, const Invocation& invocation, CpuSchedule schedule, CpuEntry entry,
             CpuEntry row_entry);
 
+  /// The model's code for one part, which `run` computes on the calling thread. The model must `fit` the invocation.
+  CpuLaunch(const CpuLaunch& model, const Invocation& part);
+  [[nodiscard]] bool fits(const Invocation& invocation) const;
+  [[nodiscard]] bool is_part() const { return is_part_; }
+
   void set_scalar(int index, Scalar value) override { scalars_[index] = value.bits(); }
   void run(std::span<Scalar> results, void* stream) const override;
 
@@ -23,7 +28,7 @@ class CpuLaunch final : public Launch {
   [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }
 
   /// Likewise for each of the body's fields. A copy may have other origins.
-  [[nodiscard]] const std::vector<FieldWords>& fields() const { return schedule_.fields; }
+  [[nodiscard]] const std::vector<FieldWords>& fields() const { return fields_; }
 
   /// Computes a part on the calling thread, which holds a FloatModeScope. The part comes from `part_within`, which any
   /// box within the cells does if all steps are 1. Its share of each reduction is joined to `totals`.
@@ -39,22 +44,18 @@ class CpuLaunch final : public Launch {
   const Body& body_;
   bool flush_denormals_;
   Box cells_;
-  CpuSchedule schedule_;
+  std::shared_ptr<const CpuSchedule> schedule_;
+  bool is_part_ = false;
   CpuEntry entry_;
   CpuEntry row_entry_;
+  std::vector<FieldWords> fields_;
   std::vector<std::uint64_t> scalars_;
 };
 
-/// What a Program knows of one of its sweeps.
-struct SweepContext {
-  double cache_share = 1;      ///< less for cells that are only that share of a sweep
-  double usual_cell_work = 0;  ///< of all its sweeps, in bytes moved plus operations
-};
+/// Joins one share of each of the body's reductions to the totals, if there are any.
+void join_shares(const Body& body, std::span<Scalar> totals, std::span<const Scalar> shares);
 
-std::unique_ptr<Launch> prepare_sweep(const Executable& executable, const Invocation& invocation, SweepContext context);
-
-/// A launch for parts that stay in cache, specialized on the invocation's strides. Null unless the CPU's own jit made
-/// the executable.
-std::unique_ptr<CpuLaunch> prepare_for_tiles(const Executable& executable, const Invocation& invocation, CpuUse use);
+/// A launch whose parts the caller runs. `cpu_executable` must have made the executable.
+std::unique_ptr<CpuLaunch> prepare_for_parts(const Executable& executable, const Invocation& invocation);
 
 }  // namespace weft::detail

@@ -64,10 +64,8 @@ class PassLaunch {
       if ((reduced_axes(body_) & with_axis(axis)) == 0) kept_.push_back(axis);
     }
     const Invocation gathering = with_partials(body_, invocation, strides_);
-    gather_ = prepare_for_tiles(pieces_.by_element() ? *kernels.by_element : *kernels.in_order, gathering,
-                                CpuUse::whole_calls);
-    finish_ = prepare_for_tiles(*kernels.finish, finishing_invocation(body_, gathering, pieces_.pieces()),
-                                CpuUse::whole_calls);
+    gather_ = prepare_for_parts(pieces_.by_element() ? *kernels.by_element : *kernels.in_order, gathering);
+    finish_ = prepare_for_parts(*kernels.finish, finishing_invocation(body_, gathering, pieces_.pieces()));
   }
 
   void set_scalar(int index, Scalar value) {

@@ -6,22 +6,13 @@
 #include <atomic>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/jit/llvm_errors.hpp"
 #include "weft/targets/cpu/codegen.hpp"
 
 namespace weft::detail {
 namespace {
 
 namespace orc = llvm::orc;
-
-void succeed(llvm::Error error) {
-  if (error) fail("LLVM could not load a kernel: ", llvm::toString(std::move(error)));
-}
-
-template <class T>
-T succeed(llvm::Expected<T> result) {
-  succeed(result.takeError());
-  return std::forward<T>(*result);
-}
 
 /// Finds SLEEF and the C library among Weft's own dependencies, which the program's global scope may not include.
 class RuntimeSymbols final : public orc::DefinitionGenerator {
@@ -79,5 +70,7 @@ LoadedObject::LoadedObject(const std::string& object, const std::string& entry_n
 }
 
 LoadedObject::~LoadedObject() = default;
+
+std::uint64_t LoadedObject::count() { return Library::count; }
 
 }  // namespace weft::detail

@@ -17,6 +17,9 @@ class LoadedObject {
   LoadedObject& operator=(const LoadedObject&) = delete;
   ~LoadedObject();
 
+  /// How many this process has loaded so far, which is how often it has compiled for the CPU.
+  static std::uint64_t count();
+
   [[nodiscard]] CpuEntry entry() const { return entry_; }
 
  private:

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/code_key.hpp"
 #include "weft/jit/gpu/autotuner.hpp"
 #include "weft/jit/gpu/queued_kernel.hpp"
 
@@ -43,8 +44,8 @@ class PartialsPool {
 
 class GpuExecutable final : public Executable {
  public:
-  explicit GpuExecutable(const KernelFunction& function)
-      : variants(function), autotuner(variants), usual_gpu_(usual_gpu(function.target())) {}
+  explicit GpuExecutable(const KernelFunction& loaded)
+      : function(loaded), variants(function), autotuner(variants), usual_gpu_(usual_gpu(function.target())) {}
 
   const GpuModule& usual() const { return variants.module(variants.usual(), usual_gpu_); }
 
@@ -55,6 +56,7 @@ class GpuExecutable final : public Executable {
     return gpu_compiler(usual_gpu_.device().target()).assembly(usual().binary, usual_gpu_.properties().architecture);
   }
 
+  KernelFunction function;
   GpuVariants variants;
   mutable GpuAutotuner autotuner;
   mutable PartialsPool partials;
@@ -157,6 +159,11 @@ class GpuJit final : public Jit {
 
 std::shared_ptr<const Executable> gpu_executable(const KernelFunction& function) {
   return std::make_shared<GpuExecutable>(function);
+}
+
+bool is_gpu_executable_of(const KernelFunction& function, const Executable& executable) {
+  const auto* own = dynamic_cast<const GpuExecutable*>(&executable);
+  return own != nullptr && code_key(own->function) == code_key(function);
 }
 
 std::shared_ptr<const Jit> gpu_jit(Target target) {

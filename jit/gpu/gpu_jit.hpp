@@ -14,6 +14,9 @@ std::shared_ptr<const Jit> gpu_jit(Target target);
 /// What `gpu_jit` loads, with no variant compiled yet.
 std::shared_ptr<const Executable> gpu_executable(const KernelFunction& function);
 
+/// Whether it is what `gpu_jit` loads for this function, and no wrapper of that.
+bool is_gpu_executable_of(const KernelFunction& function, const Executable& executable);
+
 class GpuLaunch : public Launch {
  public:
   /// The device memory that `enqueue` needs; 0 without reductions.

@@ -88,7 +88,7 @@ PlanRequest Engine::request_for(const Program& program) const {
                       .options = options_.plan,
                       .machine = machine_of(placement_.device),
                       .jit = placement_.jit,
-                      .runs_own_code = placement_.jit == own_jit(placement_.device.target())};
+                      .runs_own_code = placement_.jit != interpreter_jit()};
   if (overrides && overrides->threads) request.machine.cpu.threads = *overrides->threads;
   request.machine.cpu = shared_cpu_.value_or(request.machine.cpu);
   return request;
@@ -102,17 +102,21 @@ std::unique_ptr<Runner> Engine::plan_main(const SimulationOptions& options) {
     if (request.least_ghost[axis] < 0) fail("'ghost' must not be negative, but is ", request.least_ghost[axis]);
   }
   for (const auto& [field, array] : options.arrays) request.arrays.push_back(geometry_of(field, array));
-  auto runner = exceeds_limit(request, options) ? streaming_runner(request)
-                                                : std::make_unique<Runner>(request, placement_, symbols_);
+  auto runner = exceeds_limit(request, options) ? streaming_runner(request) : new_runner(request, placement_);
   check_options(options, runner->plan());
   for (const auto& [field, array] : options.arrays) runner->arrays().bind(runner->plan().number_of(field), array);
   return runner;
 }
 
+std::unique_ptr<Runner> Engine::new_runner(const PlanRequest& request, const Placement& placement) {
+  return std::make_unique<Runner>(request, placement, symbols_,
+                                  request.outer != nullptr ? Executables(applied_code_) : Executables());
+}
+
 std::unique_ptr<Runner> Engine::streaming_runner(PlanRequest request) {
   if (!pipeline_) pipeline_ = std::make_shared<BlockPipeline>(placement_.device, placement_.stream);
   request.streaming = Streaming{*options_.device_memory_limit, options_.stream_axis, cpu_jit()};
-  return std::make_unique<Runner>(request, Placement{.jit = cpu_jit(), .pipeline = pipeline_}, symbols_);
+  return new_runner(request, {.jit = cpu_jit(), .pipeline = pipeline_});
 }
 
 void Engine::replan(SimulationOptions options) {

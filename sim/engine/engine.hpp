@@ -75,6 +75,7 @@ class Engine {
 
   [[nodiscard]] PlanRequest request_for(const Program& program) const;
   [[nodiscard]] std::unique_ptr<Runner> plan_main(const SimulationOptions& options);
+  [[nodiscard]] std::unique_ptr<Runner> new_runner(const PlanRequest& request, const Placement& placement);
   [[nodiscard]] std::unique_ptr<Runner> streaming_runner(PlanRequest request);
   void replan(SimulationOptions options);
 
@@ -109,7 +110,8 @@ class Engine {
   TornState torn_;
   std::map<const void*, std::string> set_by_calls_;  // the symbols, in the steps that are running
   bool is_between_steps_ = false;                    // a call at the start of a step has changed nothing yet
-  Recent<ProgramKey, std::shared_ptr<Runner>> applied_{32};
+  Recent<ProgramKey, std::shared_ptr<Runner>> applied_{128};
+  std::shared_ptr<CodeCache> applied_code_ = std::make_shared<CodeCache>();
   Symbol reduced_;
   std::uint64_t timeline_;
   std::optional<std::int64_t> restart_step_;

@@ -213,8 +213,7 @@ void Engine::apply(Simulation& self, const Program& statements) {
   const std::shared_ptr<Runner> runner = applied_.get(ProgramKey(statements), [&] {
     PlanRequest request = request_for(Program({Statement(statements)}, program_.config()));
     request.outer = &plan();
-    if (plan().streams) return std::shared_ptr(streaming_runner(request));
-    return std::make_shared<Runner>(request, placement_, symbols_);
+    return plan().streams ? streaming_runner(request) : new_runner(request, placement_);
   });
   ghosts();
   const std::shared_ptr<const GhostForecast> ahead = forecast(self, *runner, 1);

@@ -1,11 +1,29 @@
 #include "weft/sim/engine/runner.hpp"
+
+#include "weft/jit/own_jit.hpp"
 #include "weft/sim/engine/ranks.hpp"
 
 namespace weft::detail {
+namespace {
 
-Runner::Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols)
-    : plan_(make_plan(request)),
-      workspace_{plan_, FieldArrays(plan_, placement), symbols},
+/// On a GPU, fused and queued kernels are launched past their Executables. That is right for a user's jit only if it
+/// answers each kernel with Weft's own.
+Plan plan_for_jit(PlanRequest request, Executables& executables) {
+  Plan plan = make_plan(request);
+  const Target target = request.machine.target;
+  if (target == Target::Cpu || request.streaming || request.jit == own_jit(target)) return plan;
+  for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
+    request.runs_own_code = request.runs_own_code && is_gpu_executable_of(task.function, executables.of(task.function));
+  });
+  if (request.runs_own_code) return plan;
+  return make_plan(request);
+}
+
+}  // namespace
+
+Runner::Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols, Executables executables)
+    : plan_(plan_for_jit(request, executables)),
+      workspace_{plan_, FieldArrays(plan_, placement), symbols, {}, std::move(executables)},
       tracker_(plan_),
       rehearsal_(workspace_),
       formulas_(plan_.grid.sharing() != nullptr ? formulas_in(plan_) : "") {}

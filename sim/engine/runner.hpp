@@ -11,7 +11,7 @@ namespace weft::detail {
 /// A plan with its arrays and its compiled executors.
 class Runner {
  public:
-  Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols);
+  Runner(const PlanRequest& request, const Placement& placement, SymbolValues& symbols, Executables executables);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner() = default;

@@ -5,30 +5,54 @@
 #include "weft/jit/own_jit.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// A general kernel's code, with the numbers of one kernel.
+class ExecutableWithNumbers final : public Executable {
+ public:
+  ExecutableWithNumbers(std::shared_ptr<const Executable> general, Numbers numbers)
+      : general_(std::move(general)), numbers_(std::move(numbers)) {}
+
+  [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
+    Invocation complete = invocation;
+    numbers_.add_to(complete);
+    return general_->prepare(complete);
+  }
+
+  [[nodiscard]] std::string code(Code form) const override { return general_->code(form); }
+
+ private:
+  std::shared_ptr<const Executable> general_;
+  Numbers numbers_;
+};
+
+}  // namespace
 
 const Executable& Executables::of(const KernelFunction& function) {
-  std::shared_ptr<const Executable>& executable = by_function_[&function.body()];
-  if (!executable) executable = load(function);
-  return *executable;
+  auto found = by_function_.find(&function.body());
+  if (found == by_function_.end())
+    found = by_function_.emplace(&function.body(), Loaded{function, load(function)}).first;
+  return *found->second.executable;
+}
+
+GeneralKernel Executables::general_form(const KernelFunction& function) const {
+  return takes_any_numbers_ ? with_numbers_as_symbols(function) : GeneralKernel{function};
 }
 
 std::shared_ptr<const Executable> Executables::load(const KernelFunction& function) {
   // A user's jit may make use of anything in the function.
   if (function.jit() != own_jit(function.target())) return load_with_jit(function);
-  const std::optional<std::string> key = code_key(function);
-  if (!key) return load_on_demand(function);
-  std::shared_ptr<const Executable>& executable = by_key_[*key];
-  if (!executable) executable = load_on_demand(function);
-  return executable;
+  const GeneralKernel general = general_form(function);
+  std::shared_ptr<const Executable> executable =
+      cache_->executables.get(code_key(general.function), [&] { return load_on_demand(general.function); });
+  if (general.numbers.values.empty()) return executable;
+  return std::make_shared<ExecutableWithNumbers>(std::move(executable), general.numbers);
 }
 
-std::shared_ptr<const GpuVariants> Executables::variants_of(const KernelFunction& function,
-                                                            const std::vector<int>& resident) {
-  const std::optional<std::string> key = code_key(function);
-  if (!key) return std::make_shared<GpuVariants>(function, resident);
-  std::shared_ptr<const GpuVariants>& variants = variants_[{*key, resident}];
-  if (!variants) variants = std::make_shared<GpuVariants>(function, resident);
-  return variants;
+Executables::QueuedCode Executables::variants_of(const KernelFunction& function, const std::vector<int>& resident) {
+  const GeneralKernel general = general_form(function);
+  const auto make = [&] { return std::make_shared<GpuVariants>(general.function, resident); };
+  return {cache_->variants.get({code_key(general.function), resident}, make), general.numbers};
 }
 
 }  // namespace weft::detail

@@ -1,34 +1,56 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "weft/ir/kernel/jit.hpp"
-#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/passes/numbers_as_symbols.hpp"
+#include "weft/sim/executors/recent.hpp"
 
 namespace weft::detail {
 
 class GpuVariants;
 
+/// Weft's own code, by `code_key`.
+struct CodeCache {
+  static constexpr std::size_t capacity = 1024;
+  Recent<std::string, std::shared_ptr<const Executable>> executables{capacity};
+  Recent<std::pair<std::string, std::vector<int>>, std::shared_ptr<const GpuVariants>> variants{capacity};
+};
+
 /// The code for a plan's kernels. Those that differ only in their fields and symbols share it: the stages of a
 /// Runge-Kutta method, the levels of multigrid, or one boundary rule on many fields.
 class Executables {
  public:
-  /// The function must outlive this.
+  Executables() = default;
+
+  /// For plans that come and go, as those of `fill` and `sum` do. They share the cache, and kernels that differ in
+  /// their numbers share code too.
+  explicit Executables(std::shared_ptr<CodeCache> shared) : cache_(std::move(shared)), takes_any_numbers_(true) {}
+
   const Executable& of(const KernelFunction& function);
 
+  struct QueuedCode {
+    std::shared_ptr<const GpuVariants> variants;
+    Numbers numbers;  ///< that each invocation needs besides
+  };
+
   /// The same for a kernel that reads the `resident` inputs from a GPU's memory.
-  std::shared_ptr<const GpuVariants> variants_of(const KernelFunction& function, const std::vector<int>& resident);
+  QueuedCode variants_of(const KernelFunction& function, const std::vector<int>& resident);
 
  private:
   std::shared_ptr<const Executable> load(const KernelFunction& function);
+  [[nodiscard]] GeneralKernel general_form(const KernelFunction& function) const;
 
-  std::unordered_map<const Body*, std::shared_ptr<const Executable>> by_function_;
-  std::unordered_map<std::string, std::shared_ptr<const Executable>> by_key_;
-  std::map<std::pair<std::string, std::vector<int>>, std::shared_ptr<const GpuVariants>> variants_;
+  struct Loaded {
+    KernelFunction function;  // which keeps the key's address its own
+    std::shared_ptr<const Executable> executable;
+  };
+
+  std::shared_ptr<CodeCache> cache_ = std::make_shared<CodeCache>();
+  bool takes_any_numbers_ = false;
+  std::unordered_map<const Body*, Loaded> by_function_;
 };
 
 }  // namespace weft::detail

@@ -1,7 +1,7 @@
 #include "weft/sim/executors/kernel_executor.hpp"
 
 #include "weft/ir/kernel/arithmetic.hpp"
-#include "weft/jit/cpu/cpu_launch.hpp"
+#include "weft/jit/cpu/launch_hints.hpp"
 #include "weft/sim/executors/ranks/joined_reduction.hpp"
 
 namespace weft::detail {

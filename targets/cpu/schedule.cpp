@@ -348,8 +348,7 @@ class Scheduler {
     words.reserve(invocation_.buffers.size());
     for (const Buffer& buffer : invocation_.buffers) {
       const std::int64_t distance = variant_.prefetch ? prefetch_distance(static_cast<int>(words.size())) : 0;
-      FieldWords& field =
-          words.emplace_back(FieldWords{buffer.address(Index::filled(buffer.dimensions(), 0)), distance, {}});
+      FieldWords& field = words.emplace_back(FieldWords{origin_of(buffer), distance, {}});
       std::ranges::transform(buffer.strides, field.strides.begin(),
                              [&](std::int64_t stride) { return stride * size_of(buffer.dtype); });
     }

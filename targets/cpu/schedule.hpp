@@ -30,6 +30,9 @@ struct CpuSchedule {
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
                             const CpuProperties& machine, CpuUse use, double usual_cell_work = 0);
 
+/// See FieldWords.
+inline void* origin_of(const Buffer& buffer) { return buffer.address(Index::filled(buffer.dimensions(), 0)); }
+
 /// An invocation like most: large, aligned arrays with axis 0 fastest. It points to no memory.
 Invocation usual_invocation(const KernelFunction& function);
 

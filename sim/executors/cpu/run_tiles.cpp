@@ -77,13 +77,10 @@ class TileWorker {
     const std::size_t reductions = part.function->body().reductions.size();
     const std::span<Scalar> totals =
         part.first_total < 0 ? std::span<Scalar>() : totals_.subspan(part.first_total, reductions);
-    if (part.scratch.empty()) {
-      part.launch->run_part(cells, part.scalars, totals);
-      return;
-    }
-    fields_ = part.launch->fields();
-    for (const auto& [position, scratch] : part.scratch) fields_[position].origin = scratch->origin(thread_, tile_);
-    part.launch->run_part(cells, part.scalars, totals, fields_);
+    scratch_.clear();
+    for (const auto& [position, scratch] : part.scratch)
+      scratch_.emplace_back(position, scratch->buffer(thread_, tile_));
+    part.launch->run_part(cells, part.scalars, totals, scratch_);
   }
 
   const TileGrid& grid_;
@@ -93,8 +90,16 @@ class TileWorker {
   Box tile_;
   std::span<Scalar> totals_;
   std::vector<ActivePart> active_;
-  std::vector<FieldWords> fields_;
+  std::vector<TileLaunch::Replacement> scratch_;
 };
+
+void rethrow_failures(const TilePass& pass) {
+  std::exception_ptr first;
+  for (const ReadyPart& part : pass.parts) {
+    if (const std::exception_ptr failure = part.launch->take_failure(); !first) first = failure;
+  }
+  if (first) std::rethrow_exception(first);
+}
 
 }  // namespace
 
@@ -172,6 +177,7 @@ void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass
       std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(piece * totals));
     });
   }
+  rethrow_failures(pass);
   const FloatModeScope mode(false);
   for (std::size_t k = 0; k < shares.size(); ++k) {
     pass.totals[k % totals] = evaluate(pass.joins[k % totals], pass.totals[k % totals], shares[k]);

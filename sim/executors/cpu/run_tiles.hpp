@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "weft/jit/cpu/cpu_launch.hpp"
+#include "weft/jit/cpu/tile_launch.hpp"
 #include "weft/plan/plan.hpp"
 #include "weft/sim/executors/cpu/tile_scratch.hpp"
 
@@ -51,7 +51,7 @@ struct ListedRows {
 /// A TilePart with its arguments in place.
 struct ReadyPart {
   const KernelFunction* function = nullptr;
-  const CpuLaunch* launch = nullptr;
+  const TileLaunch* launch = nullptr;
   Box cells{};                         ///< in the kernel's coordinates
   Index skew{};                        ///< from those to the tiles' coordinates
   std::span<const ListedRows> rows{};  ///< by rising tile, for an index list

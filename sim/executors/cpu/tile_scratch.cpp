@@ -30,10 +30,14 @@ void TileScratch::reserve(int threads) {
   }
 }
 
-void* TileScratch::origin(int thread, const Box& tile) const {
-  Index element = Index::filled(buffers_[thread].dimensions(), 0);
-  for (int axis = 0; axis < tile.rank(); ++axis) element[axis] = tiled_[axis] > 0 ? -tile.lower[axis] : 0;
-  return buffers_[thread].address(element);
+Buffer TileScratch::buffer(int thread, const Box& tile) const {
+  Buffer buffer = buffers_[thread];
+  for (int axis = 0; axis < tile.rank(); ++axis) {
+    if (tiled_[axis] == 0) continue;
+    buffer.box.lower[axis] += tile.lower[axis];
+    buffer.box.upper[axis] += tile.lower[axis];
+  }
+  return buffer;
 }
 
 }  // namespace weft::detail

@@ -17,8 +17,8 @@ class TileScratch {
   /// The first thread's tile, whose strides all have.
   [[nodiscard]] const Buffer& model() const { return buffers_.front(); }
 
-  /// Where the element with every index 0 would be while the thread is in the tile.
-  [[nodiscard]] void* origin(int thread, const Box& tile) const;
+  /// The thread's memory while it is in the tile.
+  [[nodiscard]] Buffer buffer(int thread, const Box& tile) const;
 
  private:
   const FieldPlan& field_;

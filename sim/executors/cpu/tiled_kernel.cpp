@@ -65,7 +65,7 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) con
     call.invocation.cells = grid_.usual_share(prepared.cells);  // which the loops are chosen for
   }
   for (const auto& [position, scratch] : scratch_) call.invocation.buffers[position] = scratch->model();
-  prepared.launch = prepare_for_tiles(executable_, call.invocation, use);
+  prepared.launch = std::make_unique<TileLaunch>(executable_, body, std::move(call.invocation), use);
   return prepared;
 }
 

@@ -23,7 +23,7 @@ class TiledKernel {
 
  private:
   struct Prepared {
-    std::unique_ptr<CpuLaunch> launch{};  ///< null if there are no cells
+    std::unique_ptr<TileLaunch> launch{};  ///< null if there are no cells
     Box cells{};
     std::vector<ListedRows> rows{};
     std::unique_ptr<PickedRows> picked{};

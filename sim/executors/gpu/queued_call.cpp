@@ -25,22 +25,24 @@ QueuedCall::QueuedCall(const KernelTask& task, Workspace& workspace, DeviceScala
     : arguments_(task, workspace),
       scalars_(scalars),
       words_(words_of_symbols(task.function.body(), scalars)),
-      variants_(workspace.executables.variants_of(task.function, inputs_with_words(words_))),
-      autotuner_(*variants_) {
-  if (task.function.body().reductions.empty() && variants_->partial_bytes() > 0)
-    own_partials_ = Gpu::of(workspace.arrays.placement().device).allocate(variants_->partial_bytes());
+      code_(workspace.executables.variants_of(task.function, inputs_with_words(words_))),
+      autotuner_(*code_.variants) {
+  if (task.function.body().reductions.empty() && code_.variants->partial_bytes() > 0)
+    own_partials_ = Gpu::of(workspace.arrays.placement().device).allocate(code_.variants->partial_bytes());
 }
 
 std::unique_ptr<QueuedKernel> QueuedCall::prepare(void* stream) {
   CheckedCall call = arguments_.check(arguments_.buffers(), arguments_.task().box);
   if (call.empty) return nullptr;
+  code_.numbers.add_to(call.invocation);
   for (const int input : inputs_with_words(words_)) {
     call.invocation.scalars[input] = std::uint64_t{reinterpret_cast<std::uintptr_t>(scalars_.address(*words_[input]))};
   }
   const Gpu& gpu = Gpu::of(arguments_.arrays().placement().device);
-  const GpuOptimConfig& options = variants_->options();
-  return std::make_unique<QueuedKernel>(
-      *variants_, options.autotune ? autotuner_.best(call.invocation, gpu, stream) : options, call.invocation, gpu);
+  const GpuOptimConfig& options = code_.variants->options();
+  return std::make_unique<QueuedKernel>(*code_.variants,
+                                        options.autotune ? autotuner_.best(call.invocation, gpu, stream) : options,
+                                        call.invocation, gpu);
 }
 
 void QueuedCall::enqueue(void* stream) {

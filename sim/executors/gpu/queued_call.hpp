@@ -25,7 +25,7 @@ class QueuedCall {
   TaskArguments arguments_;
   DeviceScalars& scalars_;
   std::vector<std::optional<int>> words_;  // for each symbol
-  std::shared_ptr<const GpuVariants> variants_;
+  Executables::QueuedCode code_;
   GpuAutotuner autotuner_;
   GpuHandle own_partials_;                                       // if it reduces into fields alone
   Recent<CallKey, std::unique_ptr<QueuedKernel>> prepared_{16};  // null if there are no cells

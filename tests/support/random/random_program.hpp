@@ -32,7 +32,7 @@ RandomProgram random_program(Chooser choose);
 /// One stencil and its swaps, as a GPU fuses them in time.
 RandomProgram random_stencil(Chooser choose);
 
-/// Small tiles of random shapes and depths, as only the CPU's own jit takes them.
+/// Small tiles of random shapes and depths, for compiled code on the CPU.
 void tile_randomly(Chooser choose, const RandomProgram& program, SimulationOptions& options);
 
 /// Gives some fields arrays of the user's, for the cells that this process has of the grid.

@@ -1,0 +1,60 @@
+#include "weft/jit/cpu/tile_launch.hpp"
+
+#include <utility>
+
+#include "weft/ir/kernel/arithmetic.hpp"
+#include "weft/jit/cpu/launch_hints.hpp"
+
+namespace weft::detail {
+
+TileLaunch::TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use)
+    : executable_(executable), body_(body), usual_(std::move(invocation)) {
+  usual_.hints = std::make_shared<LaunchHints>();
+  usual_.hints->use = use;
+  launch_ = executable.prepare(usual_);
+  // Without the hints, Weft's launch is only good for the cells that it was prepared for.
+  if (const auto* own = dynamic_cast<const CpuLaunch*>(launch_.get()); own != nullptr && own->is_part()) {
+    own_ = own;
+    scalars_ = own_->scalars();
+  } else {
+    for (const Scalar scalar : usual_.scalars) scalars_.push_back(scalar.bits());
+  }
+}
+
+void TileLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
+                          std::span<const Replacement> replacements) const {
+  std::vector<Scalar> shares(body_.reductions.size());
+  if (!shares.empty()) set_identities(body_, shares);
+  if (own_ == nullptr) {
+    run_through_interface(part, scalars, shares, replacements);
+  } else if (replacements.empty()) {
+    own_->run_part(part, scalars, shares);
+  } else {
+    std::vector<FieldWords> fields = own_->fields();
+    for (const auto& [position, buffer] : replacements) fields[position].origin = origin_of(buffer);
+    own_->run_part(part, scalars, shares, fields);
+  }
+  join_shares(body_, totals, shares);
+}
+
+void TileLaunch::run_through_interface(const Box& part, std::span<const std::uint64_t> scalars,
+                                       std::span<Scalar> results, std::span<const Replacement> replacements) const {
+  if (has_failed_) return;
+  try {
+    Invocation invocation = usual_;
+    invocation.cells = part;
+    for (std::size_t i = 0; i < scalars.size(); ++i)
+      invocation.scalars[i] = Scalar::from_bits(invocation.scalars[i].dtype(), scalars[i]);
+    for (const auto& [position, buffer] : replacements) invocation.buffers[position] = buffer;
+    executable_.prepare(invocation)->run(results, nullptr);
+  } catch (...) {
+    if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+  }
+}
+
+std::exception_ptr TileLaunch::take_failure() const {
+  has_failed_ = false;
+  return std::exchange(failure_, nullptr);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+
+#include "weft/jit/cpu/cpu_launch.hpp"
+
+namespace weft::detail {
+
+/// Runs a kernel of any jit part by part, on many threads at once. Weft's own launch is called directly. For any other,
+/// each part is an Invocation of its own, which is prepared and run.
+class TileLaunch {
+ public:
+  /// The invocation's cells are those of a usual part. The executable and the body must outlive this.
+  TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use);
+
+  /// Scalar::bits for each input, the symbols first. Callers of `run_part` pass a copy, with the symbols' values.
+  [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }
+
+  /// A buffer with the strides of the one that it stands in for, by position among the fields.
+  using Replacement = std::pair<int, Buffer>;
+
+  /// Computes the part on the calling thread, which holds a FloatModeScope, and joins its share of each reduction to
+  /// `totals`, if there are any. No exception may leave a team of threads, so the first is kept for later.
+  void run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
+                std::span<const Replacement> replacements) const;
+
+  /// Null if no part has thrown since this was last asked.
+  std::exception_ptr take_failure() const;
+
+ private:
+  void run_through_interface(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> results,
+                             std::span<const Replacement> replacements) const;
+
+  const Executable& executable_;
+  const Body& body_;
+  Invocation usual_;
+  std::unique_ptr<Launch> launch_;
+  const CpuLaunch* own_ = nullptr;
+  std::vector<std::uint64_t> scalars_;
+  mutable std::atomic<bool> has_failed_ = false;
+  mutable std::exception_ptr failure_;
+};
+
+}  // namespace weft::detail
