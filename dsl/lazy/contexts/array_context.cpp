@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "weft/dsl/lazy/contexts/context_state.hpp"
+#include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/dsl/lazy/tensors/elementwise.hpp"
 #include "weft/dsl/lazy/tensors/promotion.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"

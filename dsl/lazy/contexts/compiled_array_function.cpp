@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/dsl/lazy/contexts/capture.hpp"
-#include "weft/dsl/lazy/contexts/context_state.hpp"
 #include "weft/dsl/lazy/graph/elements.hpp"
+#include "weft/dsl/lazy/tensors/capture.hpp"
+#include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 
 namespace weft::detail {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/dsl/lazy/contexts/capture.hpp"
-#include "weft/dsl/lazy/contexts/graph_runner.hpp"
-#include "weft/dsl/lazy/tensors/tags.hpp"
+#include "weft/dsl/lazy/tensors/capture.hpp"
+#include "weft/dsl/lazy/tensors/graph_runner.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 
 namespace weft {
 

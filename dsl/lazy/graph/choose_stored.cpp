@@ -6,7 +6,7 @@
 #include <set>
 
 #include "weft/dsl/lazy/graph/jobs.hpp"
-#include "weft/dsl/lazy/tensors/tags.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 #include "weft/ir/cost/operation_cost.hpp"
 
 namespace weft::detail::graph {

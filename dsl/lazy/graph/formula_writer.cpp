@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "weft/dsl/functions.hpp"
-#include "weft/dsl/lazy/tensors/tags.hpp"
 #include "weft/dsl/operators.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 #include "weft/ir/formula/expr_node.hpp"
 
 namespace weft::detail::graph {

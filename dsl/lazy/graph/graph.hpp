@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "weft/dsl/lazy/tensors/pad_mode.hpp"
+#include "weft/dsl/lazy/graph/pad_mode.hpp"
 #include "weft/ir/core/index.hpp"
 #include "weft/ir/core/tag.hpp"
 #include "weft/ir/formula/combine.hpp"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "weft/ir/access/access_map.hpp"
+
 namespace weft::detail::graph {
 
 Linear operator+(const Linear& a, const Linear& b) {
@@ -42,16 +44,12 @@ Range Subscripts::range(const Linear& value) const {
   return sum;
 }
 
-std::optional<Box> Subscripts::where_within(Box cells, const Linear& value, Range wanted) const {
+std::optional<Box> Subscripts::where_within(const Box& cells, const Linear& value, Range wanted) const {
   const Range all = range(value);
   if (all.lowest >= wanted.lowest && all.highest <= wanted.highest) return cells;
   if (value.terms.size() != 1 || value.terms[0].first >= limits::axes) return std::nullopt;
   const auto [axis, factor] = value.terms[0];
-  const std::int64_t lowest = factor > 0 ? wanted.lowest - value.offset : value.offset - wanted.highest;
-  const std::int64_t highest = factor > 0 ? wanted.highest - value.offset : value.offset - wanted.lowest;
-  cells.lower[axis] = std::max(cells.lower[axis], -floor_quotient(-lowest, std::abs(factor)));
-  cells.upper[axis] = std::min(cells.upper[axis], floor_quotient(highest, std::abs(factor)) + 1);
-  return cells;
+  return preimage({{axis, factor, value.offset, value.offset}}, cells, {{wanted.lowest}, {wanted.highest + 1}});
 }
 
 std::vector<int> Subscripts::loops_of(const Site& site) const {

@@ -68,7 +68,7 @@ class Subscripts {
   void narrow(const Box& part) { cells_ = part; }
 
   /// Those of the given cells in which the value lies in the range, if that is known to be a box.
-  [[nodiscard]] std::optional<Box> where_within(Box cells, const Linear& value, Range wanted) const;
+  [[nodiscard]] std::optional<Box> where_within(const Box& cells, const Linear& value, Range wanted) const;
 
   /// How many different sites the loops around it make of a site in one cell.
   [[nodiscard]] double passes(const Site& site) const;

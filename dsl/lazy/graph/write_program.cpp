@@ -10,6 +10,7 @@
 #include "weft/dsl/lazy/graph/formula_writer.hpp"
 #include "weft/dsl/operators.hpp"
 #include "weft/dsl/statements.hpp"
+#include "weft/ir/access/box_set.hpp"
 #include "weft/ir/formula/assignment_node.hpp"
 #include "weft/sim/simulation.hpp"
 
@@ -20,21 +21,6 @@ namespace {
 constexpr std::int64_t fewest_narrowed_cells = 4096;
 constexpr std::int64_t smallest_narrowed_share = 16;
 constexpr std::size_t most_narrowed_boxes = 16;
-
-/// Boxes that cover what `inner` leaves of `outer`. Slow axes are cut first, so that rows stay long.
-std::vector<Box> boxes_around(const Box& inner, Box outer) {
-  std::vector<Box> boxes;
-  for (int axis = outer.rank() - 1; axis >= 0; --axis) {
-    Box below = outer;
-    Box above = outer;
-    below.upper[axis] = outer.lower[axis] = inner.lower[axis];
-    above.lower[axis] = outer.upper[axis] = inner.upper[axis];
-    for (const Box& side : {below, above}) {
-      if (!side.empty()) boxes.push_back(side);
-    }
-  }
-  return boxes;
-}
 
 class ProgramWriter {
  public:
@@ -67,7 +53,7 @@ class ProgramWriter {
       const Box cells = pending.front();
       const bool may_narrow = cells.cells() >= fewest && parts.size() < most_narrowed_boxes;
       parts.push_back(write_formulas(graph_, handles_, job, cells, may_narrow));
-      std::ranges::copy(boxes_around(parts.back().cells, cells), std::back_inserter(pending));
+      std::ranges::copy(without(cells, parts.back().cells), std::back_inserter(pending));
     }
     return parts;
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/dsl/lazy/contexts/context_state.hpp"
+#include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "weft/dsl/lazy/tensors/pad_mode.hpp"
+#include "weft/dsl/lazy/graph/pad_mode.hpp"
 #include "weft/dsl/lazy/tensors/tensor.hpp"
 
 namespace weft {

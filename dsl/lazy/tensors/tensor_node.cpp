@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "weft/dsl/lazy/contexts/context_state.hpp"
+#include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/ir/core/message.hpp"
 
 namespace weft {

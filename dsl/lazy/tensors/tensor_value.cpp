@@ -1,4 +1,4 @@
-#include "weft/dsl/lazy/contexts/tensor_value.hpp"
+#include "weft/dsl/lazy/tensors/tensor_value.hpp"
 
 #include <algorithm>
 

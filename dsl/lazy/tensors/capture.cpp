@@ -1,4 +1,4 @@
-#include "weft/dsl/lazy/contexts/capture.hpp"
+#include "weft/dsl/lazy/tensors/capture.hpp"
 
 #include <map>
 #include <unordered_map>

@@ -1,4 +1,4 @@
-#include "weft/dsl/lazy/contexts/graph_runner.hpp"
+#include "weft/dsl/lazy/tensors/graph_runner.hpp"
 
 #include <map>
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "weft/dsl/lazy/contexts/tensor_value.hpp"
 #include "weft/dsl/lazy/graph/write_program.hpp"
 #include "weft/dsl/lazy/tensors/tensor.hpp"
+#include "weft/dsl/lazy/tensors/tensor_value.hpp"
 #include "weft/sim/simulation.hpp"
 
 namespace weft::detail {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "weft/dsl/lazy/contexts/graph_runner.hpp"
+#include "weft/dsl/lazy/tensors/graph_runner.hpp"
 #include "weft/sim/executors/recent.hpp"
 
 namespace weft::detail {

@@ -1,8 +1,8 @@
-#include "weft/dsl/lazy/contexts/context_state.hpp"
+#include "weft/dsl/lazy/tensors/context_state.hpp"
 
 #include <algorithm>
 
-#include "weft/dsl/lazy/contexts/capture.hpp"
+#include "weft/dsl/lazy/tensors/capture.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
 
