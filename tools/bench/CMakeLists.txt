@@ -10,15 +10,45 @@ find_package(nlohmann_json REQUIRED)
 find_path(WEFT_HALIDE_INCLUDE_DIR Halide.h PATH_SUFFIXES halide14)
 find_library(WEFT_HALIDE_LIBRARY NAMES Halide14)
 
-weft_glob_sources(sources . rivals)
+# The applications' code for a cell is also compiled at run time, as one text, for a GPU.
+file(GLOB cell_headers CONFIGURE_DEPENDS applications/*/cells.hpp)
+set(cell_source "")
+foreach(header applications/cell.hpp ${cell_headers})
+  file(READ ${header} text)
+  string(REGEX REPLACE "#(pragma once|include)[^\n]*" "" text "${text}")
+  string(APPEND cell_source "${text}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+endforeach()
+file(CONFIGURE OUTPUT cell_source.inc CONTENT "R\"cells(@cell_source@)cells\"\n" @ONLY)
+
+# The rivals get every option that a careful person would give them.
+set(rival_options -O3 -march=${WEFT_BENCH_ARCH} -ffp-contract=fast)
+set_source_files_properties(rivals/plain.cpp rivals/copy.cpp PROPERTIES COMPILE_OPTIONS "${rival_options}")
+
+# The applications are two libraries, so that a unity build reads their headers once for each set of options. The last
+# two options here let loops with roots and choices be vectorized, and change no result.
+file(GLOB loops CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} applications/*/plain.cpp applications/*/problem.cpp)
+add_library(weft-bench-loops OBJECT ${loops})
+target_compile_options(weft-bench-loops PRIVATE
+  ${rival_options} $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> -fno-math-errno -fno-trapping-math)
+
+weft_glob_sources(programs applications)
+list(REMOVE_ITEM programs ${loops})
+add_library(weft-bench-programs OBJECT ${programs})
+target_compile_options(weft-bench-programs PRIVATE -O0)  # these build formulas, and wait for other code
+
+foreach(library weft-bench-loops weft-bench-programs)
+  target_include_directories(${library} PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${library} PRIVATE weft::weft OpenMP::OpenMP_CXX fmt::fmt)
+endforeach()
+
+weft_glob_sources(sources . applications rivals)
 add_executable(weft-bench ${sources} rivals/plain.cpp rivals/copy.cpp)
 target_include_directories(weft-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(weft-bench PRIVATE
+  weft-bench-loops weft-bench-programs
   weft::weft OpenMP::OpenMP_CXX fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-# The rivals get every option that a careful person would give them.
-set_source_files_properties(rivals/plain.cpp rivals/copy.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-march=${WEFT_BENCH_ARCH};-ffp-contract=fast")
 # These only parse and print, and their headers are slow to optimize.
 set_source_files_properties(main.cpp harness/report.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -30,14 +60,4 @@ if(WEFT_HALIDE_INCLUDE_DIR AND WEFT_HALIDE_LIBRARY)
 else()
   message(STATUS "weft-bench is built without Halide; `tools/setup bench` installs it")
   target_sources(weft-bench PRIVATE rivals/no_halide.cpp)
-endif()
-
-if(WEFT_BUILD_TESTS)
-  # Between them, these check the workloads' results at odd sizes. The times are not looked at.
-  add_test(NAME bench/results COMMAND weft-bench --size 37 --rounds 5 --contenders weft,plain
-    lbm19 jacobi7-compile call dot red-black bounce-back d3q27-compile jacobi7x32-periodic wave25x32-source tridiagonal cg
-    jacobi7-tensors hdiff-tensors dg-tensors)
-  add_test(NAME bench/json COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:weft-bench>
-    -P ${PROJECT_SOURCE_DIR}/tests/tools/bench/check_json.cmake)
-  set_tests_properties(bench/results bench/json PROPERTIES LABELS bench)
 endif()

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,7 +23,14 @@ struct Workload {
   std::string description;
   Report (*on_cpu)(const Settings&);
   Report (*on_gpu)(const Settings&) = nullptr;
+  bool takes_steps = false;
 };
+
+Workload application(const std::string& name, const std::string& description, Report (*run)(const Settings&)) {
+  return {name, description, run, run, true};
+}
+
+const std::set<std::string> all_contenders{"weft", "unplanned", "copy", "plain", "halide", "bare", "kernel", "eager"};
 
 const std::vector<Workload> all_workloads{
     {"jacobi7", "the mean of a cell and its six neighbours", workloads::jacobi7, gpu::jacobi7},
@@ -44,6 +53,15 @@ const std::vector<Workload> all_workloads{
     {"hdiff-tensors", "the same for hdiff", workloads::hdiff_tensors, workloads::hdiff_tensors},
     {"dg-tensors", "a discontinuous Galerkin operator, compiled and eager", workloads::dg_tensors,
      workloads::dg_tensors},
+    application("elastic4", "elastic waves of order 4, with a free surface and a sponge", workloads::elastic4),
+    application("elastic8", "the same of order 8", workloads::elastic8),
+    application("fdtd", "Maxwell's equations with absorbing layers", workloads::fdtd),
+    application("lbm-sphere", "lattice Boltzmann flow past a sphere, and its drag", workloads::lbm_sphere),
+    application("weno-rk3", "Euler's equations by WENO5 and Runge-Kutta", workloads::weno_rk3),
+    application("swe", "the shallow water equations by Runge-Kutta", workloads::shallow_water),
+    application("swe-tensors", "the same as array code", workloads::shallow_water_tensors),
+    application("cloverleaf", "the CloverLeaf hydrodynamics scheme", workloads::cloverleaf),
+    application("multigrid", "V-cycles for Poisson's equation", workloads::multigrid),
     {"jacobi7-compile", "from jacobi7's formulas to a bound kernel", workloads::jacobi7_compile},
     {"wave25-compile", "the same for wave25", workloads::wave25_compile},
     {"hdiff-compile", "the same for hdiff", workloads::hdiff_compile},
@@ -63,6 +81,7 @@ struct Request {
   std::vector<std::string> gpu_optims;
   std::vector<std::string> plans;
   std::string device = "cpu";
+  std::optional<int> steps;
   int rounds = 7;
   bool json = false;
 };
@@ -80,10 +99,12 @@ void describe_options(CLI::App& app, Request& request) {
   app.add_option("--size", request.sizes, "Sizes in place of the standard one, such as 64,200x100x50")
       ->delimiter(',')
       ->allow_extra_args(false);
+  app.add_option("--steps", request.steps, "Time steps of an application, in place of its standard number")
+      ->check(CLI::Range(1, 1'000'000));
   app.add_option("--contenders", request.contenders, "Who takes part, such as weft,plain; all if not given")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"weft", "copy", "plain", "halide", "bare", "kernel", "eager"}));
+      ->check(CLI::IsMember(all_contenders));
   app.add_option("--cpu-optim", request.cpu_optims,
                  "Members of CpuOptimConfig, such as rows=2,block=0x32x0, or 'default'. Repeat it to compare several")
       ->allow_extra_args(false);
@@ -102,13 +123,14 @@ void describe_options(CLI::App& app, Request& request) {
 
 // One for each size.
 std::vector<Settings> settings_for(const Request& request) {
-  Settings settings{.contenders = {request.contenders.begin(), request.contenders.end()},
+  Settings settings{.steps = request.steps,
+                    .contenders = {request.contenders.begin(), request.contenders.end()},
                     .rounds = request.rounds,
                     .device = Device::parse(request.device)};
   if (settings.contenders.contains("halide") && halide::jacobi7().empty()) {
     throw std::invalid_argument("this build has no 'halide': run tools/setup bench, then build again");
   }
-  if (settings.contenders.empty()) settings.contenders = {"weft", "copy", "plain", "halide", "bare", "kernel", "eager"};
+  if (settings.contenders.empty()) settings.contenders = all_contenders;
   for (const std::string& text : request.cpu_optims) settings.variants.push_back(parse_cpu_optim(text));
   for (const std::string& text : request.gpu_optims) settings.variants.push_back(parse_gpu_optim(text));
   for (const std::string& text : request.plans) settings.variants.push_back(parse_plan(text));
@@ -134,6 +156,7 @@ int run_request(const Request& request) {
     for (const Settings& settings : sized) {
       try {
         if (run == nullptr) throw std::invalid_argument(fmt::format("it does not run on '{}'", request.device));
+        if (settings.steps && !workload.takes_steps) throw std::invalid_argument("it takes no '--steps'");
         reports.push_back(run(settings));
         if (!request.json) fmt::print("{}\n", to_table(reports.back()));
       } catch (const std::exception& error) {
@@ -143,7 +166,7 @@ int run_request(const Request& request) {
       std::fflush(stdout);
     }
   }
-  fmt::print("{}", request.json ? to_json(reports, device) : to_summary(reports));
+  if (request.json) fmt::print("{}", to_json(reports, device));
   return status;
 }
 

@@ -33,4 +33,15 @@ Report bounce_back(const Settings& settings);
 Report d3q27_compile(const Settings& settings);
 Report d3q27x10_compile(const Settings& settings);
 
+// Each of these has a folder in applications/.
+Report elastic4(const Settings& settings);
+Report elastic8(const Settings& settings);
+Report fdtd(const Settings& settings);
+Report lbm_sphere(const Settings& settings);
+Report weno_rk3(const Settings& settings);
+Report shallow_water(const Settings& settings);
+Report shallow_water_tensors(const Settings& settings);
+Report cloverleaf(const Settings& settings);
+Report multigrid(const Settings& settings);
+
 }  // namespace weft::bench::workloads

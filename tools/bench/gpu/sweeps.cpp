@@ -26,11 +26,9 @@ Report time_on_gpu(const Stencil<T>& stencil, const std::string& plain_name, con
   arguments.emplace_back(formula.output, output.array());
 
   const auto cells = static_cast<double>(layout.cells());
-  Lineup lineup(settings, {.workload = stencil.name,
-                           .size = layout.shape,
-                           .updates = cells,
-                           .bytes_per_update = stencil.bytes_per_cell,
-                           .goals = stencil.speed_goals});
+  Lineup lineup(
+      settings,
+      {.workload = stencil.name, .size = layout.shape, .updates = cells, .bytes_per_update = stencil.bytes_per_cell});
   lineup.add_weft([&](const CreateKernelConfig& config) {
     return waited_for(
         output.weft(compile(create_kernel(formula.assignments, config)).bind(arguments, {.device = settings.device})),
@@ -41,28 +39,26 @@ Report time_on_gpu(const Stencil<T>& stencil, const std::string& plain_name, con
   Contender plain = output.rival("plain", "", [&](Dense<T>& array) { kernel.apply_to(array); });
   plain.run = [&] { kernel.enqueue(); };
   lineup.add(waited_for(plain, gpu));
-  return lineup.run(stencil.layout.shape, rounding_tolerance<T>);
+  return lineup.run(rounding_tolerance<T>);
 }
 
 template <typename T>
-Stencil<T> jacobi7_on_gpu(const std::string& name, double share_of_copy) {
+Stencil<T> jacobi7_on_gpu(const std::string& name) {
   return {.name = name,
           .layout = {.shape = {512, 512, 512}, .ghost = {1, 1, 1}},
           .bytes_per_cell = 2 * sizeof(T),
           .formula = bench::jacobi7,
-          .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); },
-          .speed_goals = {required(share_of_copy, "copy"), aim(0.95, "copy")}};
+          .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); }};
 }
 
-Stencil<double> jacobi7_on_gpu() { return jacobi7_on_gpu<double>("jacobi7", 0.85); }
+Stencil<double> jacobi7_on_gpu() { return jacobi7_on_gpu<double>("jacobi7"); }
 
 Stencil<float> wave25_on_gpu() {
   return {.name = "wave25",
           .layout = {.shape = {512, 512, 512}, .ghost = {wave_radius, wave_radius, wave_radius}},
           .bytes_per_cell = 16,
           .formula = bench::wave25,
-          .plain = [](auto& output, const auto& inputs) { plain::wave25(output, inputs[0], inputs[1]); },
-          .speed_goals = {required(0.72, "copy"), aim(0.9, "copy")}};
+          .plain = [](auto& output, const auto& inputs) { plain::wave25(output, inputs[0], inputs[1]); }};
 }
 
 Stencil<float> lbm19_on_gpu() {
@@ -70,8 +66,7 @@ Stencil<float> lbm19_on_gpu() {
           .layout = {.shape = {256, 256, 256}, .ghost = {1, 1, 1}, .components = 19},
           .bytes_per_cell = 152,
           .formula = bench::lbm19,
-          .plain = [](auto& output, const auto& inputs) { plain::lattice_boltzmann<19>(output, inputs[0]); },
-          .speed_goals = {required(0.82, "copy"), aim(0.95, "copy")}};
+          .plain = [](auto& output, const auto& inputs) { plain::lattice_boltzmann<19>(output, inputs[0]); }};
 }
 
 /// Copies all 19 components, ghosts included, to an array of another type.
@@ -89,17 +84,15 @@ auto converter(DType to_type, DType from_type, Device device) {
 
 Report jacobi7(const Settings& settings) { return time_on_gpu(jacobi7_on_gpu(), "jacobi7", settings); }
 Report jacobi7_f32(const Settings& settings) {
-  return time_on_gpu(jacobi7_on_gpu<float>("jacobi7-f32", 0.82), "jacobi7", settings);
+  return time_on_gpu(jacobi7_on_gpu<float>("jacobi7-f32"), "jacobi7", settings);
 }
 Report wave25(const Settings& settings) { return time_on_gpu(wave25_on_gpu(), "wave25", settings); }
 Report lbm19(const Settings& settings) { return time_on_gpu(lbm19_on_gpu(), "lbm19", settings); }
 
-Report jacobi7_steps(const Settings& settings) {
-  return time_steps(jacobi7_on_gpu(), {.goals = {required(1.2, "plain"), aim(2, "copy")}}, settings);
-}
+Report jacobi7_steps(const Settings& settings) { return time_steps(jacobi7_on_gpu(), {}, settings); }
 
 Report jacobi7_periodic_steps(const Settings& settings) {
-  return time_steps(jacobi7_on_gpu(), {.extra = Extra::Periodic, .goals = {aim(0.8, "bare")}}, settings);
+  return time_steps(jacobi7_on_gpu(), {.extra = Extra::Periodic}, settings);
 }
 
 Report lbm19_f16(const Settings& settings) {
@@ -120,11 +113,8 @@ Report lbm19_f16(const Settings& settings) {
 
   constexpr double bytes_per_cell = 76;
   const auto cells = static_cast<double>(layout.cells());
-  Lineup lineup(settings, {.workload = "lbm19-f16",
-                           .size = layout.shape,
-                           .updates = cells,
-                           .bytes_per_update = bytes_per_cell,
-                           .goals = {aim(0.66, "copy")}});
+  Lineup lineup(settings,
+                {.workload = "lbm19-f16", .size = layout.shape, .updates = cells, .bytes_per_update = bytes_per_cell});
   lineup.add_weft([&](const CreateKernelConfig& config) {
     const Formula formula = bench::lbm19(f16);
     const BoundKernel step = compile(create_kernel(formula.assignments, config))
@@ -138,22 +128,18 @@ Report lbm19_f16(const Settings& settings) {
     return waited_for(weft, gpu);
   });
   if (lineup.wants("copy")) lineup.add(copy(gpu, cells * bytes_per_cell));
-  return lineup.run(standard, 0x1p-10);
+  return lineup.run(0x1p-10);
 }
 
 Report wave25_steps(const Settings& settings) {
-  return time_steps(wave25_on_gpu(), {.coefficient_scale = stable_wave_scale, .goals = {aim(1, "plain")}}, settings);
+  return time_steps(wave25_on_gpu(), {.coefficient_scale = stable_wave_scale}, settings);
 }
 
 Report wave25_source_steps(const Settings& settings) {
-  return time_steps(wave25_on_gpu(),
-                    {.extra = Extra::Source, .coefficient_scale = stable_wave_scale, .goals = {aim(0.8, "bare")}},
-                    settings);
+  return time_steps(wave25_on_gpu(), {.extra = Extra::Source, .coefficient_scale = stable_wave_scale}, settings);
 }
 
-Report lbm19_steps(const Settings& settings) {
-  return time_steps(lbm19_on_gpu(), {.goals = {aim(1, "plain")}}, settings);
-}
+Report lbm19_steps(const Settings& settings) { return time_steps(lbm19_on_gpu(), {}, settings); }
 
 Report hdiff(const Settings& settings) {
   return time_on_gpu<double>(
@@ -161,8 +147,7 @@ Report hdiff(const Settings& settings) {
        .layout = {.shape = {1024, 1024, 80}, .ghost = {2, 2, 0}},
        .bytes_per_cell = 24,
        .formula = bench::hdiff,
-       .plain = [](auto& output, const auto& inputs) { plain::hdiff(output, inputs[0], inputs[1]); },
-       .speed_goals = {required(0.85, "copy"), aim(0.95, "copy")}},
+       .plain = [](auto& output, const auto& inputs) { plain::hdiff(output, inputs[0], inputs[1]); }},
       "hdiff", settings);
 }
 

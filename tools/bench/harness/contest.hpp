@@ -8,7 +8,7 @@ namespace weft::bench {
 
 /// One way to do a workload.
 struct Contender {
-  std::string name;     ///< "weft", "plain", "halide" or "copy"
+  std::string name;     ///< "weft", or a rival such as "plain"
   std::string variant;  ///< tells contenders of one name apart: a schedule, or options
   /// Does the workload once, and returns when it has finished.
   std::function<void()> run;

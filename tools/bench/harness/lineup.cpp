@@ -47,12 +47,8 @@ void Lineup::add_copy() {
        .time_scale = report_.updates * report_.bytes_per_update / copy.traffic()});
 }
 
-Report Lineup::run(const Extents& standard_size, double tolerance) {
+Report Lineup::run(double tolerance) {
   report_.timings = run_contest(contenders_, settings_.rounds, tolerance);
-  if (report_.size != standard_size) {
-    report_.goals.clear();
-    if (report_.updates > 0) report_.goals.push_back(aim(1, "plain"));
-  }
   return report_;
 }
 

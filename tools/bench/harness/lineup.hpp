@@ -29,8 +29,8 @@ class Lineup {
   /// Adds the copy of as many bytes as the workload moves.
   void add_copy();
 
-  /// The goals hold for the standard size. At any other, Weft's aim is only not to lose to the plain loop.
-  Report run(const Extents& standard_size, double tolerance);
+  /// Throws if a result differs from the plain loop's by more than the tolerance.
+  Report run(double tolerance);
 
  private:
   const Settings& settings_;

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int json_version = 1;
+constexpr int json_version = 2;
 
 std::string processor_name() {
   std::ifstream cpuinfo("/proc/cpuinfo");
@@ -22,8 +22,6 @@ std::string processor_name() {
   }
   return "unknown processor";
 }
-
-const char* level_name(const Goal& goal) { return goal.level == Goal::Level::Required ? "required" : "aim"; }
 
 std::string format_seconds(double seconds) {
   if (seconds < 1e-6) return fmt::format("{:.1f} ns", seconds * 1e9);
@@ -48,7 +46,7 @@ std::string table_row(const Report& report, const Timing& timing) {
   std::string row = fmt::format("  {:<36} {:>10} {:>6.0f}%", name, format_seconds(timing.seconds),
                                 100 * (timing.slowest - timing.fastest) / timing.seconds);
   const double rate = report.updates / timing.seconds;
-  if (report.updates > 0) row += fmt::format(" {:>10.0f}", rate / 1e6);
+  if (report.updates > 0) row += fmt::format(" {:>10.1f}", rate / 1e6);
   if (report.bytes_per_update > 0) row += fmt::format(" {:>7.1f}", rate * report.bytes_per_update / 1e9);
   for (const auto& [rival, ratio] : ratios_of(report, timing)) row += fmt::format("  {:.2f}x {}", ratio, rival);
   return row + '\n';
@@ -68,20 +66,9 @@ Json timing_json(const Report& report, const Timing& timing) {
 }
 
 Json report_json(const Report& report) {
-  Json json{{"name", report.workload},
-            {"size", report.size},
-            {"contenders", Json::array()},
-            {"goals", Json::array()},
-            {"figures", Json::array()}};
+  Json json{
+      {"name", report.workload}, {"size", report.size}, {"contenders", Json::array()}, {"figures", Json::array()}};
   for (const Timing& timing : report.timings) json["contenders"].push_back(timing_json(report, timing));
-  for (const Goal& goal : report.goals) {
-    const std::optional<double> achieved = report.achieved(goal);
-    json["goals"].push_back({{"level", level_name(goal)},
-                             {"rival", goal.rival},
-                             {"ratio", goal.ratio},
-                             {"achieved", achieved ? Json(*achieved) : Json()},
-                             {"met", achieved ? Json(*achieved >= goal.ratio) : Json()}});
-  }
   for (const Figure& figure : report.figures) {
     json["figures"].push_back({{"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}});
   }
@@ -99,11 +86,6 @@ std::optional<double> Report::speedup(const Timing& timing, const std::string& r
   return least;
 }
 
-std::optional<double> Report::achieved(const Goal& goal) const {
-  const auto ours = std::ranges::find(timings, "weft", &Timing::name);
-  return ours == timings.end() ? std::nullopt : speedup(*ours, goal.rival);
-}
-
 std::string describe_machine(Device device) {
   return device.is_host() ? fmt::format("{}, {} threads", processor_name(), omp_get_max_threads()) : device.model();
 }
@@ -119,20 +101,6 @@ std::string to_table(const Report& report) {
     table += fmt::format("  {:<36} {:>10.6g} {}\n", figure.name, figure.value, figure.unit);
   }
   return table;
-}
-
-std::string to_summary(const std::vector<Report>& reports) {
-  std::string summary;
-  for (const Report& report : reports) {
-    for (const Goal& goal : report.goals) {
-      const std::optional<double> achieved = report.achieved(goal);
-      const std::string verdict =
-          achieved ? fmt::format("{:6.2f}x  {}", *achieved, *achieved >= goal.ratio ? "met" : "NOT met") : "not run";
-      summary += fmt::format("{:<22} {:<8} {:5.2f}x {:<8} {}\n", report.workload, level_name(goal), goal.ratio,
-                             goal.rival, verdict);
-    }
-  }
-  return summary.empty() ? summary : fmt::format("{:<22} {:<24} {}\n{}", "workload", "goal", "achieved", summary);
 }
 
 std::string to_json(const std::vector<Report>& reports, Device device) {

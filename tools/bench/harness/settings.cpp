@@ -126,12 +126,16 @@ WeftVariant parse_variant(const std::string& text, std::optional<Optim> CreateKe
 
 }  // namespace
 
-Extents Settings::shape(const Extents& standard) const {
+Extents Settings::shape(const Extents& standard, std::int64_t least) const {
   if (size.empty()) return standard;
   Extents extents = size.size() == 1 ? Extents(standard.size(), size.front()) : size;
   if (extents.size() != standard.size()) {
     throw std::invalid_argument(fmt::format("expected a size like '{}' or a single number, got '{}'",
                                             fmt::join(standard, "x"), fmt::join(size, "x")));
+  }
+  if (std::ranges::min(extents) < least) {
+    throw std::invalid_argument(
+        fmt::format("expected at least {} cells on every axis, got '{}'", least, fmt::join(extents, "x")));
   }
   double cells = 1;
   for (const std::int64_t extent : extents) cells *= static_cast<double>(extent);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,14 +19,15 @@ struct WeftVariant {
 
 /// What the command line asked for.
 struct Settings {
-  Extents size;  ///< empty for each workload's standard size
+  Extents size;              ///< empty for each workload's standard size
+  std::optional<int> steps;  ///< of an application; unset for its standard number
   std::set<std::string> contenders;
   std::vector<WeftVariant> variants;
   int rounds = 0;
   Device device = Device::host();
 
   /// The size to run at, given a workload's standard one. A single number stands for every axis.
-  Extents shape(const Extents& standard) const;
+  Extents shape(const Extents& standard, std::int64_t least = 1) const;
 };
 
 /// Reads a size such as "384" or "512x512x80".

@@ -60,22 +60,21 @@ Report time_sweep(const Stencil<T>& stencil, const Settings& settings) {
   Lineup lineup(settings, {.workload = stencil.name,
                            .size = shape,
                            .updates = static_cast<double>(Index(shape).product()),
-                           .bytes_per_update = stencil.bytes_per_cell,
-                           .goals = stencil.speed_goals});
+                           .bytes_per_update = stencil.bytes_per_cell});
   lineup.add_weft([&](const CreateKernelConfig& config) { return data.weft(config); });
   lineup.add_copy();
   lineup.add(data.plain());
   if (lineup.wants("halide")) {
     for (const auto& schedule : stencil.halide) lineup.add(data.scheduled(schedule));
   }
-  return lineup.run(stencil.layout.shape, rounding_tolerance<T>);
+  return lineup.run(rounding_tolerance<T>);
 }
 
 template <typename T>
 Report time_compile(const Stencil<T>& stencil, const Settings& settings) {
   const Extents shape = settings.shape(stencil.layout.shape);
   SweepData<T> data(stencil, shape);
-  Lineup lineup(settings, {.workload = stencil.name + "-compile", .size = shape, .goals = stencil.compile_goals});
+  Lineup lineup(settings, {.workload = stencil.name + "-compile", .size = shape});
   lineup.add_weft([&](const CreateKernelConfig& config) -> Contender {
     return {.run = [&, config] { data.weft(config); }, .check = [&, config] { return data.weft(config).check(); }};
   });
@@ -86,7 +85,7 @@ Report time_compile(const Stencil<T>& stencil, const Settings& settings) {
                 .run = [&] { data.scheduled(simplest); },
                 .check = [&] { return data.scheduled(simplest).check(); }});
   }
-  return lineup.run(stencil.layout.shape, rounding_tolerance<T>);
+  return lineup.run(rounding_tolerance<T>);
 }
 
 template Report time_sweep(const Stencil<float>&, const Settings&);

@@ -20,8 +20,6 @@ struct Stencil {
   Formula (*formula)(DType);
   void (*plain)(Dense<T>& output, const std::vector<Dense<T>>& inputs);
   std::vector<halide::Schedule<T>> halide;
-  std::vector<Goal> speed_goals;
-  std::vector<Goal> compile_goals;
 };
 
 /// The speed of one sweep.

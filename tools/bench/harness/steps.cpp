@@ -151,8 +151,7 @@ Report time_steps(const Stencil<T>& stencil, const Stepping& stepping, const Set
   Lineup lineup(settings, {.workload = fmt::format("{}x{}{}", stencil.name, program_steps, suffix),
                            .size = shape,
                            .updates = static_cast<double>(Index(shape).product()) * program_steps,
-                           .bytes_per_update = stencil.bytes_per_cell,
-                           .goals = stepping.goals});
+                           .bytes_per_update = stencil.bytes_per_cell});
   lineup.add_simulation([&](const SimulationOptions& options) { return data.weft("weft", extra, options); });
   if (extra != Extra::None && lineup.wants("bare"))
     lineup.add(lineup.finished(data.weft("bare", Extra::None, {.device = settings.device})));
@@ -166,7 +165,7 @@ Report time_steps(const Stencil<T>& stencil, const Stepping& stepping, const Set
     for (const auto& schedule : stencil.halide)
       lineup.add(data.rival("halide", schedule.name, extra, schedule.compile()));
   }
-  return lineup.run(stencil.layout.shape, program_steps * rounding_tolerance<T>);
+  return lineup.run(program_steps * rounding_tolerance<T>);
 }
 
 template Report time_steps(const Stencil<float>&, const Stepping&, const Settings&);

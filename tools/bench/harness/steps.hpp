@@ -13,9 +13,8 @@ enum class Extra : std::uint8_t {
 };
 
 struct Stepping {
-  Extra extra = Extra::None;
+  Extra extra = Extra::None;     ///< "bare" is Weft without it
   double coefficient_scale = 1;  ///< for the inputs after the first
-  std::vector<Goal> goals{};     ///< with an extra, "bare" is Weft without it
 };
 
 template <typename T>

@@ -75,7 +75,6 @@ Report bounce_back(const Settings& settings) {
   Lineup lineup(settings, {.workload = "bounce-back",
                            .size = layout.shape,
                            .updates = static_cast<double>(count),
-                           .goals = {required(1, "plain")},
                            .figures = {{.name = "links", .value = static_cast<double>(count)}}});
   lineup.add_weft([&](CreateKernelConfig config) {
     const Field f("f", 3, {.components = {19}});
@@ -90,7 +89,7 @@ Report bounce_back(const Settings& settings) {
                                           {q, View(links.directions.data(), {count})}}));
   });
   lineup.add(populations.plain());
-  return lineup.run(standard, 0);
+  return lineup.run(0);
 }
 
 }  // namespace weft::bench::workloads

@@ -16,10 +16,7 @@ Report call(const Settings& settings) {
       layout, [from = input.origin(), nx = layout.extent(0), ny = layout.extent(1),
                origin = layout.origin()](Dense<double>& to) { plain::heat5(to.data() + origin, from, nx, ny, rate); });
 
-  Lineup lineup(settings, {.workload = "call",
-                           .size = layout.shape,
-                           .updates = static_cast<double>(layout.cells()),
-                           .goals = {required(1 / 1.5, "plain")}});
+  Lineup lineup(settings, {.workload = "call", .size = layout.shape, .updates = static_cast<double>(layout.cells())});
   lineup.add_weft([&](const CreateKernelConfig& config) {
     const Field u("u", 2), next("next", 2);
     const Symbol alpha("alpha");
@@ -28,7 +25,7 @@ Report call(const Settings& settings) {
     return output.weft(step.bind({{u, to_array(input)}, {next, output.array()}, {alpha, rate}}));
   });
   lineup.add(output.plain());
-  return lineup.run(standard, rounding_tolerance<double>);
+  return lineup.run(rounding_tolerance<double>);
 }
 
 }  // namespace weft::bench::workloads

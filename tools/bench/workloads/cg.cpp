@@ -21,10 +21,9 @@ Report cg(const Settings& settings) {
   std::fill_n(p.data(), layout.elements(), 0.0);
   Output<double> solution(layout, [&](Dense<double>& x) { plain::cg(x, b, r, p, q, cg_iterations); });
 
-  Lineup lineup(settings, {.workload = "cg",
-                           .size = layout.shape,
-                           .updates = static_cast<double>(layout.cells()) * cg_iterations,
-                           .goals = {required(on_cpu ? 1.3 : 1, "plain"), aim(on_cpu ? 2 : 1.8, "plain")}});
+  Lineup lineup(
+      settings,
+      {.workload = "cg", .size = layout.shape, .updates = static_cast<double>(layout.cells()) * cg_iterations});
   lineup.add_simulation([&](SimulationOptions options) {
     const ConjugateGradients solver;
     options.arrays = {{solver.x, solution.array()}, {solver.b, to_array(b)}};
@@ -33,7 +32,7 @@ Report cg(const Settings& settings) {
     return solution.weft([sim] { sim->run(); });
   });
   lineup.add(on_cpu ? solution.plain() : gpu::plain_cg(detail::Gpu::of(settings.device), solution, b, cg_iterations));
-  return lineup.run(standard, tolerance);
+  return lineup.run(tolerance);
 }
 
 }  // namespace weft::bench::workloads

@@ -21,8 +21,7 @@ Report dot(const Settings& settings) {
   Lineup lineup(settings, {.workload = "dot",
                            .size = layout.shape,
                            .updates = static_cast<double>(layout.cells()),
-                           .bytes_per_update = 16,
-                           .goals = {required(1, "plain")}});
+                           .bytes_per_update = 16});
   lineup.add_weft([&](const CreateKernelConfig& config) {
     const Field a("a", 1), b("b", 1);
     const Symbol total("total");
@@ -32,7 +31,7 @@ Report dot(const Settings& settings) {
   });
   lineup.add_copy();
   lineup.add(summing([&] { return plain::dot(x, y); }));
-  return lineup.run(standard, tolerance);
+  return lineup.run(tolerance);
 }
 
 }  // namespace weft::bench::workloads

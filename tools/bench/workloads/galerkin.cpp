@@ -134,13 +134,10 @@ Report dg_tensors(const Settings& settings) {
   const DenseLayout layout{{2 * cells[0] * cells[1], nodes}, {0, 0}};
   const Waves<Array> q{to_array(Dense<double>(layout, 1)), to_array(Dense<double>(layout, 2)),
                        to_array(Dense<double>(layout, 3))};
-  Lineup lineup(settings, {.workload = "dg-tensors",
-                           .size = cells,
-                           .updates = static_cast<double>(layout.cells()),
-                           .goals = {required(2, "eager")}});
+  Lineup lineup(settings, {.workload = "dg-tensors", .size = cells, .updates = static_cast<double>(layout.cells())});
   lineup.add(maxwell_in("weft", LazyContext(settings.device), mesh, q));
   lineup.add(maxwell_in("eager", EagerContext(settings.device), mesh, q));
-  return lineup.run(standard, rounding_tolerance<double>);
+  return lineup.run(rounding_tolerance<double>);
 }
 
 }  // namespace weft::bench::workloads

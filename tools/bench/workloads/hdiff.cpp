@@ -11,9 +11,7 @@ Stencil<double> hdiff_stencil() {
           .bytes_per_cell = 24,
           .formula = bench::hdiff,
           .plain = [](auto& output, const auto& inputs) { plain::hdiff(output, inputs[0], inputs[1]); },
-          .halide = halide::hdiff(),
-          .speed_goals = {required(1.1, "halide"), aim(0.8, "copy")},
-          .compile_goals = {required(4, "halide"), aim(10, "halide")}};
+          .halide = halide::hdiff()};
 }
 
 }  // namespace

@@ -11,9 +11,7 @@ Stencil<double> jacobi7_stencil() {
           .bytes_per_cell = 16,
           .formula = bench::jacobi7,
           .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); },
-          .halide = halide::jacobi7(),
-          .speed_goals = {required(1.35, "halide"), aim(0.9, "copy")},
-          .compile_goals = {required(4, "halide"), aim(10, "halide")}};
+          .halide = halide::jacobi7()};
 }
 
 }  // namespace
@@ -21,12 +19,10 @@ Stencil<double> jacobi7_stencil() {
 Report jacobi7(const Settings& settings) { return time_sweep(jacobi7_stencil(), settings); }
 Report jacobi7_compile(const Settings& settings) { return time_compile(jacobi7_stencil(), settings); }
 
-Report jacobi7_steps(const Settings& settings) {
-  return time_steps(jacobi7_stencil(), {.goals = {required(2.2, "halide"), aim(4, "halide")}}, settings);
-}
+Report jacobi7_steps(const Settings& settings) { return time_steps(jacobi7_stencil(), {}, settings); }
 
 Report jacobi7_periodic_steps(const Settings& settings) {
-  return time_steps(jacobi7_stencil(), {.extra = Extra::Periodic, .goals = {required(0.8, "bare")}}, settings);
+  return time_steps(jacobi7_stencil(), {.extra = Extra::Periodic}, settings);
 }
 
 }  // namespace weft::bench::workloads

@@ -79,7 +79,7 @@ Report time_fluids(const std::string& name, int count, const Settings& settings)
     return {.run = [=] { compile_fluids(count, config); },
             .check = [=] { return difference_from_plain(compile_fluids(count, config), layout); }};
   });
-  Report report = lineup.run(standard, rounding_tolerance<double>);
+  Report report = lineup.run(rounding_tolerance<double>);
   if (lineup.wants("weft")) {
     const double peak = peak_mebibytes([&] { compile_fluids(count, settings.variants.front().config); });
     report.figures.push_back({.name = "peak memory", .value = peak, .unit = "MiB"});

@@ -11,16 +11,13 @@ Stencil<double> lbm19_stencil() {
           .bytes_per_cell = 304,
           .formula = bench::lbm19,
           .plain = [](auto& output, const auto& inputs) { plain::lattice_boltzmann<19>(output, inputs[0]); },
-          .halide = halide::lbm19(),
-          .speed_goals = {required(0.8, "copy"), aim(0.95, "copy")}};
+          .halide = halide::lbm19()};
 }
 
 }  // namespace
 
 Report lbm19(const Settings& settings) { return time_sweep(lbm19_stencil(), settings); }
 
-Report lbm19_steps(const Settings& settings) {
-  return time_steps(lbm19_stencil(), {.goals = {required(3, "plain"), aim(1.5, "copy")}}, settings);
-}
+Report lbm19_steps(const Settings& settings) { return time_steps(lbm19_stencil(), {}, settings); }
 
 }  // namespace weft::bench::workloads

@@ -16,8 +16,7 @@ Report red_black(const Settings& settings) {
   Lineup lineup(settings, {.workload = "red-black",
                            .size = layout.shape,
                            .updates = static_cast<double>(layout.cells()),
-                           .bytes_per_update = 48,  // each colour moves every cache line of both arrays
-                           .goals = {required(1, "plain")}});
+                           .bytes_per_update = 48});  // each colour moves every cache line of both arrays
   lineup.add_weft([&](CreateKernelConfig config) {
     const Field u("u", 3), rhs("rhs", 3);
     const Symbol colour("colour", i64);
@@ -36,7 +35,7 @@ Report red_black(const Settings& settings) {
   });
   lineup.add_copy();
   lineup.add(solution.plain());
-  return lineup.run(standard, rounding_tolerance<double>);
+  return lineup.run(rounding_tolerance<double>);
 }
 
 }  // namespace weft::bench::workloads

@@ -8,8 +8,6 @@
 namespace weft::bench::workloads {
 namespace {
 
-constexpr double share_of_kernel = 0.85;
-
 /// The interior, moved by -1, 0 or 1.
 Slice moved_by(int step) { return {1 + step, step == 1 ? std::nullopt : std::optional<Expr>(step - 1)}; }
 
@@ -71,8 +69,7 @@ Report time_slices(const Stencil<double>& stencil, const std::vector<SliceCode>&
   Lineup lineup(settings, {.workload = stencil.name,
                            .size = layout.shape,
                            .updates = static_cast<double>(layout.cells()),
-                           .bytes_per_update = stencil.bytes_per_cell,
-                           .goals = {required(share_of_kernel, "kernel")}});
+                           .bytes_per_update = stencil.bytes_per_cell});
   for (const SliceCode& code : codes) {
     const auto compiled = context.compile(code.step);
     Contender slices = output.rival("weft", code.variant, [&, compiled](Dense<double>& array) {
@@ -91,7 +88,7 @@ Report time_slices(const Stencil<double>& stencil, const std::vector<SliceCode>&
                                      .bind(arguments, {.device = settings.device}));
   kernel.name = "kernel";
   lineup.add(finishing_on(settings.device, kernel));
-  return lineup.run(stencil.layout.shape, rounding_tolerance<double>);
+  return lineup.run(rounding_tolerance<double>);
 }
 
 }  // namespace

@@ -22,8 +22,7 @@ Report tridiagonal(const Settings& settings) {
   Lineup lineup(settings, {.workload = "tridiagonal",
                            .size = layout.shape,
                            .updates = static_cast<double>(layout.cells()),
-                           .bytes_per_update = 40,
-                           .goals = {required(on_cpu ? 1.3 : 1, "plain"), aim(on_cpu ? 2 : 1.8, "plain")}});
+                           .bytes_per_update = 40});
   const Tridiagonal system;
   const std::vector<std::pair<Field, Array>> arrays{{system.lower, to_array(lower)},
                                                     {system.diagonal, to_array(diagonal)},
@@ -39,7 +38,7 @@ Report tridiagonal(const Settings& settings) {
   lineup.add(
       on_cpu ? solution.plain()
              : gpu::plain_tridiagonal(detail::Gpu::of(settings.device), solution, {&lower, &diagonal, &upper, &right}));
-  return lineup.run(standard, rounding_tolerance<double>);
+  return lineup.run(rounding_tolerance<double>);
 }
 
 }  // namespace weft::bench::workloads

@@ -11,9 +11,7 @@ Stencil<float> wave25_stencil() {
           .bytes_per_cell = 16,
           .formula = bench::wave25,
           .plain = [](auto& output, const auto& inputs) { plain::wave25(output, inputs[0], inputs[1]); },
-          .halide = halide::wave25(),
-          .speed_goals = {required(1.35, "halide"), aim(0.8, "copy")},
-          .compile_goals = {required(4, "halide"), aim(10, "halide")}};
+          .halide = halide::wave25()};
 }
 
 }  // namespace
@@ -22,15 +20,11 @@ Report wave25(const Settings& settings) { return time_sweep(wave25_stencil(), se
 Report wave25_compile(const Settings& settings) { return time_compile(wave25_stencil(), settings); }
 
 Report wave25_steps(const Settings& settings) {
-  return time_steps(wave25_stencil(),
-                    {.coefficient_scale = stable_wave_scale, .goals = {required(1.8, "halide"), aim(3, "halide")}},
-                    settings);
+  return time_steps(wave25_stencil(), {.coefficient_scale = stable_wave_scale}, settings);
 }
 
 Report wave25_source_steps(const Settings& settings) {
-  return time_steps(wave25_stencil(),
-                    {.extra = Extra::Source, .coefficient_scale = stable_wave_scale, .goals = {required(0.8, "bare")}},
-                    settings);
+  return time_steps(wave25_stencil(), {.extra = Extra::Source, .coefficient_scale = stable_wave_scale}, settings);
 }
 
 }  // namespace weft::bench::workloads
