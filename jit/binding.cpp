@@ -149,7 +149,7 @@ void Binding::check(std::vector<Scalar> symbols) {
       may_change_unseen && calls_ == Calls::many ? kernel_.cache_->row_checking(kernel_.function()) : nullptr;
   const KernelFunction& function = row_checking != nullptr ? row_checking->function : kernel_.function();
   const Executable& executable = row_checking != nullptr ? *row_checking->executable : kernel_.executable();
-  CheckedCall call = check_call(function, std::move(arguments), &kernel_.cache_->passed());
+  CheckedCall call = check_call(function, std::move(arguments));
   call.invocation.device = device().number();
   std::shared_ptr<void> report = call.empty ? nullptr : watch(function, call.invocation);
   launch_ = call.empty ? nullptr : executable.prepare(call.invocation);

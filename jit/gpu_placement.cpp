@@ -3,7 +3,7 @@
 #include <bit>
 #include <mutex>
 
-#include "weft/ir/call/check_buffers.hpp"
+#include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
 #include "weft/runtime/report_log.hpp"
@@ -32,7 +32,7 @@ Device device_for_call(const KernelFunction& function, const std::vector<Argumen
 }
 
 // Memory that is borrowed twice has two copies on the GPU, so it overlaps only where it came from.
-void check_borrowed_memory(const Body& body, const std::vector<ArgumentValue>& fields, Device device) {
+void check_borrowed_memory(const KernelFunction& function, const std::vector<ArgumentValue>& fields, Device device) {
   std::vector<Buffer> buffers;
   bool any_borrowed = false;
   for (const ArgumentValue& field : fields) {
@@ -41,7 +41,7 @@ void check_borrowed_memory(const Body& body, const std::vector<ArgumentValue>& f
     buffers.push_back(memory ? memory->buffer() : storage_of(*array).buffer(device));
     any_borrowed |= memory && memory->device() != device;
   }
-  if (any_borrowed) check_buffers(body, buffers, i64);
+  if (any_borrowed) check_arrays(function, std::move(buffers));
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ GpuPlacement::GpuPlacement(const KernelFunction& function, std::vector<ArgumentV
     : gpu_(Gpu::of(device_for_call(function, fields, options.device))),
       stream_(options.stream.value_or(gpu_.stream())),
       has_own_stream_(options.stream.has_value()) {
-  check_borrowed_memory(function.body(), fields, device());
+  check_borrowed_memory(function, fields, device());
   for (ArgumentValue& field : fields) {
     const auto* view = std::get_if<View>(&field);
     if (view == nullptr) continue;

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "weft/ir/call/passed_checks.hpp"
+#include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
 
 namespace weft::detail {
@@ -17,13 +17,10 @@ struct LoadedKernel {
 /// What the calls of a Kernel and of its copies work out only once. Many threads may use it at once.
 class KernelCache {
  public:
-  PassedChecks& passed() { return passed_; }
-
   /// The kernel `with_row_checks`. Null if it has no such form, or if its code is up to a jit of the user's.
   const LoadedKernel* row_checking(const KernelFunction& function);
 
  private:
-  PassedChecks passed_;
   std::once_flag once_;
   std::optional<LoadedKernel> row_checking_;
 };

@@ -1,11 +1,12 @@
 #include "weft/ir/call/check_call.hpp"
 
-#include "weft/ir/call/check_bounds.hpp"
-#include "weft/ir/call/check_buffers.hpp"
+#include <algorithm>
+#include <limits>
+
+#include "weft/ir/call/call_checks.hpp"
 #include "weft/ir/call/check_collisions.hpp"
 #include "weft/ir/call/element_access.hpp"
-#include "weft/ir/call/find_frame.hpp"
-#include "weft/ir/call/passed_checks.hpp"
+#include "weft/ir/call/intervals.hpp"
 #include "weft/ir/call/scan_list.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/float_range.hpp"
@@ -14,92 +15,203 @@
 namespace weft::detail {
 namespace {
 
-/// Fills the inputs that are bounds of the frame or of an array.
-void set_bounds(const Body& body, const Box& frame, Invocation& invocation) {
-  for (std::size_t i = 0; i < body.inputs.size(); ++i) {
-    const Input& input = body.inputs[i];
-    Scalar& value = invocation.scalars[i];
-    switch (input.kind) {
-      case Input::Kind::symbol:
-      case Input::Kind::watched_lower:
-      case Input::Kind::watched_upper:
-      case Input::Kind::report_address: break;
-      case Input::Kind::frame_lower: value = frame.lower[input.axis]; break;
-      case Input::Kind::frame_upper: value = frame.upper[input.axis]; break;
-      case Input::Kind::array_lower: value = invocation.buffers[input.field].box.lower[input.axis]; break;
-      case Input::Kind::array_upper: value = invocation.buffers[input.field].box.upper[input.axis]; break;
-    }
+bool outgrows(const Buffer& buffer, DType index_type) {
+  WideInt span = 0;
+  WideInt farthest = 0;
+  for (int dimension = 0; dimension < buffer.dimensions(); ++dimension) {
+    const WideInt stride = buffer.strides[dimension];
+    span += std::max(stride, -stride) * std::max<std::int64_t>(buffer.box.extent(dimension) - 1, 0);
+    farthest = std::max<WideInt>({farthest, -WideInt{buffer.box.lower[dimension]}, buffer.box.upper[dimension]});
   }
+  return std::max(span, farthest) > (index_type == i32 ? std::numeric_limits<std::int32_t>::max() : limits::coordinate);
 }
 
-/// The frame, narrowed by the ranges that are fixed.
-Box sliced_cells(const Body& body, const Invocation& invocation, Box frame) {
-  Evaluator evaluator(body, invocation);
-  for (int axis = 0; axis < body.rank; ++axis) {
-    if (body.range_varies(axis) != 0) continue;
-    frame.lower[axis] = evaluator.compute(body.ranges[axis].start).as<std::int64_t>();
-    frame.upper[axis] = evaluator.compute(body.ranges[axis].stop).as<std::int64_t>();
+/// Evaluates CallChecks for one call. The box of the stages is `Invocation::cells`.
+class CallChecker {
+ public:
+  CallChecker(const KernelFunction& function, CallArguments& arguments, DType index_type)
+      : kernel_(function.body()),
+        checks_(call_checks(function)),
+        body_(checks_.body),
+        arguments_(arguments),
+        index_type_(index_type),
+        invocation_{.buffers = std::move(arguments.buffers),
+                    .scalars = std::move(arguments.symbols),
+                    .cells = {Index::filled(body_.rank, 0), Index::filled(body_.rank, 0)}},
+        values_(body_, invocation_) {
+    invocation_.scalars.resize(body_.inputs.size());
   }
-  return frame;
-}
 
-void check_reduced_axes(const KernelFunction& function, const Box& cells) {
-  const Body& body = function.body();
-  for (const Store& store : body.stores) {
-    const Place& place = body.places[store.place];
-    bool has_elements = true;
-    for (int axis = 0; axis < body.rank; ++axis) {
-      has_elements &= cells.extent(axis) > 0 || (body.varies(place) & with_axis(axis)) == 0;
+  void check_arrays() { run(checks_.arrays); }
+
+  CheckedCall check_all() {
+    check_arrays();
+    for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
+      const Input& input = kernel_.inputs[i];
+      if (input.symbol) invocation_.scalars[i] = symbol_value(*input.symbol, input.type, invocation_.scalars[i]);
     }
-    if (!has_elements) continue;
-    fail("field ", quote(body.fields[place.field].field.name()),
-         " would receive a reduction over no cells, since kernel ", quote(function.name()), " runs on ", cells,
-         "; use sum_over or its kin for a range that may be empty");
+    if (arguments_.frame) {
+      invocation_.cells = *arguments_.frame;
+    } else {
+      run(checks_.interior);
+      run(checks_.frame);
+    }
+    for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
+      if (const std::optional<Fact> fact = fact_of(kernel_.inputs[i])) invocation_.scalars[i] = value_of(*fact);
+    }
+    run(checks_.cells);
+    run(checks_.domain);
+    const bool empty = invocation_.cells.empty();
+    if (!empty) {
+      run(checks_.elements);
+      for (const int field : body_.unproved_races) check_race(field);
+    }
+    invocation_.scalars.resize(kernel_.inputs.size());
+    return {std::move(invocation_), empty};
   }
-}
+
+ private:
+  [[nodiscard]] Scalar value_of(const Fact& fact) const {
+    using enum Fact::Kind;
+    using Limits = std::numeric_limits<std::int64_t>;
+    const std::optional<Box>& given = arguments_.box;
+    const int axis = fact.axis;
+    const auto array = [&]() -> const Buffer& { return invocation_.buffers[fact.field]; };
+    switch (fact.kind) {
+      case dtype: return static_cast<std::int64_t>(array().dtype);
+      case dimensions: return std::int64_t{array().dimensions()};
+      case origin: return array().box.lower[axis] + array().ghost[axis];
+      case extent: return std::max<std::int64_t>(array().box.extent(axis) - 2 * array().ghost[axis], 0);
+      case ghost: return array().ghost[axis];
+      case lower: return array().box.lower[axis];
+      case upper: return array().box.upper[axis];
+      case overlapped_field: return first_overlapping(fact.field);
+      case given_rank: return std::int64_t{given ? (axis == 0 ? given->lower : given->upper).size() : 0};
+      case given_lower: return given ? given->lower[axis] : Limits::min();
+      case given_upper: return given ? given->upper[axis] : Limits::max();
+      case box_lower: return invocation_.cells.lower[axis];
+      case box_upper: return invocation_.cells.upper[axis];
+      case largest_offset: return bound_on_offsets();
+      case has_box: return given.has_value();
+      case are_parts: return arguments_.are_parts;
+      case has_ghosts: return std::ranges::any_of(array().ghost, [](std::int64_t layers) { return layers != 0; });
+      case is_too_large: return outgrows(array(), index_type_);
+      case is_misaligned: return false;  // the jit's code takes any address
+      case is_read_only: return array().read_only;
+      case overlaps_itself: return may_overlap_itself(array());
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::int64_t first_overlapping(int field) const {
+    const std::vector<Buffer>& buffers = invocation_.buffers;
+    for (int other = 0; other < std::ssize(buffers); ++other) {
+      if (other != field && may_overlap(buffers[field], buffers[other])) return other;
+    }
+    return -1;
+  }
+
+  [[nodiscard]] std::int64_t bound_on_offsets() const {
+    if (invocation_.cells.empty()) return 0;
+    const Intervals intervals(kernel_, invocation_, kernel_.offsets);
+    WideInt largest = 0;
+    for (const NodeId offset : kernel_.offsets)
+      largest = std::max({largest, -intervals[offset].lowest, intervals[offset].highest});
+    return static_cast<std::int64_t>(std::min<WideInt>(largest, limits::coordinate));
+  }
+
+  void test(const Condition& condition, const Evaluator& values) const {
+    if (!values.holds(condition.fails)) return;
+    fail(condition.explain ? condition.explain({values, invocation_, arguments_.box}) : condition.refusal);
+  }
+
+  void run(const CheckStage& stage) {
+    for (const auto& [input, fact] : stage.facts) invocation_.scalars[input] = value_of(fact);
+    values_.run(stage.order);
+    for (const Condition& condition : stage.conditions) test(condition, values_);
+    if (!stage.cell_conditions.empty()) test_cells(stage.cell_conditions);
+    for (int axis = 0; axis < std::ssize(stage.box); ++axis) {
+      invocation_.cells.lower[axis] = values_[stage.box[axis][0]].as<std::int64_t>();
+      invocation_.cells.upper[axis] = values_[stage.box[axis][1]].as<std::int64_t>();
+    }
+  }
+
+  /// Intervals settle most conditions at once. For the others the cells that matter are visited one by one, so a call
+  /// is never refused for an index that it does not use.
+  void test_cells(std::span<const CellCondition> conditions) {
+    std::vector<NodeId> open;
+    for (const CellCondition& each : conditions) {
+      if (values_.holds(each.possible)) open.push_back(each.condition.fails);
+    }
+    if (!open.empty() && !invocation_.cells.empty()) {
+      const Intervals intervals(body_, invocation_, open);
+      std::erase_if(open, [&](NodeId fails) { return intervals[fails].highest == 0; });
+    }
+    if (open.empty()) return;
+    checks_.passed.run_unless_passed(-1, body_, invocation_, open, arguments_.version_of, [&] {
+      if (body_.index_list && no_row_fails(body_, readable(), open)) return;
+      for (const CellCondition& each : conditions) {
+        if (std::ranges::count(open, each.condition.fails) > 0) visit_cells(each);
+      }
+    });
+  }
+
+  void visit_cells(const CellCondition& each) {
+    const std::array roots{each.condition.fails};
+    const std::vector<NodeId> order = evaluation_order(body_, roots);
+    const Varies varies = body_.varies(roots[0]);
+    Evaluator cell(body_, readable());
+    const Evaluator::Visit visit = [&] {
+      test(each.condition, cell);
+      return true;
+    };
+    const auto visit_bindings = [&] {
+      cell.run(order);
+      return (varies & with_any_bound_index) != 0 ? cell.for_each_binding(roots, visit) : visit();
+    };
+    cell.for_each_cell(visit_bindings, varies, each.lowest_axis);
+  }
+
+  void check_race(int field) {
+    checks_.passed.run_unless_passed(field, kernel_, invocation_, roots_of(kernel_, accesses_to(kernel_, field)),
+                                     arguments_.version_of, [&] {
+                                       if (kernel_.index_list && rows_are_apart(kernel_, readable(), field)) return;
+                                       check_collisions(kernel_, readable(), field);
+                                     });
+  }
+
+  /// The invocation with its lists on the host.
+  const Invocation& readable() {
+    if (!kernel_.index_list || !arguments_.on_host) return invocation_;
+    if (on_host_) return *on_host_;
+    on_host_ = invocation_;
+    const std::vector<bool> needed = structural_fields(kernel_);
+    for (int field = 0; field < std::ssize(needed); ++field) {
+      if (needed[field]) on_host_->buffers[field] = arguments_.on_host(field);
+    }
+    return *on_host_;
+  }
+
+  const Body& kernel_;
+  const CallChecks& checks_;
+  const Body& body_;
+  const CallArguments& arguments_;
+  DType index_type_;
+  Invocation invocation_;
+  Evaluator values_;
+  std::optional<Invocation> on_host_;
+};
 
 }  // namespace
 
-CheckedCall check_call(const KernelFunction& function, CallArguments arguments, PassedChecks* passed) {
-  const Body& body = function.body();
+CheckedCall check_call(const KernelFunction& function, CallArguments arguments) {
   const FloatModeScope mode(function.config().flush_denormals);
-  check_buffers(body, arguments.buffers, function.config().index_dtype, arguments.are_parts);
+  return CallChecker(function, arguments, function.config().index_dtype).check_all();
+}
 
-  Invocation invocation{.buffers = std::move(arguments.buffers), .scalars = std::move(arguments.symbols)};
-  invocation.scalars.resize(body.inputs.size());
-  for (std::size_t i = 0; i < body.inputs.size(); ++i) {
-    const Input& input = body.inputs[i];
-    if (input.symbol) invocation.scalars[i] = symbol_value(*input.symbol, input.type, invocation.scalars[i]);
-  }
-
-  const Box frame = arguments.frame ? *arguments.frame : find_frame(function, invocation, arguments.box);
-  set_bounds(body, frame, invocation);
-  const Box cells = sliced_cells(body, invocation, frame);
-  invocation.cells = part_within(body, cells, arguments.box.value_or(cells));
-  check_domain_requirements(body, invocation);
-  if (invocation.cells.empty()) {
-    if (body.reduces_into_field) check_reduced_axes(function, invocation.cells);
-    return {std::move(invocation), true};
-  }
-
-  std::optional<Invocation> on_host;
-  if (body.index_list && arguments.on_host) {
-    on_host = invocation;
-    const std::vector<bool> needed = structural_fields(body);
-    for (int field = 0; field < std::ssize(needed); ++field) {
-      if (needed[field]) on_host->buffers[field] = arguments.on_host(field);
-    }
-  }
-  const Invocation& readable = on_host ? *on_host : invocation;
-  const auto check_elements = [&] {
-    if (body.index_list && list_scan_passes(body, readable)) return true;
-    const bool visited_cells = check_bounds(body, readable);
-    check_collisions(body, readable);
-    return visited_cells;
-  };
-  passed != nullptr ? passed->run_unless_passed(body, readable, arguments.version_of, check_elements)
-                    : static_cast<void>(check_elements());
-  return {std::move(invocation), false};
+void check_arrays(const KernelFunction& function, std::vector<Buffer> buffers) {
+  CallArguments arguments{.buffers = std::move(buffers)};
+  CallChecker(function, arguments, i64).check_arrays();
 }
 
 Scalar symbol_value(const Symbol& symbol, DType type, Scalar value) {
@@ -120,9 +232,7 @@ std::vector<NodeId> structural_nodes(const Body& body) {
   std::vector<NodeId> roots = body.offsets;
   for (const AxisRange& range : body.ranges) roots.insert(roots.end(), {range.start, range.stop});
   for (const Requirement& requirement : body.requirements) roots.push_back(requirement.holds);
-  for (const ElementAccess& access : element_accesses(body)) {
-    for (const NodeId root : access.roots(body)) roots.push_back(root);
-  }
+  for (const NodeId root : roots_of(body, element_accesses(body))) roots.push_back(root);
   return reachable(body, roots);
 }
 

@@ -9,8 +9,6 @@
 
 namespace weft::detail {
 
-class PassedChecks;
-
 struct CallArguments {
   std::vector<Buffer> buffers{};  ///< one for each of Body::fields, in the memory that the kernel will use
   std::vector<Scalar> symbols{};  ///< one for each symbol among Body::inputs, of any type
@@ -21,7 +19,7 @@ struct CallArguments {
   /// `buffers` are host memory.
   std::function<Buffer(int field)> on_host{};
 
-  /// A number that changes with the elements of such a field, for `PassedChecks`.
+  /// A number that changes with the elements of such a field. With it, a list is read only if it has changed.
   std::function<std::uint64_t(int field)> version_of{};
 
   bool are_parts = false;  ///< the planner has checked the fields' fixed shapes, of which buffers may hold a part
@@ -33,8 +31,10 @@ struct CheckedCall {
 };
 
 /// Finds where the kernel runs and checks all its constraints. Throws an Error that names the cause.
-/// `passed` belongs to this function, and spares it the costly checks of a call that it has seen.
-CheckedCall check_call(const KernelFunction& function, CallArguments arguments, PassedChecks* passed = nullptr);
+CheckedCall check_call(const KernelFunction& function, CallArguments arguments);
+
+/// Only what it asks of the arrays themselves, and as if indices were i64.
+void check_arrays(const KernelFunction& function, std::vector<Buffer> buffers);
 
 /// The value in the symbol's type, or an Error if an integer cannot hold it, or a float only as 0 or infinity.
 Scalar symbol_value(const Symbol& symbol, DType type, Scalar value);

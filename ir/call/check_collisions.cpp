@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "weft/ir/call/element_access.hpp"
+#include "weft/ir/call/element_set.hpp"
 #include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/cell_set.hpp"
 #include "weft/ir/core/message.hpp"
@@ -35,13 +36,10 @@ class CollisionCheck {
         field_(field),
         shared_axes_(shared_axes(body, field)),
         evaluator_(body, invocation),
-        accesses_(element_accesses(body)) {
-    std::erase_if(accesses_, [&](const ElementAccess& access) { return access.place->field != field; });
+        accesses_(accesses_to(body, field)) {
     for (int dimension = 0; dimension < box().rank(); ++dimension) {
       // A component that depends on data may be any, so all count as one.
-      const bool unknown = std::ranges::any_of(accesses_, [&](const ElementAccess& access) {
-        return (body.varies(access.place->subscripts[dimension]) & with_data) != 0;
-      });
+      const bool unknown = !is_known_at_call(body, accesses_, dimension);
       exact_ &= !unknown;
       weights_.push_back(unknown ? 0 : element_count_);
       element_count_ *= box().extent(dimension);
@@ -260,18 +258,18 @@ class CollisionCheck {
     });
   }
 
-  /// The proof for any indices, with a bit for each element. The stores come first, so each load meets all writers.
+  /// The proof for any indices. The stores come first, so each load meets all writers.
   bool touches_each_element_once() {
-    std::vector<bool> written(element_count_);
+    ElementSet written(element_count_, invocation_.cells.cells());
     std::set<const Place*> always_written;
     return std::ranges::all_of(accesses_, [&](const ElementAccess& access) {
       const bool stores = access.store != nullptr;
       if (!stores && always_written.contains(access.place)) return true;
       if (stores && access.condition == no_node && !adds(access)) always_written.insert(access.place);
       return for_each_use(access, [&] {
-        auto bit = written[element_number(access)];
-        const bool is_first = !bit;
-        if (stores) bit = true;
+        const std::int64_t element = element_number(access);
+        const bool is_first = !written.contains(element);
+        if (stores) written.insert(element);
         return is_first;
       });
     });
@@ -302,8 +300,8 @@ class CollisionCheck {
 
 }  // namespace
 
-void check_collisions(const Body& body, const Invocation& on_host) {
-  for (const int field : body.unproved_races) CollisionCheck(body, on_host, field).run();
+void check_collisions(const Body& body, const Invocation& on_host, int field) {
+  CollisionCheck(body, on_host, field).run();
 }
 
 }  // namespace weft::detail

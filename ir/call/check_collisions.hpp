@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-/// Settles Body::unproved_races for one call, whose indices are known to be in bounds.
-void check_collisions(const Body& body, const Invocation& on_host);
+/// Settles one of Body::unproved_races for a call, whose indices are known to be in bounds.
+void check_collisions(const Body& body, const Invocation& on_host, int field);
 
 }  // namespace weft::detail

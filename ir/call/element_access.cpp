@@ -1,5 +1,7 @@
 #include "weft/ir/call/element_access.hpp"
 
+#include <algorithm>
+
 #include "weft/ir/core/message.hpp"
 
 namespace weft::detail {
@@ -28,6 +30,24 @@ std::vector<ElementAccess> element_accesses(const Body& body) {
     if (node.op == Op::load) accesses.push_back({&body.places[node.payload]});
   }
   return accesses;
+}
+
+std::vector<ElementAccess> accesses_to(const Body& body, int field) {
+  std::vector<ElementAccess> accesses = element_accesses(body);
+  std::erase_if(accesses, [&](const ElementAccess& access) { return access.place->field != field; });
+  return accesses;
+}
+
+std::vector<NodeId> roots_of(const Body& body, std::span<const ElementAccess> accesses) {
+  std::vector<NodeId> roots;
+  for (const ElementAccess& access : accesses) std::ranges::copy(access.roots(body), std::back_inserter(roots));
+  return roots;
+}
+
+bool is_known_at_call(const Body& body, std::span<const ElementAccess> accesses, int dimension) {
+  return std::ranges::all_of(accesses, [&](const ElementAccess& access) {
+    return (body.varies(access.place->subscripts[dimension]) & with_data) == 0;
+  });
 }
 
 std::string describe_cell(const Body& body, const Index& cell) {

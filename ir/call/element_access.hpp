@@ -20,6 +20,14 @@ struct ElementAccess {
 /// The stores, then the loads.
 std::vector<ElementAccess> element_accesses(const Body& body);
 
+std::vector<ElementAccess> accesses_to(const Body& body, int field);
+
+/// The `roots` of all of them.
+std::vector<NodeId> roots_of(const Body& body, std::span<const ElementAccess> accesses);
+
+/// Whether the checks can know each access's index along this dimension. One that depends on data may be any.
+bool is_known_at_call(const Body& body, std::span<const ElementAccess> accesses, int dimension);
+
 /// As in "cell (3, 4)", or "row 7 of 'cells'".
 std::string describe_cell(const Body& body, const Index& cell);
 

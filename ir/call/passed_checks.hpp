@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -12,17 +11,22 @@
 
 namespace weft::detail {
 
-/// Remembers the latest calls of one kernel that passed their checks, since visiting each row of an index list costs a
-/// hundred times more than running it. Many threads may use it at once.
+/// Remembers the latest checks of one kernel that visited cells and passed, since visiting each row of an index list
+/// costs a hundred times more than running it. Many threads may use it at once.
 class PassedChecks {
  public:
-  /// Runs `check`, unless it has passed for the same cells, extents, structural symbols and list contents.
-  /// `check` returns whether it visited cells.
-  void run_unless_passed(const Body& body, const Invocation& on_host,
-                         const std::function<std::uint64_t(int)>& version_of, const std::function<bool()>& check);
+  /// A number that changes with the elements of an index list, or of a field beside it.
+  using VersionOf = std::function<std::uint64_t(int field)>;
+
+  /// Runs `check`, unless the one of that `kind` has passed with the same cells and extents, and the same value of the
+  /// roots in each cell. Without `version_of`, one that reads a list always runs.
+  void run_unless_passed(int kind, const Body& body, const Invocation& invocation, std::vector<NodeId> roots,
+                         const VersionOf& version_of, const std::function<void()>& check);
+
+  /// How many checks have had to run on this thread, of any kernel.
+  static std::int64_t runs();
 
  private:
-  std::atomic<bool> visits_cells_ = false;
   std::mutex mutex_;
   std::deque<std::vector<std::uint64_t>> passed_;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "weft/ir/call/element_access.hpp"
+#include "weft/ir/call/element_set.hpp"
 #include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft::detail {
@@ -12,29 +13,56 @@ namespace {
 
 constexpr int batch_rows = 256;
 
-/// Clearing more marks than this for each row would take longer than the exact check.
-constexpr std::int64_t most_marks_per_row = 8192;
-
 /// A value for each row of a batch, as Scalar::bits.
 using Column = std::array<std::uint64_t, batch_rows>;
 
 class ListScan {
  public:
-  ListScan(const Body& body, const Invocation& invocation)
-      : body_(body), invocation_(invocation), accesses_(element_accesses(body)), slots_(body.nodes.size()) {
-    std::vector<NodeId> roots;
-    roots.reserve(body.requirements.size());
-    for (const Requirement& requirement : body.requirements) roots.push_back(requirement.holds);
-    for (const ElementAccess& access : accesses_) std::ranges::copy(access.roots(body), std::back_inserter(roots));
-    order_ = reachable(body, roots);
-    columns_.resize(order_.size());
+  ListScan(const Body& body, const Invocation& invocation, std::span<const NodeId> roots)
+      : body_(body),
+        invocation_(invocation),
+        order_(reachable(body, roots)),
+        slots_(body.nodes.size()),
+        columns_(order_.size()) {
     for (std::size_t slot = 0; slot < order_.size(); ++slot) slots_[order_[slot]] = slot;
   }
 
-  bool run() {
-    if (std::ranges::any_of(order_, [&](NodeId id) { return body_[id].op == Op::bound_index; })) return false;
-    return in_every_batch([&] { return is_in_bounds(); }) &&
-           std::ranges::all_of(body_.unproved_races, [&](int field) { return has_no_collision(field); });
+  bool none_holds(std::span<const NodeId> conditions) {
+    const auto holds_somewhere = [&](NodeId id) {
+      return std::ranges::count(std::span(column(id)).first(rows_), 0U) != rows_;
+    };
+    return in_every_batch([&] { return std::ranges::none_of(conditions, holds_somewhere); });
+  }
+
+  bool are_apart(std::span<const ElementAccess> accesses) {
+    std::vector<ElementAccess> stores, loads;
+    for (const ElementAccess& access : accesses) {
+      if ((body_.varies(*access.place) & with_data) != 0) return false;
+      const auto is_own_store = [&](const ElementAccess& store) {
+        return store.place == access.place && store.condition == no_node;
+      };
+      if (access.store != nullptr) stores.push_back(access);
+      if (access.store == nullptr && std::ranges::none_of(stores, is_own_store)) loads.push_back(access);
+    }
+    const Box& box = invocation_.buffers[accesses.front().place->field].box;
+    Index weights{1};
+    for (int dimension = 0; dimension + 1 < box.rank(); ++dimension) {
+      weights.push_back(weights[dimension] * box.extent(dimension));
+    }
+    ElementSet written(box.cells(), invocation_.cells.extent(0));
+    const auto finds_no_mark = [&](const ElementAccess& access) {
+      Column elements;
+      locate(access, weights, elements);
+      for (int row = 0; row < rows_; ++row) {
+        if (!is_made(access, row)) continue;
+        const auto element = static_cast<std::int64_t>(elements[row]);
+        if (written.contains(element)) return false;
+        if (access.store != nullptr) written.insert(element);
+      }
+      return true;
+    };
+    return in_every_batch([&] { return std::ranges::all_of(stores, finds_no_mark); }) &&
+           (loads.empty() || in_every_batch([&] { return std::ranges::all_of(loads, finds_no_mark); }));
   }
 
  private:
@@ -56,8 +84,9 @@ class ListScan {
     return true;
   }
 
-  /// False if it would load from outside an array.
+  /// False if it would load from outside an array, or enter a loop.
   bool compute(const Node& node, Column& out) const {
+    if (node.op == Op::bound_index) return false;
     if (node.op == Op::load) return load(body_.places[node.payload], out);
     const Column &a = column(node.operands[0]), &b = column(node.operands[1]), &c = column(node.operands[2]);
     const auto each = [&](const auto& value) {
@@ -88,6 +117,7 @@ class ListScan {
       if (node.op == Op::min) return each([&](int row) { return below(row) ? a[row] : b[row]; });
       if (node.op == Op::max) return each([&](int row) { return below(row) ? b[row] : a[row]; });
       if (node.op == Op::lt) return each(below);
+      if (node.op == Op::ge) return each([&](int row) { return !below(row); });
       if (node.op == Op::le) return each([&](int row) { return below(row) || a[row] == b[row]; });
     }
     return each([&](int row) { return evaluate(node.op, typed(0, row), typed(1, row), typed(2, row)).bits(); });
@@ -135,53 +165,8 @@ class ListScan {
     }
   }
 
-  [[nodiscard]] bool is_in_bounds() const {
-    Column unused;
-    const auto is_met = [&](const Requirement& requirement) {
-      return std::ranges::count(std::span(column(requirement.holds)).first(rows_), 0U) == 0;
-    };
-    const auto is_inside = [&](const ElementAccess& access) {
-      return locate(access, invocation_.buffers[access.place->field].strides, unused);
-    };
-    return std::ranges::all_of(body_.requirements, is_met) && std::ranges::all_of(accesses_, is_inside);
-  }
-
-  /// Whether each element is written once at most, and then read by no other row.
-  bool has_no_collision(int field) {
-    std::vector<ElementAccess> stores, loads;
-    for (const ElementAccess& access : accesses_) {
-      if (access.place->field != field) continue;
-      if ((body_.varies(*access.place) & with_data) != 0) return false;
-      const auto is_own_store = [&](const ElementAccess& store) {
-        return store.place == access.place && store.condition == no_node;
-      };
-      if (access.store != nullptr) stores.push_back(access);
-      if (access.store == nullptr && std::ranges::none_of(stores, is_own_store)) loads.push_back(access);
-    }
-    const Box& box = invocation_.buffers[field].box;
-    if (box.cells() / most_marks_per_row > invocation_.cells.extent(0)) return false;
-    Index weights{1};
-    for (int dimension = 0; dimension + 1 < box.rank(); ++dimension) {
-      weights.push_back(weights[dimension] * box.extent(dimension));
-    }
-    std::vector<bool> written(box.cells());
-    const auto finds_no_mark = [&](const ElementAccess& access) {
-      Column elements;
-      locate(access, weights, elements);
-      for (int row = 0; row < rows_; ++row) {
-        if (!is_made(access, row)) continue;
-        if (written[elements[row]]) return false;
-        if (access.store != nullptr) written[elements[row]] = true;
-      }
-      return true;
-    };
-    return in_every_batch([&] { return std::ranges::all_of(stores, finds_no_mark); }) &&
-           (loads.empty() || in_every_batch([&] { return std::ranges::all_of(loads, finds_no_mark); }));
-  }
-
   const Body& body_;
   const Invocation& invocation_;
-  std::vector<ElementAccess> accesses_;
   std::vector<NodeId> order_;
   std::vector<std::size_t> slots_;
   std::vector<Column> columns_;
@@ -192,6 +177,13 @@ class ListScan {
 
 }  // namespace
 
-bool list_scan_passes(const Body& body, const Invocation& on_host) { return ListScan(body, on_host).run(); }
+bool no_row_fails(const Body& body, const Invocation& on_host, std::span<const NodeId> failures) {
+  return ListScan(body, on_host, failures).none_holds(failures);
+}
+
+bool rows_are_apart(const Body& body, const Invocation& on_host, int field) {
+  const std::vector<ElementAccess> accesses = accesses_to(body, field);
+  return ListScan(body, on_host, roots_of(body, accesses)).are_apart(accesses);
+}
 
 }  // namespace weft::detail

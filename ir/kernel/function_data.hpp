@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
 
@@ -10,6 +12,8 @@ struct KernelFunction::Data {
   std::vector<Assignment> assignments;
   CreateKernelConfig config;
   detail::Body body;
+  mutable std::once_flag once{};
+  mutable std::shared_ptr<const detail::CallChecks> call_checks{};
 };
 
 }  // namespace weft

@@ -42,7 +42,7 @@ std::shared_ptr<const Jit> detail::refusing_jit() {
 
 KernelFunction detail::function_of(Body body, CreateKernelConfig config) {
   using Data = KernelFunction::Data;
-  return KernelFunction(std::make_shared<Data>(Data{{}, std::move(config), std::move(body)}));
+  return KernelFunction(std::make_shared<Data>(std::vector<Assignment>{}, std::move(config), std::move(body)));
 }
 
 const CreateKernelConfig& KernelFunction::config() const { return data_->config; }

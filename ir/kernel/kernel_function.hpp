@@ -17,6 +17,8 @@ class KernelFunction;
 
 namespace detail {
 struct Body;
+struct CallChecks;
+const CallChecks& call_checks(const KernelFunction& function);
 
 /// A function around a body that a pass has made. It has no assignments.
 KernelFunction function_of(Body body, CreateKernelConfig config);
@@ -69,6 +71,7 @@ class KernelFunction {
 
  private:
   friend KernelFunction detail::function_of(detail::Body body, CreateKernelConfig config);
+  friend const detail::CallChecks& detail::call_checks(const KernelFunction& function);
   struct Data;
   explicit KernelFunction(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 

@@ -5,6 +5,7 @@
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/word_hash.hpp"
 #include "weft/ir/interpret/evaluator.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
@@ -184,6 +185,11 @@ std::optional<std::string> Rehearsal::refusal_of(const KernelTask& reference, co
     arguments.box = task.box;
     arguments.frame = task.frame.value_or(task.box);
   }
+  arguments.version_of = [&](int /*field*/) {
+    WordHash version;
+    for (const std::uint64_t word : current) version.add(word);
+    return version.value();
+  };
   try {
     check_call(task.function, std::move(arguments));
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/word_hash.hpp"
 #include "weft/sim/executors/gpu/block_pipeline.hpp"
 #include "weft/sim/executors/ranks/exchange_executor.hpp"
 #include "weft/sim/executors/ranks/picked_rows.hpp"
@@ -104,6 +105,17 @@ CheckedCall TaskArguments::check(std::vector<Buffer> buffers, const Box& box, co
     return rows ? *rows : workspace_.arrays.host_buffer(fields_[field]);
   };
   if (!device.is_host()) arguments.on_host = on_host;
+  if (!reads_changing_list_) {
+    arguments.version_of = [&](int field) {
+      WordHash version;
+      version.add(workspace_.arrays.slot(fields_[field]).serial);
+      for (int axis = 0; picked != nullptr && axis < box.rank(); ++axis) {
+        version.add(box.lower[axis]);
+        version.add(box.upper[axis]);
+      }
+      return version.value();
+    };
+  }
   try {
     CheckedCall call = check_call(task_.function, std::move(arguments));
     call.invocation.device = device.number();

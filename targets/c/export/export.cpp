@@ -146,7 +146,6 @@ ExportedSource export_source(const std::vector<KernelFunction>& functions) {
     if (on_gpu) print_gpu_loops(unit, ScalarPrinter(device_prelude, flush), types);
     print_totals(unit, on_host, host);
     on_gpu ? print_gpu_run(unit, host) : print_cpu_run(unit, on_host, host);
-    print_admit(unit, host);
     print_plan(unit, on_host, host);
     print_entry(unit, on_host, host);
   }

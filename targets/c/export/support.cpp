@@ -1,4 +1,4 @@
-// The C forms of the checks in ir/call that do not depend on the kernel. The tests hold the two to the same verdicts.
+// What exported code needs to supply the facts of CallChecks, and to find collisions.
 #include "weft/targets/c/export/unit.hpp"
 
 namespace weft::detail {
@@ -10,29 +10,33 @@ std::string_view export_support() {  // NOLINT(readability-function-size): it is
 
 /* An array's box, ghosts included. */
 typedef struct {
+  const weft_array* given;
   char* data;
   int dimensions, size, empty, has_ghosts;
-  i64 lower[10], upper[10], stride[10], ghost[10];
+  i64 lower[10], upper[10], stride[10];
 } weft_buffer;
 
 static inline i64 weft_least(i64 a, i64 b) { return a < b ? a : b; }
 static inline i64 weft_most(i64 a, i64 b) { return a > b ? a : b; }
 static inline int weft_within(i64 a, i64 largest) { return a >= -largest && a <= largest; }
 
-/* Returns 0 if a size is negative, or if `largest` does not hold every coordinate and offset. */
+/* Returns 0 and leaves it empty if a size is negative, or if `largest` does not hold every coordinate and offset. */
 static inline int weft_describe(const weft_array* a, int size, i64 largest, weft_buffer* b) {
   i64 span = 0;
-  b->data = (char*)a->data, b->dimensions = a->dimensions, b->size = size, b->empty = b->has_ghosts = 0;
+  int empty = 0;
+  b->given = a, b->data = (char*)a->data, b->dimensions = a->dimensions, b->size = size, b->empty = 1, b->has_ghosts = 0;
+  if (a->dimensions > 10) return 0;
   for (int d = 0; d < a->dimensions; ++d) {
     if (a->shape[d] < 0 || a->shape[d] > largest || a->ghost[d] < 0 || a->ghost[d] > largest) return 0;
     if (!weft_within(a->origin[d], largest) || !weft_within(a->stride[d], WEFT_FAR)) return 0;
     b->lower[d] = a->origin[d] - a->ghost[d], b->upper[d] = a->origin[d] + a->shape[d] + a->ghost[d];
-    b->stride[d] = a->stride[d], b->ghost[d] = a->ghost[d];
+    b->stride[d] = a->stride[d];
     const i64 last = b->upper[d] - b->lower[d] - 1, step = weft_most(a->stride[d], -a->stride[d]);
     if (-b->lower[d] > largest || b->upper[d] > largest || (last > 0 && step > (largest - span) / last)) return 0;
     span += step * weft_most(last, 0);
-    b->empty |= last < 0, b->has_ghosts |= a->ghost[d] > 0;
+    empty |= last < 0, b->has_ghosts |= a->ghost[d] > 0;
   }
+  b->empty = empty;
   return 1;
 }
 
@@ -93,6 +97,11 @@ static inline int weft_overlap(const weft_buffer* a, const weft_buffer* b) {
   return weft_may_sum_to(&s, gap - a->size + 1, gap + b->size - 1);
 }
 
+static inline int weft_first_overlapping(const weft_buffer* b, int count, int own) {
+  for (int i = 0; i < count; ++i) if (i != own && weft_overlap(&b[own], &b[i])) return i;
+  return -1;
+}
+
 /* Two elements differ last in some dimension, and the second of them may be taken to be the higher there. */
 static inline int weft_overlaps_itself(const weft_buffer* a) {
   for (int last = 0; last < a->dimensions && !a->empty; ++last) {
@@ -121,15 +130,33 @@ static inline weft_range weft_hull(weft_range a, weft_range b) {
 }
 
 /* Who wrote an element. The numbers count from 1; `thread` is -1 once several have added into it. */
-typedef struct { i64 thread, cell, adds; } weft_writer;
+typedef struct { i64 element, thread, cell, adds; } weft_writer;
 
-static inline int weft_collides(weft_writer* earlier, i64 thread, i64 cell, int stores, int adds, int exact) {
+/* A slot for each element, or a hash table if the stores of the cells reach under half of them. */
+typedef struct { weft_writer* slot; i64 slots, hashed; } weft_writers;
+
+static inline weft_writers weft_make_writers(i64 elements, double stores, const i64* lower, const i64* upper, int rank,
+                                             void** scratch) {
+  weft_writers writers;
+  for (int a = 0; a < rank; ++a) stores *= (double)(upper[a] - lower[a]);
+  writers.hashed = 2 * stores < (double)elements;
+  writers.slots = 1 + (writers.hashed ? 2 * (i64)stores : elements);
+  free(*scratch);
+  writers.slot = (weft_writer*)(*scratch = calloc((size_t)writers.slots, sizeof(weft_writer)));
+  return writers;
+}
+
+static inline int weft_collides(const weft_writers* all, i64 element, i64 thread, i64 cell, int stores, int adds,
+                                int exact) {
+  i64 at = all->hashed ? (i64)(((u64)element * 0x9e3779b97f4a7c15u >> 16) % (u64)all->slots) : element;
+  while (all->slot[at].thread != 0 && all->slot[at].element != element) at = (at + 1) % all->slots;
+  weft_writer* const earlier = &all->slot[at];
   if (earlier->adds && adds) {
     if (earlier->thread != thread) earlier->thread = -1;
     return 0;
   }
   if (earlier->thread != 0 && (earlier->thread != thread || (exact && stores && earlier->cell == cell))) return 1;
-  if (stores) earlier->thread = thread, earlier->cell = cell, earlier->adds = adds;
+  if (stores) earlier->element = element, earlier->thread = thread, earlier->cell = cell, earlier->adds = adds;
   return 0;
 }
 )";

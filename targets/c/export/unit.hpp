@@ -53,7 +53,7 @@ void open_axis_loop(const Body& body, int axis, std::string_view first, std::str
 /// The helpers of the checks, in C that is also C++.
 std::string_view export_support();
 
-void print_admit(ExportUnit& unit, SourceWriter& out);
+/// K_admit and K_plan.
 void print_plan(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out);
 
 /// Each of these prints K_run, which leaves its results in `*totals`.

@@ -84,6 +84,24 @@ BOOST_AUTO_TEST_CASE(a_cell_listed_twice_is_refused) {
   WEFT_CHECK(holds(arrays[0].second.buffer(), [](const Index& at) { return at[0] % 3 == 0 ? 1 : 0; }));
 }
 
+BOOST_AUTO_TEST_CASE(a_short_list_is_checked_in_a_vast_array) {
+  const Field cells = Field::index_list("cells", 1, i32), u("u", 1);
+  const ExportedKernel bump(create_kernel(u() += 1, {.index_field = cells}), "cc -shared -fPIC");
+  const GuardedArguments arrays{{u, GuardedArray({40}, {})},
+                                {cells, GuardedArray({20}, {.dtype = i32, .components = {1}})}};
+  std::vector<Buffer> buffers = buffers_of(arrays);
+  // It claims elements on the side away from the list, too many for any machine to keep a word for each.
+  const bool is_below_list = buffers[0].data < buffers[1].data;
+  const std::int64_t more = std::int64_t{1} << 44;
+  (is_below_list ? buffers[0].box.lower[0] : buffers[0].box.upper[0]) += is_below_list ? -more : more;
+  if (is_below_list) buffers[0].data = arrays[0].second.buffer().address({-more});
+  for (int row = 0; row < 20; ++row) write_element(buffers[1], {row, 0}, 2 * row);
+  bump(arrays, buffers, {}, {});
+  WEFT_CHECK(holds(arrays[0].second.buffer(), [](const Index& at) { return at[0] % 2 == 0 ? 1 : 0; }));
+  write_element(buffers[1], {19, 0}, 6);
+  WEFT_CHECK_REFUSED("written by one cell and touched by another", bump(arrays, buffers, {}, {}));
+}
+
 BOOST_AUTO_TEST_CASE(what_cannot_be_exported_is_refused) {
   const Field u("u", 1);
   const KernelFunction plain = create_kernel(u() = 1);
