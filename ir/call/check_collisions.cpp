@@ -116,7 +116,7 @@ class CollisionCheck {
     for (const auto* part : {&b.parallel, &b.ordered}) {
       for (const StridedTerm& term : *part) terms.push_back({-term.stride, term.lowest, term.highest});
     }
-    return may_sum_to(std::move(terms), b.start - a.start, b.start - a.start);
+    return may_sum_to(terms, b.start - a.start, b.start - a.start);
   }
 
   /// Whether `apart` holds for the positions of each store and each access that must not meet it, itself included.

@@ -58,16 +58,16 @@ void add_byte_terms(const Buffer& buffer, int sign, std::vector<StridedTerm>& te
 
 }  // namespace
 
-bool may_sum_to(std::vector<StridedTerm> terms, WideInt lowest, WideInt highest) {
+bool may_sum_to(std::span<const StridedTerm> given, WideInt lowest, WideInt highest) {
   WideInt smallest = 0;
   WideInt largest = 0;
-  for (StridedTerm& term : terms) {
-    if (term.stride < 0) term = {-term.stride, -term.highest, -term.lowest};
-    smallest += term.stride * term.lowest;
-    largest += term.stride * term.highest;
-    term = {term.stride, 0, term.highest - term.lowest};
+  for (const StridedTerm& term : given) {
+    smallest += term.stride * (term.stride < 0 ? term.highest : term.lowest);
+    largest += term.stride * (term.stride < 0 ? term.lowest : term.highest);
   }
   if (highest < smallest || lowest > largest) return false;
+  std::vector<StridedTerm> terms(given.begin(), given.end());
+  for (StridedTerm& term : terms) term = {std::max(term.stride, -term.stride), 0, term.highest - term.lowest};
   std::ranges::sort(terms, std::greater{}, &StridedTerm::stride);
   std::vector<StridedTerm> merged;
   for (const StridedTerm& term : terms) {
@@ -83,6 +83,7 @@ bool may_repeat(const std::vector<StridedTerm>& distinct, std::vector<StridedTer
     return StridedTerm{term.stride, term.lowest - term.highest, term.highest - term.lowest};
   };
   std::ranges::transform(free, free.begin(), any_difference);
+  free.reserve(free.size() + distinct.size());
   // The two choices differ, so some term is the last to differ, and by symmetry it grows.
   for (const StridedTerm& term : distinct) {
     free.push_back({term.stride, 1, term.highest - term.lowest});
@@ -99,12 +100,13 @@ bool may_overlap(const Buffer& a, const Buffer& b) {
   add_byte_terms(a, 1, terms);
   add_byte_terms(b, -1, terms);
   const WideInt gap = WideInt{std::bit_cast<std::uintptr_t>(b.data)} - std::bit_cast<std::uintptr_t>(a.data);
-  return may_sum_to(std::move(terms), gap - size_of(a.dtype) + 1, gap + size_of(b.dtype) - 1);
+  return may_sum_to(terms, gap - size_of(a.dtype) + 1, gap + size_of(b.dtype) - 1);
 }
 
 bool may_overlap_itself(const Buffer& buffer) {
   if (buffer.box.empty()) return false;
   std::vector<StridedTerm> terms;
+  terms.reserve(buffer.dimensions());
   add_byte_terms(buffer, 1, terms);
   return may_repeat(terms);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "weft/ir/core/buffer.hpp"
@@ -19,7 +20,7 @@ struct StridedTerm {
 };
 
 /// Whether the terms may add up to a value from `lowest` to `highest`.
-bool may_sum_to(std::vector<StridedTerm> terms, WideInt lowest, WideInt highest);
+bool may_sum_to(std::span<const StridedTerm> given, WideInt lowest, WideInt highest);
 
 /// Whether two different choices for `distinct` may give one sum, with any two choices for `free`.
 bool may_repeat(const std::vector<StridedTerm>& distinct, std::vector<StridedTerm> free = {});

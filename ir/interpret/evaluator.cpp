@@ -1,17 +1,37 @@
 #include "weft/ir/interpret/evaluator.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "weft/ir/kernel/arithmetic.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// A short cut through `evaluate` for two i64 or two booleans, since the checks of a call are made of little else.
+bool index_arithmetic(Op op, std::uint64_t a, std::uint64_t b, Scalar& result) {
+  const auto x = static_cast<std::int64_t>(a);
+  const auto y = static_cast<std::int64_t>(b);
+  switch (op) {
+    case Op::add: result = static_cast<std::int64_t>(a + b); break;
+    case Op::sub: result = static_cast<std::int64_t>(a - b); break;
+    case Op::min: result = std::min(x, y); break;
+    case Op::max: result = std::max(x, y); break;
+    case Op::ne: result = x != y; break;
+    case Op::lt: result = x < y; break;
+    case Op::gt: result = x > y; break;
+    case Op::ge: result = x >= y; break;
+    case Op::logical_and: result = (a & b) != 0; break;
+    case Op::logical_or: result = (a | b) != 0; break;
+    default: return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Evaluator::Evaluator(const Body& body, const Invocation& invocation)
-    : body_(body),
-      invocation_(invocation),
-      cell_(Index::filled(body.rank, 0)),
-      values_(body.nodes.size()),
-      range_orders_(body.rank) {
+    : body_(body), invocation_(invocation), cell_(Index::filled(body.rank, 0)), values_(body.nodes.size()) {
   for (int axis = 0; axis < body.rank; ++axis) {
     if (body.range_varies(axis) == 0) continue;
     range_orders_[axis] = evaluation_order(body, std::array{body.ranges[axis].start, body.ranges[axis].stop});
@@ -62,7 +82,17 @@ bool Evaluator::walk_indices(std::span<const NodeId> indices, std::span<const No
 }
 
 void Evaluator::run(std::span<const NodeId> order) {
-  for (const NodeId id : order) values_[id] = value_of(id);
+  for (const NodeId id : order) {
+    const Node& node = body_[id];
+    const auto [a, b, c] = node.operands;
+    const bool is_binary = b != no_node && c == no_node &&
+                           (body_[a].type == i64 || node.op == Op::logical_and || node.op == Op::logical_or);
+    if (node.op == Op::input) {
+      values_[id] = invocation_.scalars[node.payload];
+    } else if (!is_binary || !index_arithmetic(node.op, values_[a].bits(), values_[b].bits(), values_[id])) {
+      values_[id] = value_of(id);
+    }
+  }
 }
 
 Scalar Evaluator::compute(NodeId id) {
@@ -77,7 +107,6 @@ Scalar Evaluator::value_of(NodeId id) {
   };
   switch (node.op) {
     case Op::constant: return node.constant();
-    case Op::input: return invocation_.scalars[node.payload];
     case Op::coord: return cell_[node.index()];
     case Op::load: return load(body_.places[node.payload]);
     case Op::lookup: return body_.tables[node.payload].values[operand(0).bits()];

@@ -52,7 +52,7 @@ class Evaluator {
   const Invocation& invocation_;
   Index cell_;
   std::vector<Scalar> values_;
-  std::vector<std::vector<NodeId>> range_orders_;
+  std::array<std::vector<NodeId>, limits::axes> range_orders_;
   std::unordered_map<NodeId, std::vector<NodeId>> loop_bodies_;
 };
 

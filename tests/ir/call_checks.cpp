@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(a_program_does_not_check_its_list_in_each_step) {
   const Statement source = stage(u() += signal.at(time_step()), {.index_field = cells});
   const Array list = listed(i64, {1, 3}, 1), wavelet = filled({100}, {}, constant(1));
   Simulation sim({source}, Grid({4}), {.arrays = {{cells, list}, {signal, wavelet}}});
-  sim.run(2);
+  for (int first = 0; first < 2; ++first) sim.run();
   const std::int64_t before = visits();
   sim.run(40);
   for (int step = 0; step < 10; ++step) sim.run();
