@@ -170,7 +170,8 @@ void find_accesses(const Plan& plan, KernelTask& task) {
     };
     for (const CellAccess& element : footprint.reads) add(element, Mode::read);
     for (const CellAccess& element : footprint.may_write) {
-      add(element, std::ranges::count(footprint.must_write, element) > 0 ? Mode::must_write : Mode::may_write);
+      add(element,
+          std::ranges::binary_search(footprint.must_write, element, std::less{}) ? Mode::must_write : Mode::may_write);
     }
     ++number_in_body;
   }

@@ -1,8 +1,8 @@
 #include "weft/ir/kernel/footprint.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ostream>
-#include <tuple>
 
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/kernel/kernel_function.hpp"
@@ -11,9 +11,7 @@ namespace weft {
 namespace {
 
 void sort_accesses(std::vector<CellAccess>& accesses) {
-  std::ranges::sort(accesses, [](const CellAccess& a, const CellAccess& b) {
-    return a.component != b.component ? a.component < b.component : a.offset < b.offset;
-  });
+  std::ranges::sort(accesses, std::less{});
   accesses.erase(std::ranges::unique(accesses).begin(), accesses.end());
 }
 

@@ -15,6 +15,9 @@ struct CellAccess {
   std::optional<Index> component{};  ///< unset if known only at run time
 
   friend bool operator==(const CellAccess&, const CellAccess&) = default;
+  friend bool operator<(const CellAccess& a, const CellAccess& b) {
+    return a.component != b.component ? a.component < b.component : a.offset < b.offset;
+  }
 };
 
 /// What one cell of a kernel does to one field. Each list is sorted, and holds nothing twice.

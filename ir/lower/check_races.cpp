@@ -1,6 +1,8 @@
 #include "weft/ir/lower/check_races.hpp"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <set>
 
 #include "weft/ir/core/message.hpp"
@@ -10,6 +12,24 @@
 namespace weft::detail {
 namespace {
 
+/// Positions in a list of accesses to one field. Those to different fixed components need never be compared.
+class ComponentIndex {
+ public:
+  void add(const std::optional<Index>& component) { positions_[component].push_back(count_++); }
+
+  /// In rising order.
+  std::vector<int> that_may_share(const std::optional<Index>& component) {
+    std::vector<int> found(component ? 0 : count_);
+    std::iota(found.begin(), found.end(), 0);
+    if (component) std::ranges::merge(positions_[component], positions_[std::nullopt], std::back_inserter(found));
+    return found;
+  }
+
+ private:
+  std::map<std::optional<Index>, std::vector<int>> positions_;
+  int count_ = 0;
+};
+
 class RaceCheck {
  public:
   RaceCheck(BodyBuilder& builder, std::span<const SliceFacts> slices, const Survey& survey)
@@ -18,15 +38,24 @@ class RaceCheck {
   void run() {
     std::vector<std::vector<int>> loads(body_.fields.size());
     std::vector<std::vector<const Store*>> stores(body_.fields.size());
-    for (const int place : loaded_places(body_)) loads[body_.places[place].field].push_back(place);
+    std::vector<ComponentIndex> loaded(body_.fields.size());
+    std::vector<ComponentIndex> stored(body_.fields.size());
+    for (const int place : loaded_places(body_)) {
+      loads[body_.places[place].field].push_back(place);
+      loaded[body_.places[place].field].add(fixed_component(body_, body_.places[place]));
+    }
     for (const Store& store : body_.stores) {
       const Place& written = body_.places[store.place];
       if (!store.atomic_add && store.condition == no_node) check_moves_with_cell(written);
       stores[written.field].push_back(&store);
-      for (const Store* other : stores[written.field]) {
+      const std::optional<Index> component = fixed_component(body_, written);
+      stored[written.field].add(component);
+      for (const int position : stored[written.field].that_may_share(component)) {
+        const Store* other = stores[written.field][position];
         if (!store.atomic_add || !other->atomic_add) check_pair(written, body_.places[other->place], true);
       }
-      for (const int place : loads[written.field]) check_pair(written, body_.places[place], false);
+      for (const int position : loaded[written.field].that_may_share(component))
+        check_pair(written, body_.places[loads[written.field][position]], false);
     }
     for (const int field : unproved_) check_reduction_target(stores[field]);
     body_.unproved_races.assign(unproved_.begin(), unproved_.end());
