@@ -20,21 +20,6 @@ bool has_absolute_indices(const KernelFunction& function, const Field& field) {
   });
 }
 
-/// What is known of a call while planning: its cells, but no symbol, and arrays that nothing is clamped to.
-Invocation planned_invocation(const KernelTask& task) {
-  const Body& body = task.function.body();
-  const Box frame = task.frame.value_or(task.box);
-  Invocation invocation{.cells = body.index_list ? Box{{0}, {limits::coordinate}} : task.box};
-  for (const Input& input : body.inputs) {
-    Scalar& value = invocation.scalars.emplace_back(Scalar(0).cast(input.type));
-    if (input.kind == Input::Kind::frame_lower) value = frame.lower[input.axis];
-    if (input.kind == Input::Kind::frame_upper) value = frame.upper[input.axis];
-    if (input.kind == Input::Kind::array_lower) value = -limits::coordinate;
-    if (input.kind == Input::Kind::array_upper) value = limits::coordinate;
-  }
-  return invocation;
-}
-
 std::vector<NodeId> dynamic_subscripts(const Body& body) {
   std::vector<NodeId> roots;
   for (const Place& place : body.places) for_each_input(place, [&](NodeId id) { roots.push_back(id); });
@@ -141,6 +126,20 @@ void add_symbols(const KernelFunction& function, Effects& effects) {
 }
 
 }  // namespace
+
+Invocation planned_invocation(const KernelTask& task) {
+  const Body& body = task.function.body();
+  const Box frame = task.frame.value_or(task.box);
+  Invocation invocation{.cells = body.index_list ? Box{{0}, {limits::coordinate}} : task.box};
+  for (const Input& input : body.inputs) {
+    Scalar& value = invocation.scalars.emplace_back(Scalar(0).cast(input.type));
+    if (input.kind == Input::Kind::frame_lower) value = frame.lower[input.axis];
+    if (input.kind == Input::Kind::frame_upper) value = frame.upper[input.axis];
+    if (input.kind == Input::Kind::array_lower) value = -limits::coordinate;
+    if (input.kind == Input::Kind::array_upper) value = limits::coordinate;
+  }
+  return invocation;
+}
 
 void find_accesses(const Plan& plan, KernelTask& task) {
   task.accesses.clear();

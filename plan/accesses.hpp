@@ -5,9 +5,13 @@
 #include <set>
 
 #include "weft/ir/kernel/body.hpp"
+#include "weft/ir/kernel/jit.hpp"
 #include "weft/plan/plan.hpp"
 
 namespace weft::detail {
+
+/// What is known of a call while planning: its cells, but no symbol, and arrays that nothing is clamped to.
+Invocation planned_invocation(const KernelTask& task);
 
 /// Sets the task's accesses from its function and its box. The plan must know all its fields.
 void find_accesses(const Plan& plan, KernelTask& task);

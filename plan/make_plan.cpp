@@ -7,8 +7,8 @@
 #include "weft/plan/ranks/choose_split.hpp"
 #include "weft/plan/ranks/share_plan.hpp"
 #include "weft/plan/reference/passes.hpp"
-#include "weft/plan/schedule/passes.hpp"
-#include "weft/plan/schedule/tile_chains.hpp"
+#include "weft/plan/schedule/choose_schedules.hpp"
+#include "weft/plan/schedule/queue_tasks.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 
 namespace weft::detail {
@@ -16,6 +16,13 @@ namespace {
 
 bool has_gpu_passes(const PlanRequest& request) {
   return request.runs_own_code && request.machine.target != Target::Cpu && request.grid.sharing() == nullptr;
+}
+
+std::optional<TileMemory> memory_for_tiles(const PlanRequest& request) {
+  if (request.streaming) return TileMemory::device;
+  if (!request.options.optimize || !request.options.tile) return std::nullopt;
+  if (request.runs_tiles()) return TileMemory::cache;
+  return has_gpu_passes(request) ? std::optional(TileMemory::shared) : std::nullopt;
 }
 
 void check_plan_options(const PlanRequest& request) {
@@ -50,6 +57,7 @@ Plan make_plan(const PlanRequest& given) {
   check_temporaries(plan);
   list_symbols(plan);
 
+  plan.streams = request.streaming.has_value();
   plan.step = plan.reference;
   if (request.options.optimize) {
     connect(plan);
@@ -61,19 +69,18 @@ Plan make_plan(const PlanRequest& given) {
   // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
   plan.usual_cell_work = mean_cell_work(plan);
   if (is_shared) choose_split(plan, request);
-  if (request.options.optimize && request.options.tile && request.runs_tiles()) tile_chains(plan, request);
-  const bool stays_on_gpu = has_gpu_passes(request) && !request.streaming && request.options.optimize;
-  if (request.streaming) stream_blocks(plan, request);
-  if (stays_on_gpu && request.options.tile) {
-    fuse_steps(plan, request);
-    if (!request.options.gpu_optim) join_columns(plan);
+  if (const std::optional<TileMemory> memory = memory_for_tiles(request)) {
+    connect(plan);
+    choose_schedules(plan, request, *memory);
+    connect(plan);
+    verify(plan, "scheduling");
   }
   // Up to here, all processes have the one plan of the whole grid.
   if (is_shared) share_plan(plan);
   connect(plan);
   // Late, because sharing an array would look like a dependence to the other passes.
   place_temporaries(plan, request.options.optimize);
-  if (stays_on_gpu) queue_tasks(plan, request);
+  if (has_gpu_passes(request) && !request.streaming && request.options.optimize) queue_tasks(plan, request);
   return plan;
 }
 

@@ -17,6 +17,7 @@ struct GivenArray {
   Box interior{};
   Index ghost{};
   Index components{};
+  Index strides{};
   bool is_part = false;  ///< the array is this process's part of `interior`
 };
 

@@ -20,9 +20,8 @@
 #include "weft/ir/kernel/kernel_function.hpp"
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/statement_node.hpp"
-#include "weft/plan/print_plan.hpp"
 #include "weft/plan/ranks/exchange.hpp"
-#include "weft/plan/schedule/gpu_tiles.hpp"
+#include "weft/plan/schedule.hpp"
 
 namespace weft::detail {
 
@@ -48,10 +47,11 @@ enum class Storage : std::uint8_t {
 struct FieldPlan {
   Field field;
   DType dtype = f64;
-  Box interior{};  ///< over all processes
-  Box part{};      ///< the interior of this process's array
-  Index ghost{};   ///< the layers that the Program means, per axis
-  Index halo{};    ///< the layers that the array has: more, where time tiles need them
+  Box interior{};   ///< over all processes
+  Box part{};       ///< the interior of this process's array
+  Index ghost{};    ///< the layers that the Program means, per axis
+  Index halo{};     ///< the layers that the array has: more, where time tiles need them
+  Index strides{};  ///< of the array that the user has given
   std::vector<std::array<FacePlan, face_count>> faces{};  ///< for each component
   bool corners_read = false;
   bool given = false;    ///< it, or a field that it trades with, has an array of the user's
@@ -152,6 +152,7 @@ struct KernelTask {
 
   /// Whether it passes over whole arrays, unlike a boundary or a list.
   [[nodiscard]] bool is_bulk() const;
+  [[nodiscard]] bool joins_ends() const { return role == Role::exchange || role == Role::reverse_exchange; }
 };
 
 /// Runs on the host. The function has rank 0, and stores the value into its only field.
@@ -187,31 +188,13 @@ struct BranchTask {
   Block otherwise;
 };
 
-/// A share of one kernel task in one step of a chain.
-struct TilePart {
-  Box box{};
-  /// The kernel runs on `box` minus this, with the arrays moved likewise, so a cell in a periodic halo is computed
-  /// with its owner's coordinates.
-  Index image{};
-  Index skew{};  ///< a cell belongs to the tile that holds its coordinates plus this
-};
-
-/// A chain of kernels that runs tile by tile. If it is all that a loop does, a pass may take several of its steps.
-/// A tile runs after those that are below it or level on every axis, and runs its parts in order.
+/// A chain of kernels that runs tile by tile. If it is all that a loop does, a time block may take several of its
+/// steps.
 struct TiledTask {
   Block body;     ///< one step: kernels, scalars and rotations
-  Block opening;  ///< fills the deep halos before each pass
-  Block alone;    ///< unless it is empty, a better way to run a pass of one step
-  /// For each step of a full pass and each task of `body`. A shorter pass takes the last steps.
-  std::vector<std::vector<std::vector<TilePart>>> parts{};
-  Index shape{};             ///< of a tile; 0 where an axis is whole
-  Box span{};                ///< around all skewed cells. Tiles count from its lower corner.
-  bool independent = false;  ///< no tile touches what another writes
-  bool is_cached = false;    ///< its arrays stay in the caches from pass to pass
-  std::vector<int> scratch{};
-  GpuTiles on_gpu{};
-
-  [[nodiscard]] int steps() const { return static_cast<int>(parts.size()); }
+  Block opening;  ///< fills the deep halos before each time block
+  Block alone;    ///< unless it is empty, a better way to run a single step
+  Schedule schedule{};
 };
 
 struct SymbolPlan {

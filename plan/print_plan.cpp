@@ -1,5 +1,7 @@
 #include "weft/plan/print_plan.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <ostream>
 #include <set>
 
@@ -7,15 +9,30 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/plan.hpp"
+#include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/traffic.hpp"
 
 namespace weft::detail {
 namespace {
 
+bool is_boundary(const Task& task) { return task.as<KernelTask>() != nullptr && task.as<KernelTask>()->halo; }
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+/// Those that each cell computes, apart from its loads. A loop's body counts once.
+std::int64_t operations_in(const Body& body) {
+  return std::ranges::count_if(reachable(body, effect_roots(body)), [&](NodeId id) {
+    const Op op = body[id].op;
+    return body.varies(id) != 0 && op != Op::load && op != Op::coord && op != Op::bound_index;
+  });
+}
+
 class PlanPrinter {
  public:
-  PlanPrinter(std::ostream& out, const Plan& plan) : out_(out), plan_(plan) {}
+  PlanPrinter(std::ostream& out, const Plan& plan, VectorWidth width)
+      : out_(out), plan_(plan), width_(std::move(width)) {}
 
   void print(const FieldPlan& field, int number) {
     if (field.contents) return;
@@ -36,12 +53,32 @@ class PlanPrinter {
 
   void print(const Block& block) {
     indent_ += "  ";
-    for (const Task& task : block) std::visit([&](const auto& action) { print(action); }, task.action);
+    for (auto task = block.begin(); task != block.end();) {
+      const auto end = std::find_if_not(task, block.end(), is_boundary);
+      if (end - task > 1) {
+        print_boundaries({std::exchange(task, end), end});
+      } else {
+        std::visit([&](const auto& action) { print(action); }, task++->action);
+      }
+    }
     indent_.resize(indent_.size() - 2);
   }
 
  private:
   [[nodiscard]] std::string name(int field) const { return quote(plan_.fields[field].field.name()); }
+
+  [[nodiscard]] std::string names(const std::set<int>& fields) const {
+    std::string text;
+    for (const int field : fields) text += (text.empty() ? "" : ", ") + name(field);
+    return text;
+  }
+
+  [[nodiscard]] std::int64_t bytes_per_cell(const KernelTask& task) const {
+    double bytes = 0;
+    for (const FieldAccess& access : task.accesses) bytes += size_of(plan_.fields[access.field].dtype);
+    if (task.function.body().index_list || task.box.empty()) return std::llround(bytes);
+    return std::llround(bytes_moved(plan_, task) / static_cast<double>(task.box.cells()));
+  }
 
   void print(const KernelTask& task) {
     const CreateKernelConfig& config = task.function.config();
@@ -49,8 +86,27 @@ class PlanPrinter {
     if (task.box.rank() > 0) out_ << (task.dense ? " on " : " within ") << task.box;
     if (config.sweep)
       out_ << (config.sweep->backward ? ", backward" : ", forward") << " along axis " << config.sweep->axis;
+    if (!task.inlined.empty()) out_ << ", with " << names(task.inlined) << " inlined";
     for (const Tag& tag : task.function.tags()) out_ << " #" << tag;
+    out_ << ": " << counted(bytes_per_cell(task), "byte") << " and "
+         << counted(operations_in(task.function.body()), "operation") << (config.index_field ? " a row" : " a cell");
+    if (const std::optional<int> lanes = width_ ? width_(task) : std::nullopt) out_ << ", vector width " << *lanes;
     out_ << '\n';
+  }
+
+  void print_boundaries(std::span<const Task> tasks) {
+    std::set<int> fields;
+    TagSet tags;
+    double bytes = 0;
+    for (const Task& task : tasks) {
+      const KernelTask& kernel = *task.as<KernelTask>();
+      fields.insert(kernel.halo->field);
+      tags.merge(kernel.function.tags());
+      bytes += bytes_moved(plan_, kernel);
+    }
+    out_ << indent_ << "the boundaries of " << names(fields);
+    for (const Tag& tag : tags) out_ << " #" << tag;
+    out_ << ": " << tasks.size() << " kernels, which move " << std::llround(bytes) << " bytes in all\n";
   }
 
   void print(const ScalarTask& task) {
@@ -71,14 +127,14 @@ class PlanPrinter {
     out_ << indent_ << verbs.at(static_cast<int>(task.kind)) << task.exchange->label;
     if (task.kind == RankTask::Kind::send) {
       const auto [messages, bytes] = traffic_of(plan_, *task.exchange);
-      out_ << ": " << bytes << " bytes in " << messages << (messages == 1 ? " message" : " messages");
+      out_ << ": " << bytes << " bytes in " << counted(messages, "message");
     }
     out_ << '\n';
   }
 
   void print(const LoopTask& loop) {
-    out_ << indent_ << "repeat " << (loop.until ? "until the condition holds, at most " : "") << loop.count
-         << (loop.count == 1 ? " time:\n" : " times:\n");
+    out_ << indent_ << "repeat " << (loop.until ? "until the condition holds, at most " : "")
+         << counted(loop.count, "time") << ":\n";
     print(loop.body);
   }
 
@@ -102,27 +158,33 @@ class PlanPrinter {
 
   void print(const TiledTask& tiled) {
     if (!tiled.opening.empty()) {
-      out_ << indent_ << "before each pass, to fill the deep halos:\n";
+      out_ << indent_ << "before each time block, to fill the deep halos:\n";
       print(tiled.opening);
     }
-    constexpr std::array ways{"in skewed tiles of ", "as one kernel, in overlapping tiles of ",
-                              "as one kernel, in columns of ", "streamed from the host in blocks of "};
-    const std::size_t way = tiled.on_gpu.index();
-    out_ << indent_ << (way == 0 && tiled.independent ? "in independent tiles of " : ways.at(way)) << tiled.shape;
-    if (tiled.steps() > 1) out_ << ", up to " << tiled.steps() << " steps in a pass";
+    const Schedule& schedule = tiled.schedule;
+    const char* way = schedule.is_independent() ? "in independent tiles of " : "in skewed tiles of ";
+    if (schedule.memory == TileMemory::device) way = "streamed from the host in blocks of ";
+    if (schedule.memory == TileMemory::shared)
+      way = schedule.is_independent() ? "as one kernel, in columns of " : "as one kernel, in overlapping tiles of ";
+    out_ << indent_ << way << schedule.shape;
+    if (schedule.steps() > 1) out_ << ", time-blocked with up to " << schedule.steps() << " steps in a pass";
     out_ << ":\n";
+    // Where the kernels become one, they have no vectors of their own.
+    const VectorWidth width = std::exchange(width_, schedule.memory == TileMemory::shared ? VectorWidth() : width_);
     print(tiled.body);
+    width_ = width;
   }
 
   std::ostream& out_;
   const Plan& plan_;
+  VectorWidth width_;
   std::string indent_;
 };
 
 }  // namespace
 
-std::ostream& operator<<(std::ostream& out, const Plan& plan) {
-  PlanPrinter printer(out, plan);
+void print_plan(std::ostream& out, const Plan& plan, const VectorWidth& width) {
+  PlanPrinter printer(out, plan, width);
   out << "fields:\n";
   for (int number = 0; number < std::ssize(plan.fields); ++number) printer.print(plan.fields[number], number);
   if (!plan.opening.empty()) out << "before each run:\n";
@@ -136,7 +198,6 @@ std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   for (const std::string& reason : plan.reasons) {
     if (given.insert(reason).second) out << "  " << reason << '\n';
   }
-  return out;
 }
 
 }  // namespace weft::detail

@@ -16,7 +16,6 @@
 #include "weft/ir/program/grid.hpp"
 #include "weft/ir/program/program.hpp"
 #include "weft/plan/plan_options.hpp"
-#include "weft/plan/print_plan.hpp"
 #include "weft/runtime/array.hpp"
 
 namespace weft {
@@ -24,8 +23,12 @@ class Simulation;
 
 namespace detail {
 class Engine;
+struct Plan;
 
 Engine& engine_of(Simulation& simulation);
+
+/// Prints the arrays, what runs and what that takes, and the reason for each decision.
+std::ostream& operator<<(std::ostream& out, const Plan& plan);
 }  // namespace detail
 
 /// Fields that move between the host and the device together.

@@ -29,8 +29,9 @@ class LifetimeSurvey {
       const int start = ++position_;
       const auto* tiled = task.as<TiledTask>();
       std::set<int> own;
-      for_each_block(task,
-                     [&](const Block& inner) { own.merge(walk(inner, tiled != nullptr ? tiled->scratch : scratch)); });
+      for_each_block(task, [&](const Block& inner) {
+        own.merge(walk(inner, tiled != nullptr ? tiled->schedule.scratch : scratch));
+      });
       for (const auto* versions : {&taken_by(task), &task.outputs}) {
         for (const Version version : task.as<BranchTask>() == nullptr ? *versions : std::vector<Version>()) {
           const Variable variable = plan_.versions[version].variable;

@@ -94,7 +94,7 @@ class Verifier {
   }
 
   void check_tiles(const TiledTask& tiled) const {
-    for (const auto& step : tiled.parts) {
+    for (const auto& step : tiled.schedule.parts) {
       for (std::size_t position = 0; position < step.size(); ++position) {
         for (const TilePart& part : step[position]) check_part(*tiled.body[position].as<KernelTask>(), part.box);
       }

@@ -19,7 +19,7 @@ void place_temporaries(Plan& plan, bool share) {
     if (field.is_transient()) field.storage = Storage::none;
   }
   for_each_task<TiledTask>(plan.step, [&](const TiledTask& tiled) {
-    for (const int field : tiled.scratch) plan.fields[field].storage = Storage::scratch;
+    for (const int field : tiled.schedule.scratch) plan.fields[field].storage = Storage::scratch;
   });
   const std::map<int, Liveness::Lifetime> lifetimes = Liveness(plan).lifetimes();
   std::vector<std::pair<int, Liveness::Lifetime>> by_start(lifetimes.begin(), lifetimes.end());

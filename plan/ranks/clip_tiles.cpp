@@ -23,14 +23,14 @@ Box needed_cells(const Shares& shares, int process, const RequiredRegions& requi
 
 }  // namespace
 
-ClippedPass clip_pass(const Shares& shares, int process, const TiledTask& tiled) {
+ClippedTiles clip_tiles(const Shares& shares, int process, const TiledTask& tiled) {
   const Plan& plan = shares.plan();
-  ClippedPass pass{.parts = tiled.parts};
-  for (const FieldPlan& field : plan.fields) pass.touched.push_back({field.interior.lower, field.interior.lower});
+  ClippedTiles clipped{.parts = tiled.schedule.parts};
+  for (const FieldPlan& field : plan.fields) clipped.touched.push_back({field.interior.lower, field.interior.lower});
   RequiredRegions required(
       plan, [&](int field, const Box& elements) { return without(elements, shares.held(process, field, elements)); });
   RequiredRegions at_starts = required;
-  for (auto& step : std::views::reverse(pass.parts)) {
+  for (auto& step : std::views::reverse(clipped.parts)) {
     for (std::size_t position = step.size(); position-- > 0;) {
       if (const auto* rotate = tiled.body[position].as<RotateTask>()) required.step_back(*rotate);
       const auto* task = tiled.body[position].as<KernelTask>();
@@ -42,7 +42,7 @@ ClippedPass clip_pass(const Shares& shares, int process, const TiledTask& tiled)
         boxes.push_back(part.box);
         for (const FieldAccess& access : task->accesses) {
           if (shares.split_axes(access.field) != 0)
-            pass.touched[access.field] = hull(pass.touched[access.field], image(access.map, part.box));
+            clipped.touched[access.field] = hull(clipped.touched[access.field], image(access.map, part.box));
         }
       }
       required.step_back(*task, boxes);
@@ -50,9 +50,9 @@ ClippedPass clip_pass(const Shares& shares, int process, const TiledTask& tiled)
     at_starts.require(required);
   }
   at_starts.for_each([&](const Patch& patch) {
-    if (std::ranges::count(tiled.scratch, patch.field) == 0) pass.fetched.push_back(patch);
+    if (std::ranges::count(tiled.schedule.scratch, patch.field) == 0) clipped.fetched.push_back(patch);
   });
-  return pass;
+  return clipped;
 }
 
 }  // namespace weft::detail

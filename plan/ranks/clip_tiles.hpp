@@ -7,12 +7,12 @@
 namespace weft::detail {
 
 /// A process's share of a pass.
-struct ClippedPass {
+struct ClippedTiles {
   std::vector<std::vector<std::vector<TilePart>>> parts{};
   std::vector<Patch> fetched{};  ///< the cells of other owners that it needs when a pass of any length starts
   std::vector<Box> touched{};    ///< for each field
 };
 
-ClippedPass clip_pass(const Shares& shares, int process, const TiledTask& tiled);
+ClippedTiles clip_tiles(const Shares& shares, int process, const TiledTask& tiled);
 
 }  // namespace weft::detail

@@ -6,6 +6,7 @@
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/print_plan.hpp"
 #include "weft/plan/ranks/clip_tiles.hpp"
 #include "weft/plan/ranks/halo_flow.hpp"
 #include "weft/plan/ranks/overlap_halos.hpp"
@@ -164,12 +165,12 @@ class PlanSharing {
     TiledTask own = tiled;
     std::vector<std::pair<int, Patch>> each_pass;
     for (int process = 0; process < shares_.processes(); ++process) {
-      ClippedPass pass = clip_pass(shares_, process, tiled);
+      ClippedTiles pass = clip_tiles(shares_, process, tiled);
       for (int field = 0; field < std::ssize(pass.touched); ++field)
         make_room(process, field, pass.touched[field], "a pass over tiles");
       for (const Patch& patch : pass.fetched)
         changes(patch.field) ? void(each_pass.emplace_back(process, patch)) : flow.need(process, patch);
-      if (process == own_) own.parts = std::move(pass.parts);
+      if (process == own_) own.schedule.parts = std::move(pass.parts);
     }
     flow.flush(block);
     forget_changing(flow);
@@ -194,19 +195,19 @@ class PlanSharing {
       task.partners = tasks[own_].partners;
       task.picks_rows = tasks[own_].picks_rows;
     });
-    own.span = span_of(own);
+    own.schedule.span = span_of(own);
     block.push_back({std::move(own)});
     append_all(after, block);
   }
 
   static Box span_of(const TiledTask& tiled) {
-    Box span{tiled.span.lower, tiled.span.lower};
-    for (const auto& step : tiled.parts) {
+    Box span{tiled.schedule.span.lower, tiled.schedule.span.lower};
+    for (const auto& step : tiled.schedule.parts) {
       for (const std::vector<TilePart>& parts : step) {
         for (const TilePart& part : parts) span = hull(span, moved(part.box, part.skew));
       }
     }
-    return span.empty() ? tiled.span : span;
+    return span.empty() ? tiled.schedule.span : span;
   }
 
   static void append(const RotateTask& task, HaloFlow& flow, Block& block) {
@@ -258,7 +259,9 @@ class PlanSharing {
 
 void share_plan(Plan& plan) {
   for (FieldPlan& field : plan.fields) field.part = field.interior;
-  plan.fingerprint = std::hash<std::string>()(concat(plan));
+  std::ostringstream text;
+  print_plan(text, plan);
+  plan.fingerprint = std::hash<std::string>()(text.str());
   PlanSharing(plan).run(plan);
 }
 

@@ -91,6 +91,7 @@ int declare_field(Plan& plan, const PlanRequest& request, const Field& field, DT
   FieldPlan& entry = add_entry(plan, field, dtype);
   find_interior(entry, plan, given);
   entry.part = entry.interior;
+  if (given != nullptr) entry.strides = given->strides;
   return entry.owner;
 }
 

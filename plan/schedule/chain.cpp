@@ -4,104 +4,129 @@
 #include <bit>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/plan/schedule/rank_limits.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/plan/ranks/shares.hpp"
 
 namespace weft::detail {
+namespace {
 
-std::string Chain::note_kernel(const KernelTask& task, Uses& uses) const {
+/// Within a time block no message is sent, and ranks compute some of each other's cells.
+std::optional<std::string> reason_among_ranks(const Plan& plan, const KernelTask& task) {
+  const Shares shares(plan, plan.grid.sharing()->decomposition);
   const Body& body = task.function.body();
-  const int rank = task.box.rank();
-  if (rank < least_rank_) return task.label + " has too few axes";
-  if (rank_ != 0 && rank != rank_) return task.label + " has other axes than the kernels before it";
-  if (std::string obstacle = obstacle_among_ranks(plan_, task); !obstacle.empty()) return obstacle;
-  if (body.reduces_into_field) return task.label + " reduces into a field";
-  if (std::popcount(swept_ | body.ordered_axes) == rank) return "sweeps run along every axis";
-  for (const Reduction& reduction : body.reductions) uses.reduced.insert(reduction.symbol->identity());
+  if (shares.split_axes(task) != 0 && has_users_list(plan, task)) return " runs over an index list that ranks share";
+  if (!body.stores.empty() && !body.reductions.empty()) return " would reduce over the cells of other ranks too";
+  if (!task.rings.empty()) return " stores across a periodic boundary";
   for (const FieldAccess& access : task.accesses) {
-    const FieldPlan& field = plan_.fields[access.field];
-    const bool moves_with_cell = access.offset && field.rank() == rank;
-    if (!access.writes()) {
-      if (!moves_with_cell) uses.loose.insert(access.field);
-    } else if (task.role == Role::receivers) {
-      uses.traces.insert(access.field);
-    } else if (moves_with_cell) {
-      uses.changed.insert(access.field);
-    } else {
-      return concat(task.label, " writes ", quote(field.field.name()), " at places that are no fixed offsets");
-    }
-    if (moves_with_cell && uses.traces.contains(access.field)) return task.label + " uses the traces of receivers";
+    const std::string name = quote(plan.fields[access.field].field.name());
+    const Varies axes = shares.split_axes(access.field);
+    if (axes != 0 && !access.offset) return concat(" uses ", name, " at places that are no fixed offsets");
+    if (access.writes() && axes != shares.split_axes(task) && task.role != Role::receivers)
+      return concat(" writes ", name, ", of which several ranks hold the same cells");
   }
-  return "";
+  return std::nullopt;
 }
 
-std::string Chain::add(const Task& task) {
-  Uses uses = uses_;
+}  // namespace
+
+std::optional<Refusal> Chain::note(const KernelTask& task, Uses& own) const {
+  const Body& body = task.function.body();
+  const int rank = task.box.rank();
+  const std::string apart = "take it out of the step, or out of the 'repeat' that is to be tiled";
+  if (rank == 0) return Refusal{task.label + " has too few axes", apart};
+  if (rank_ != 0 && rank != rank_) return Refusal{task.label + " has other axes than the kernels before it", apart};
+  if (body.reduces_into_field) return Refusal{task.label + " reduces into a field", apart};
+  if (std::popcount(swept_ | body.ordered_axes) == rank)
+    return Refusal{"sweeps run along every axis", "leave one free"};
+  for (const FieldAccess& access : task.accesses) {
+    const FieldPlan& field = plan_->fields[access.field];
+    const bool moves_with_cell = access.offset && field.rank() == rank;
+    if (!access.writes()) {
+      own.read.insert(access.field);
+      if (!moves_with_cell) own.loose.insert(access.field);
+    } else if (task.role == Role::receivers) {
+      own.traces.insert(access.field);
+    } else if (moves_with_cell) {
+      own.changed.insert(access.field);
+    } else {
+      return Refusal{concat(task.label, " writes ", quote(field.field.name()), " at places that are no fixed offsets"),
+                     "store at the cell, into a field with all axes"};
+    }
+  }
+  if (const auto reason = plan_->grid.sharing() != nullptr ? reason_among_ranks(*plan_, task) : std::nullopt)
+    return Refusal{task.label + *reason, apart, true};
+  return note(task.function, nullptr, own);
+}
+
+std::optional<Refusal> Chain::note(const KernelFunction& function, const Symbol* result, Uses& own) const {
+  std::vector<Symbol> symbols;
+  if (result != nullptr) symbols.push_back(*result);
+  for (const Input& input : function.body().inputs) {
+    if (input.symbol) symbols.push_back(*input.symbol);
+  }
+  for (const Symbol& symbol : symbols) {
+    if (uses_.reduced.contains(symbol.identity())) {
+      return Refusal{concat("the reduction ", quote(symbol.name()), " is needed at once"),
+                     "reduce once before a 'repeat' of several steps"};
+    }
+    own.others.insert(symbol.identity());
+  }
+  for (const Reduction& reduction : function.body().reductions) own.reduced.insert(reduction.symbol->identity());
+  return std::nullopt;
+}
+
+std::optional<Refusal> Chain::clash_with(const Uses& own) const {
+  for (const auto* fields : {&own.read, &own.changed, &own.traces}) {
+    for (const int field : *fields) {
+      const auto is_in = [&](std::set<int> Uses::* set) {
+        return (own.*set).contains(field) || (uses_.*set).contains(field);
+      };
+      const std::string name = quote(plan_->fields[field].field.name());
+      if (is_in(&Uses::loose) && (is_in(&Uses::changed) || is_in(&Uses::traces)))
+        return Refusal{name + " changes, and is read at places that are no fixed offsets", "read it by offsets alone"};
+      const bool has_two_writers = own.traces.contains(field) && uses_.traces.contains(field);
+      if (is_in(&Uses::traces) && (is_in(&Uses::changed) || is_in(&Uses::read) || has_two_writers))
+        return Refusal{"more than its receivers uses " + name, "give them traces of their own"};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> Chain::add(const Task& task) {
+  Uses own;
+  std::optional<Refusal> refusal;
   const auto* kernel = task.as<KernelTask>();
-  const auto* scalar = task.as<ScalarTask>();
-  if (const auto* rotate = task.as<RotateTask>()) {
-    uses.changed.insert(rotate->fields.begin(), rotate->fields.end());
-  } else if (kernel == nullptr && scalar == nullptr) {
-    return "it holds a loop, a branch or a call";
+  if (kernel != nullptr) {
+    refusal = note(*kernel, own);
+  } else if (const auto* scalar = task.as<ScalarTask>()) {
+    refusal = note(scalar->function, &scalar->symbol, own);
+  } else if (const auto* rotate = task.as<RotateTask>()) {
+    own.changed.insert(rotate->fields.begin(), rotate->fields.end());
+  } else if (const auto* call = task.as<CallTask>()) {
+    refusal = {"it holds the call " + quote(call->call.name), "make that the callback of 'run'"};
+  } else if (task.as<BranchTask>() != nullptr) {
+    refusal = {"it holds a branch", "choose with 'where', or write out the steps that differ"};
   } else {
-    std::vector<Symbol> symbols;
-    if (scalar != nullptr) symbols.push_back(scalar->symbol);
-    for (const Input& input : (kernel != nullptr ? kernel->function : scalar->function).body().inputs) {
-      if (input.symbol) symbols.push_back(*input.symbol);
-    }
-    for (const Symbol& symbol : symbols) {
-      if (uses.reduced.contains(symbol.identity()))
-        return concat("the reduction ", quote(symbol.name()), " is needed at once");
-      uses.others.insert(symbol.identity());
-    }
+    refusal = {"it holds a long loop, or one with a condition", "put the steps to be tiled in a 'repeat' of their own"};
   }
-  if (std::string obstacle = kernel != nullptr ? note_kernel(*kernel, uses) : ""; !obstacle.empty()) return obstacle;
-  const auto name = [&](int field) { return quote(plan_.fields[field].field.name()); };
-  for (const int field : uses.loose) {
-    if (uses.changed.contains(field) || uses.traces.contains(field))
-      return name(field) + " changes, and is read at places that are no fixed offsets";
-  }
-  for (const int field : uses.traces) {
-    const bool was_read = std::ranges::any_of(tasks_, [&](const Task& earlier) {
-      return effects_of(plan_, earlier).reads.contains(plan_.fields[field].field.identity());
-    });
-    if (uses.changed.contains(field) || uses.traces.count(field) > 1 || was_read)
-      return "more than its receivers uses " + name(field);
-  }
-  uses_ = std::move(uses);
+  if (!refusal) refusal = clash_with(own);
+  if (refusal) return refusal;
+  for (const auto set : {&Uses::read, &Uses::changed, &Uses::loose, &Uses::traces}) (uses_.*set).merge(own.*set);
+  uses_.reduced.merge(own.reduced);
+  uses_.others.merge(own.others);
   tasks_.push_back(task);
   if (kernel != nullptr) {
     rank_ = kernel->box.rank();
     swept_ |= kernel->function.body().ordered_axes;
   }
-  return "";
+  return std::nullopt;
 }
 
-std::string Chain::obstacle_to_repeating() const {
-  if (rank_ == 0) return "it has no kernel";
-  const auto is_needed = [&](const void* symbol) { return uses_.others.contains(symbol); };
-  return std::ranges::any_of(uses_.reduced, is_needed) ? "each step needs a reduction of the one before" : "";
-}
-
-std::map<int, int> count_users(const Block& block) {
-  std::map<int, int> users;
-  for_each_task<KernelTask>(block, [&](const KernelTask& task) {
-    std::set<int> fields;
-    for (const FieldAccess& access : task.accesses) fields.insert(access.field);
-    for (const int field : fields) ++users[field];
-  });
-  for_each_task<CallTask>(block, [&](const CallTask& call) {
-    for (const int field : call.reads) ++users[field];
-    for (const int field : call.writes) ++users[field];
-  });
-  return users;
-}
-
-std::vector<int> own_temporaries(const Plan& plan, const Block& block, const std::map<int, int>& all_users) {
-  std::vector<int> result;
-  for (const auto& [number, users] : count_users(block)) {
-    if (plan.fields[number].has_inferred_bounds() && users == all_users.at(number)) result.push_back(number);
-  }
-  return result;
+std::optional<Refusal> Chain::refusal_to_repeat() const {
+  if (rank_ == 0) return Refusal{"it has no kernel", "there is nothing to tile"};
+  if (std::ranges::none_of(uses_.reduced, [&](const void* symbol) { return uses_.others.contains(symbol); }))
+    return std::nullopt;
+  return Refusal{"each step needs a reduction of the one before", "reduce once before a 'repeat' of several steps"};
 }
 
 }  // namespace weft::detail

@@ -1,29 +1,39 @@
 #include "weft/plan/schedule/deep_halos.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
+#include <ranges>
 
-#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
+#include "weft/plan/required_regions.hpp"
 #include "weft/plan/schedule/seam_races.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// Layers beyond the lower and the upper face.
-using Overhang = std::array<std::int64_t, 2>;
+/// A periodic axis of the kernels.
+struct Ring {
+  int axis = 0;
+  std::int64_t lower = 0;
+  std::int64_t upper = 0;
+  const KernelTask* exchange = nullptr;
 
-void raise_to(Overhang& overhang, const Overhang& other) {
-  overhang = {std::max(overhang[0], other[0]), std::max(overhang[1], other[1])};
-}
+  [[nodiscard]] Box period_of(const Box& box) const { return with_range(box, axis, lower, upper); }
+  [[nodiscard]] bool is_spanned_by(const Box& box) const {
+    return box.lower[axis] <= lower && box.upper[axis] >= upper;
+  }
+  [[nodiscard]] std::int64_t overhang(const Box& elements, int dimension) const {
+    return std::max(lower - elements.lower[dimension], elements.upper[dimension] - upper);
+  }
+  [[nodiscard]] Refusal refusal(const std::string& reason, const std::string& remedy) const {
+    return {concat("axis ", axis, " is periodic, but ", reason), remedy, true};
+  }
+};
 
-bool joins_ends_of(const KernelTask& task, int axis) {
-  return (task.role == Role::exchange || task.role == Role::reverse_exchange) && task.halo->axis == axis;
-}
+bool joins_ends_of(const KernelTask& task, int axis) { return task.joins_ends() && task.halo->axis == axis; }
 
 /// Whether the kernel computes the same from the same values wherever along the axis it runs.
 bool is_uniform_along(const KernelTask& task, int axis) {
@@ -34,223 +44,217 @@ bool is_uniform_along(const KernelTask& task, int axis) {
          std::ranges::none_of(reachable(body, effect_roots(body)), is_coordinate);
 }
 
-/// For each field, whether the first thing that a step does to its array is to write all of it.
-std::vector<bool> overwritten_first(const Plan& plan, const Block& body) {
-  std::vector<int> array_of(plan.fields.size());
-  std::iota(array_of.begin(), array_of.end(), 0);
-  std::vector<bool> touched(plan.fields.size());
-  std::vector<bool> result(plan.fields.size());
-  for (const Task& task : body) {
-    if (const auto* rotate = task.as<RotateTask>()) rotate_entries(*rotate, array_of);
-    const auto* kernel = task.as<KernelTask>();
-    if (kernel == nullptr) continue;
-    std::map<int, int> whole_components;
-    for (const FieldAccess& access : kernel->accesses) {
-      const FieldPlan& field = plan.fields[access.field];
-      const bool is_whole =
-          access.mode == Mode::must_write && is_zero(*access.offset) && access.cells.contains(field.interior);
-      whole_components[access.field] += is_whole ? 1 : -field.components();
-    }
-    for (const auto& [field, count] : whole_components) {
-      if (!touched[array_of[field]]) result[array_of[field]] = count == plan.fields[field].components();
-      touched[array_of[field]] = true;
+/// Refuses a kernel that does not treat the axis as a ring.
+std::optional<Refusal> refusal_on_ring(const Plan& plan, const Ring& ring, const KernelTask& task) {
+  const std::string leave_whole = "leave that axis whole in 'tile_shape'";
+  if (has_users_list(plan, task)) return ring.refusal(task.label + " runs over an index list", leave_whole);
+  const bool may_overhang = task.has_inferred_box && ring.is_spanned_by(task.box) && is_uniform_along(task, ring.axis);
+  if (task.halo ? task.box.extent(ring.axis) < ring.upper - ring.lower && !joins_ends_of(task, ring.axis)
+                : ring.overhang(task.box, ring.axis) > 0 && !may_overhang)
+    return ring.refusal(task.label + " tells its two ends apart", leave_whole);
+  for (const FieldAccess& access : task.accesses) {
+    const FieldPlan& field = plan.fields[access.field];
+    const std::optional<int> dimension = dimension_along(field.field, ring.axis);
+    if (!access.offset || !dimension) continue;
+    const auto is_loose = [&](const FieldAccess& other) { return other.field == access.field && !other.offset; };
+    const Box cells = meant_cells(plan, task, access);
+    const bool in_ghosts = !cells.empty() && ring.overhang(cells, *dimension) > 0;
+    if (field.interior.lower[*dimension] != ring.lower || field.interior.upper[*dimension] != ring.upper ||
+        std::ranges::any_of(task.accesses, is_loose) || (in_ghosts && !field.wraps(*dimension))) {
+      return ring.refusal(quote(field.field.name()) + " does not have the same period there",
+                          "give it that size and a periodic boundary, or " + leave_whole);
     }
   }
-  return result;
+  return std::nullopt;
 }
 
-/// Walks a pass from its end to its start along one periodic axis, widening each kernel by what later ones read.
-class AxisHalo {
+/// Walks a time block from its end to its start, widening each kernel by what later ones read.
+class DeepHalos {
  public:
-  AxisHalo(const Plan& plan, int axis, const KernelTask& exchange, TiledTask& tiled, DeepHalos& halos)
+  DeepHalos(const Plan& plan, std::vector<Ring> rings, TiledTask& tiled, std::vector<Index>& halos)
       : plan_(plan),
-        axis_(axis),
-        lower_(plan.fields[exchange.halo->field].interior.lower[axis]),
-        upper_(plan.fields[exchange.halo->field].interior.upper[axis]),
+        rings_(std::move(rings)),
         tiled_(tiled),
         halos_(halos),
-        needs_(plan.fields.size()) {}
+        required_(plan, [this](int field, const Box& elements) { return beyond_periods(field, elements); }),
+        at_starts_(required_) {}
 
-  /// Returns what each field's array must hold beyond the interior when the pass starts.
-  std::vector<Overhang> run() {
-    for_each_task<KernelTask>(tiled_.body, [&](const KernelTask& task) { check(task); });
-    for (auto step = tiled_.parts.rbegin(); step != tiled_.parts.rend() && halos_.obstacle.empty(); ++step) {
-      for (std::size_t position = step->size(); position-- > 0;) {
-        if (const auto* rotate = tiled_.body[position].as<RotateTask>()) rotate_entries_back(*rotate, needs_);
-        if (const auto* kernel = tiled_.body[position].as<KernelTask>()) widen(*kernel, (*step)[position]);
+  std::optional<Refusal> run() {
+    // Other accesses are made from their owners' coordinates, and need no halo.
+    Block body = tiled_.body;
+    for_each_task<KernelTask>(body, [](KernelTask& task) {
+      std::erase_if(task.accesses, [](const auto& access) { return !access.offset; });
+    });
+    for (auto& step : std::views::reverse(tiled_.schedule.parts)) {
+      for (std::size_t position = step.size(); position-- > 0;) {
+        if (const auto* rotate = body[position].as<RotateTask>()) required_.step_back(*rotate);
+        if (!step[position].empty())
+          widen(*tiled_.body[position].as<KernelTask>(), *body[position].as<KernelTask>(), step[position]);
       }
+      if (refusal_) return refusal_;
+      at_starts_.require(required_);
     }
-    return needs_;
+    write_opening();
+    for (std::size_t number = 0; number < halos_.size(); ++number)
+      halos_[number] = halos_[plan_.fields[number].alias_set];
+    return refusal_;
   }
 
  private:
-  void refuse(const std::string& obstacle) {
-    if (!halos_.obstacle.empty()) return;
-    halos_.obstacle = concat("axis ", axis_, " is periodic, but ", obstacle);
-  }
-
-  [[nodiscard]] bool spans_period(const KernelTask& task) const {
-    return task.box.lower[axis_] <= lower_ && task.box.upper[axis_] >= upper_;
-  }
-
-  /// Refuses a kernel that does not treat the axis as a ring.
-  void check(const KernelTask& task) {
-    if (has_users_list(plan_, task)) refuse(task.label + " runs over an index list");
-    const bool overhangs = task.box.lower[axis_] < lower_ || task.box.upper[axis_] > upper_;
-    if (task.halo ? task.box.extent(axis_) < upper_ - lower_ && !joins_ends_of(task, axis_)
-                  : overhangs && !(task.has_inferred_box && spans_period(task) && is_uniform_along(task, axis_))) {
-      refuse(task.label + " tells its two ends apart");
-    }
-    for (const FieldAccess& access : task.accesses) {
-      const FieldPlan& field = plan_.fields[access.field];
-      const std::optional<int> dimension = dimension_along(field.field, axis_);
-      if (!access.offset || !dimension) continue;
-      const auto is_loose = [&](const FieldAccess& other) { return other.field == access.field && !other.offset; };
-      const Box cells = meant_cells(plan_, task, access);
-      const bool in_ghosts =
-          passes_face(cells, field.interior, 2 * *dimension) || passes_face(cells, field.interior, 2 * *dimension + 1);
-      if (field.interior.lower[*dimension] != lower_ || field.interior.upper[*dimension] != upper_ ||
-          std::ranges::any_of(task.accesses, is_loose) || (in_ghosts && !field.wraps(*dimension))) {
-        refuse(quote(field.field.name()) + " does not have the same period there");
-      }
-    }
-  }
-
   template <class Visit>
-  void for_each_offset(const KernelTask& task, const Visit& visit) const {
-    for (const FieldAccess& access : task.accesses) {
-      const std::optional<int> dimension = dimension_along(plan_.fields[access.field].field, axis_);
-      if (access.offset && dimension) visit(access, *dimension, (*access.offset)[*dimension]);
+  void for_each_ring(int field, const Visit& visit) const {
+    for (const Ring& ring : rings_) {
+      if (const std::optional<int> dimension = dimension_along(plan_.fields[field].field, ring.axis))
+        visit(ring, *dimension);
     }
   }
 
-  void widen(const KernelTask& task, std::vector<TilePart>& parts) {
-    if (joins_ends_of(task, axis_)) {
-      // What the boundary would have filled is computed, so that it is there after the pass too.
-      if (task.role == Role::exchange) raise_to(needs_[task.halo->field], {task.halo->width, task.halo->width});
+  [[nodiscard]] BoxSet beyond_periods(int field, const Box& elements) const {
+    Box within = elements;
+    for_each_ring(field,
+                  [&](const Ring& ring, int along) { within = with_range(within, along, ring.lower, ring.upper); });
+    return without(elements, within);
+  }
+
+  void widen(const KernelTask& task, const KernelTask& by_offsets, std::vector<TilePart>& parts) {
+    if (std::ranges::any_of(rings_, [&](const Ring& ring) { return joins_ends_of(task, ring.axis); })) {
+      // What the boundary would have filled is computed, so that it is there after the time block too.
+      for (const FieldAccess& store : task.accesses) {
+        if (store.writes() && task.role == Role::exchange) required_.require(store, store.cells);
+      }
       parts.clear();
       return;
     }
-    Overhang extra{};
-    if (!task.halo) raise_to(extra, {lower_ - task.box.lower[axis_], task.box.upper[axis_] - upper_});
-    for_each_offset(task, [&](const FieldAccess& access, int /*dimension*/, std::int64_t offset) {
-      if (access.writes()) raise_to(extra, {needs_[access.field][0] + offset, needs_[access.field][1] - offset});
-    });
-    for_each_offset(task, [&](const FieldAccess& access, int dimension, std::int64_t offset) {
-      const Overhang touched{extra[0] - offset, extra[1] + offset};
-      if (!access.writes()) raise_to(needs_[access.field], touched);
-      deepen(access.field, dimension, std::ranges::max(touched));
-    });
-    std::vector<TilePart> widened;
-    for (const TilePart& part : parts) add_parts(task, part, extra, widened);
-    parts = std::move(widened);
+    Box anywhere = task.box;
+    Box widest = task.box;
+    for (const Ring& ring : rings_) {
+      anywhere = with_range(anywhere, ring.axis, -limits::coordinate, limits::coordinate);
+      if (task.halo && !plan_.fields[task.halo->field].wraps(ring.axis)) widest = ring.period_of(widest);
+      // What was stored across the seam, and moved back, is now stored by cells of the halo.
+      for (const FieldAccess& store : by_offsets.accesses) {
+        const std::int64_t offset = store.writes() && !task.halo ? (*store.offset)[ring.axis] : 0;
+        if (offset != 0) widest = hull(widest, with_range(widest, ring.axis, ring.lower - offset, ring.upper - offset));
+      }
+    }
+    widest = hull(widest, required_.cells_to_run(by_offsets, anywhere).value_or(widest));
+    for (const Ring& ring : rings_) parts = images_of(task, parts, ring, widest);
+    std::vector<Box> boxes;
+    for (const TilePart& part : parts) {
+      boxes.push_back(part.box);
+      for (const FieldAccess& access : by_offsets.accesses) deepen(access.field, image(access.map, part.box));
+    }
+    required_.step_back(by_offsets, boxes);
   }
 
-  void deepen(int number, int dimension, std::int64_t depth) {
+  static std::vector<TilePart> images_of(const KernelTask& task, const std::vector<TilePart>& parts, const Ring& ring,
+                                         const Box& widest) {
+    const int axis = ring.axis;
+    const bool is_one_part = (task.halo || ring.is_spanned_by(task.box)) && is_uniform_along(task, axis);
+    std::vector<TilePart> images;
+    for (const TilePart& part : parts) {
+      const Box wanted = with_range(part.box, axis, widest.lower[axis], widest.upper[axis]);
+      if (is_one_part) images.push_back({wanted, part.image});
+      for (std::int64_t periods = -1; periods <= 1 && !is_one_part; ++periods) {
+        const Index shift = on_axis(wanted.rank(), axis, periods * (ring.upper - ring.lower));
+        TilePart one{intersection(moved(task.halo ? ring.period_of(part.box) : part.box, shift), wanted), part.image};
+        one.image[axis] = shift[axis];
+        if (!one.box.empty()) images.push_back(one);
+      }
+    }
+    return images;
+  }
+
+  void refuse(const Refusal& refusal) {
+    if (!refusal_) refusal_ = refusal;
+  }
+
+  void deepen(int number, const Box& elements) {
     const FieldPlan& field = plan_.fields[number];
-    if (depth <= 0) return;
-    if (!field.has_inferred_bounds() && !field.wraps(dimension) && (field.given || field.ghost[dimension] > 0)) {
-      refuse(concat(quote(field.field.name()), " has no periodic boundary there, so its halo is not Weft's to fill"));
-    } else if (field.given && depth > field.ghost[dimension]) {
-      refuse(concat("the array given for ", quote(field.field.name()), " has no room for a deep halo"));
-    } else if (depth > upper_ - lower_) {
-      refuse("it is shorter than the halo would be");
-    }
-    std::int64_t& known = halos_.depths[field.alias_set][dimension];
-    known = std::max(known, depth);
+    for_each_ring(number, [&](const Ring& ring, int dimension) {
+      const std::int64_t depth = ring.overhang(elements, dimension);
+      if (depth <= 0) return;
+      if (!field.has_inferred_bounds() && !field.wraps(dimension) && (field.given || field.ghost[dimension] > 0)) {
+        refuse(ring.refusal(
+            quote(field.field.name()) + " has no periodic boundary there, so its halo is not Weft's to fill",
+            "give it one, or let Weft allocate it"));
+      } else if (field.given && depth > field.ghost[dimension]) {
+        refuse(ring.refusal(concat("the array given for ", quote(field.field.name()), " has no room for a deep halo"),
+                            "give it more ghost layers, or let Weft allocate it"));
+      } else if (depth > ring.upper - ring.lower) {
+        refuse(ring.refusal("it is shorter than the halo would be", "leave that axis whole in 'tile_shape'"));
+      }
+      std::int64_t& known = halos_[field.alias_set][dimension];
+      known = std::max(known, depth);
+    });
   }
 
-  void add_parts(const KernelTask& task, const TilePart& part, const Overhang& extra,
-                 std::vector<TilePart>& parts) const {
-    const Box widest = with_range(part.box, axis_, lower_ - extra[0], upper_ + extra[1]);
-    const Box own = task.halo ? with_range(part.box, axis_, lower_, upper_) : part.box;
-    if ((task.halo || spans_period(task)) && is_uniform_along(task, axis_)) {
-      parts.push_back({widest, part.image});
-      return;
+  /// Axis by axis, so that the later ones take the edges along.
+  void write_opening() {
+    std::map<int, Box> wanted;
+    at_starts_.for_each([&](const Patch& patch) {
+      Box& around = wanted.try_emplace(patch.field, patch.cells).first->second;
+      around = hull(around, patch.cells);
+    });
+    for (const auto& [field_number, elements] : wanted) {
+      const int number = field_number;
+      const Box around = elements;
+      const FieldPlan& field = plan_.fields[number];
+      deepen(number, around);
+      std::vector<int> components(field.components());
+      std::iota(components.begin(), components.end(), 0);
+      Index filled = field.ghost;
+      for_each_ring(number, [&](const Ring& ring, int dimension) {
+        const std::int64_t width = ring.overhang(around, dimension);
+        if (width > 0 && field.has_inferred_bounds())
+          refuse(
+              ring.refusal(quote(field.field.name()) + " is not written whole in each step", "write it in one stage"));
+        if (width <= 0 || refusal_) return;
+        filled[dimension] = 0;
+        append_exchange_tasks(plan_,
+                              {number, dimension, {components, components}, width, grown(field.interior, filled)},
+                              ring.exchange->function.config(), tiled_.opening);
+        filled[dimension] = std::max(width, field.ghost[dimension]);
+      });
     }
-    for (const std::int64_t periods : {-1, 0, 1}) {
-      const Index shift = on_axis(own.rank(), axis_, periods * (upper_ - lower_));
-      TilePart image{intersection(moved(own, shift), widest), part.image};
-      image.image[axis_] = shift[axis_];
-      if (!image.box.empty()) parts.push_back(image);
-    }
+    for_each_task<KernelTask>(tiled_.opening, [&](KernelTask& task) { find_accesses(plan_, task); });
   }
 
   const Plan& plan_;
-  int axis_;
-  std::int64_t lower_;
-  std::int64_t upper_;
+  std::vector<Ring> rings_;
   TiledTask& tiled_;
-  DeepHalos& halos_;
-  std::vector<Overhang> needs_;  // by field
+  std::vector<Index>& halos_;
+  RequiredRegions required_;
+  RequiredRegions at_starts_;  // of any step, since a time block may be shorter
+  std::optional<Refusal> refusal_;
 };
-
-/// Whether boundaries fill all the ghosts that the field has.
-bool has_no_fixed_ghosts(const FieldPlan& field) {
-  for (int face = 0; face < 2 * field.rank(); ++face) {
-    const auto is_open = [&](const auto& faces) { return !faces[face].is_filled(); };
-    if (field.ghost[face / 2] > 0 && std::ranges::any_of(field.faces, is_open)) return false;
-  }
-  return true;
-}
 
 }  // namespace
 
-DeepHalos lay_out_pass(const Plan& plan, const std::vector<int>& axes, int steps, TiledTask& tiled) {
-  std::vector<std::vector<TilePart>> whole(tiled.body.size());
-  for (std::size_t position = 0; position < whole.size(); ++position) {
-    const auto* kernel = tiled.body[position].as<KernelTask>();
-    if (kernel != nullptr && !kernel->box.empty())
-      whole[position].push_back({kernel->box, Index::filled(kernel->box.rank(), 0)});
-  }
-  tiled.parts.assign(steps, whole);
-  tiled.opening.clear();
-
-  DeepHalos halos;
-  std::vector<Index> filled;  // so far by the opening, whose later axes take the edges along
-  filled.reserve(plan.fields.size());
-  for (const FieldPlan& field : plan.fields) filled.push_back(field.ghost);
-  halos.depths = filled;
-  const std::vector<bool> overwritten = overwritten_first(plan, tiled.body);
-  std::vector<int> rings;
+std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled,
+                                      std::vector<Index>& halos) {
+  std::vector<const KernelTask*> kernels;
+  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) { kernels.push_back(&task); });
+  std::vector<Ring> rings;
+  std::vector<int> periodic;
   for (const int axis : axes) {
-    const auto exchange = std::ranges::find_if(tiled.body, [&](const Task& task) {
-      return task.as<KernelTask>() != nullptr && joins_ends_of(*task.as<KernelTask>(), axis);
-    });
-    if (exchange == tiled.body.end()) continue;
-    rings.push_back(axis);
-    const KernelTask& model = *exchange->as<KernelTask>();
-    const std::vector<Overhang> needs = AxisHalo(plan, axis, model, tiled, halos).run();
-    for (int number = 0; number < std::ssize(needs) && halos.obstacle.empty(); ++number) {
-      const FieldPlan& field = plan.fields[number];
-      const std::int64_t width = std::ranges::max(needs[number]);
-      if (width == 0 || (overwritten[number] && (field.has_inferred_bounds() || has_no_fixed_ghosts(field)))) continue;
-      if (field.has_inferred_bounds())
-        halos.obstacle = concat("axis ", axis, " is periodic, but ", quote(field.field.name()),
-                                " is not written whole in each step");
-      const int dimension = *dimension_along(field.field, axis);
-      std::vector<int> components(field.components());
-      std::iota(components.begin(), components.end(), 0);
-      filled[number][dimension] = 0;
-      const std::size_t first = tiled.opening.size();
-      append_exchange_tasks(plan,
-                            {number, dimension, {components, components}, width, grown(field.interior, filled[number])},
-                            model.function.config(), tiled.opening);
-      for (Task& task : std::span(tiled.opening).subspan(first)) find_accesses(plan, *task.as<KernelTask>());
-      filled[number][dimension] = std::max(width, field.ghost[dimension]);
-      std::int64_t& depth = halos.depths[field.alias_set][dimension];
-      depth = std::max(depth, width);
+    const auto exchange = std::ranges::find_if(kernels, [&](const auto* task) { return joins_ends_of(*task, axis); });
+    if (exchange == kernels.end()) continue;
+    const Box& period = plan.fields[(*exchange)->halo->field].interior;
+    rings.push_back({axis, period.lower[axis], period.upper[axis], *exchange});
+    periodic.push_back(axis);
+  }
+  if (rings.empty()) return std::nullopt;
+  for (const KernelTask* task : kernels) {
+    for (const Ring& ring : rings) {
+      if (std::optional<Refusal> refusal = refusal_on_ring(plan, ring, *task)) return refusal;
+    }
+    if (const std::optional<int> field = race_across_seams(plan, *task, periodic)) {
+      return Refusal{concat(task->label, " updates ", quote(plan.fields[*field].field.name()),
+                            " in place, in cells that are neighbours across a periodic boundary"),
+                     "make the period a multiple of the number of colours", true};
     }
   }
-  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
-    if (const std::optional<int> field = halos.obstacle.empty() ? race_across_seams(plan, task, rings) : std::nullopt) {
-      halos.obstacle = concat(task.label, " updates ", quote(plan.fields[*field].field.name()),
-                              " in place, in cells that are neighbours across a periodic boundary");
-    }
-  });
-  for (std::size_t number = 0; number < halos.depths.size(); ++number)
-    halos.depths[number] = halos.depths[plan.fields[number].alias_set];
-  return halos;
+  return DeepHalos(plan, std::move(rings), tiled, halos).run();
 }
 
 }  // namespace weft::detail

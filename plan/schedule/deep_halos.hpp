@@ -1,20 +1,20 @@
 // A periodic boundary joins the two ends of an axis, which no skew can order. So on a tiled axis it gives way to a
-// halo that is filled once before a pass, deep enough that each step can compute what later ones read of it.
+// halo that is filled once before a time block, deep enough that each step can compute what later ones read of it.
+//
+//   fill_ghosts(u, Periodic{})                       u is filled in [-2:0] and [n:n+2]
+//   next() = u(-1) + u(1)            in 2 steps:     the first runs on [-1:n+1]
+//   swap_buffers(u, next)                            the second runs on [0:n]
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "weft/plan/plan.hpp"
+#include "weft/plan/refusal.hpp"
 
 namespace weft::detail {
 
-struct DeepHalos {
-  std::vector<Index> depths{};  ///< for each field, the layers that its array needs
-  std::string obstacle{};       ///< unless it is empty, the pass cannot be made
-};
-
-/// Sets the `parts`, without their skews, and the `opening` of a pass of that many steps, tiled along `axes`.
-DeepHalos lay_out_pass(const Plan& plan, const std::vector<int>& axes, int steps, TiledTask& tiled);
+/// Widens the task's parts along those of the axes that are periodic, writes its `opening`, and raises `halos`.
+std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled,
+                                      std::vector<Index>& halos);
 
 }  // namespace weft::detail

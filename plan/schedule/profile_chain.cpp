@@ -65,19 +65,21 @@ void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProf
   for (const auto& [key, entry] : traffic) {
     profile.bytes_held += entry.bytes;
     // Stores in tiles go through the caches, which read each line first. Over several steps, swaps write both arrays.
-    const bool is_written = entry.written || (tiled.steps() > 1 && plan.fields[key.first].rotated);
-    if (std::ranges::count(tiled.scratch, key.first) == 0) profile.bytes_tiled += (is_written ? 2 : 1) * entry.bytes;
+    const bool is_written = entry.written || (tiled.schedule.steps() > 1 && plan.fields[key.first].rotated);
+    if (std::ranges::count(tiled.schedule.scratch, key.first) == 0)
+      profile.bytes_tiled += (is_written ? 2 : 1) * entry.bytes;
   }
 }
 
 Index skew_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
-  Index skews = Index::filled(tiled.span.rank(), 0);
+  Index skews = Index::filled(tiled.schedule.span.rank(), 0);
   for (std::size_t position = 0; position < tiled.body.size(); ++position) {
-    const std::vector<TilePart>& first = tiled.parts.front()[position];
-    const std::vector<TilePart>& last = tiled.parts.back()[position];
+    const std::vector<TilePart>& first = tiled.schedule.parts.front()[position];
+    const std::vector<TilePart>& last = tiled.schedule.parts.back()[position];
     if (first.empty() || last.empty() || tiled.body[position].as<KernelTask>()->halo) continue;
     for (const int axis : axes)
-      skews[axis] = std::max(skews[axis], last.back().skew[axis] - (tiled.steps() > 1 ? first.back().skew[axis] : 0));
+      skews[axis] =
+          std::max(skews[axis], last.back().skew[axis] - (tiled.schedule.steps() > 1 ? first.back().skew[axis] : 0));
   }
   return skews;
 }
@@ -85,14 +87,15 @@ Index skew_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
 }  // namespace
 
 ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const TiledTask& tiled) {
-  ChainProfile profile{.axes = axes, .skew_per_step = skew_per_step(axes, tiled), .independent = tiled.independent};
-  Box cells = with_range(tiled.span, 0, 0, 0);
+  ChainProfile profile{
+      .axes = axes, .skew_per_step = skew_per_step(axes, tiled), .independent = tiled.schedule.is_independent()};
+  Box cells = with_range(tiled.schedule.span, 0, 0, 0);
   std::vector<bool> periodic(cells.rank());
   for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
     if (task.role == Role::stage) cells = hull(cells, task.box);
     if (task.role == Role::exchange) periodic[task.halo->axis] = true;
   });
-  profile.extent = (cells.empty() ? tiled.span : cells).shape();
+  profile.extent = (cells.empty() ? tiled.schedule.span : cells).shape();
   add_costs(plan, tiled, static_cast<double>(profile.extent.product()), profile);
   for (int axis = 0; plan.grid.sharing() != nullptr && axis < std::min(cells.rank(), plan.grid.rank()); ++axis)
     profile.extent[axis] =

@@ -6,7 +6,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/stage_function.hpp"
-#include "weft/plan/schedule/passes.hpp"
+#include "weft/plan/schedule/queue_tasks.hpp"
 
 namespace weft::detail {
 namespace {

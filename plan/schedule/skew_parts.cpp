@@ -12,6 +12,7 @@
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/schedule/lay_out.hpp"
 
 namespace weft::detail {
 namespace {
@@ -56,40 +57,34 @@ bool may_meet(const ArrayUse& a, const ArrayUse& b) {
 class Skewing {
  public:
   Skewing(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled)
-      : plan_(plan), axes_(axes), tiled_(tiled), array_of_(plan.fields.size()), earlier_(plan.fields.size()) {
-    std::iota(array_of_.begin(), array_of_.end(), 0);
-  }
+      : plan_(plan), axes_(axes), tiled_(tiled), earlier_(plan.fields.size()) {}
 
   void run() {
-    tiled_.independent = true;
+    tiled_.schedule.order = TileOrder::independent;
     std::optional<Box> span;
-    for (auto& step : tiled_.parts) {
-      for (std::size_t position = 0; position < step.size(); ++position) {
-        if (const auto* rotate = tiled_.body[position].as<RotateTask>()) rotate_entries(*rotate, array_of_);
-        for (TilePart& part : step[position]) {
-          skew(*tiled_.body[position].as<KernelTask>(), part);
-          span = span ? hull(*span, moved(part.box, part.skew)) : moved(part.box, part.skew);
-        }
-      }
-    }
-    tiled_.span = span.value_or(Box{});
+    for_each_part(plan_, tiled_, tiled_.schedule.steps(),
+                  [&](const KernelTask& task, TilePart& part, const auto& arrays) {
+                    skew(task, part, arrays);
+                    span = span ? hull(*span, moved(part.box, part.skew)) : moved(part.box, part.skew);
+                  });
+    tiled_.schedule.span = span.value_or(Box{});
   }
 
  private:
-  void skew(const KernelTask& task, TilePart& part) {
+  void skew(const KernelTask& task, TilePart& part, const std::vector<int>& arrays) {
     const int rank = part.box.rank();
     const Box cells = has_users_list(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.box;
     const auto offsets = grouped_offsets(task);
     std::optional<Index> least;
     for (const auto& [key, range] : offsets) {
       const ArrayUse use{std::get<1>(key), range, cells};
-      for (const ArrayUse& before : earlier_[array_of_[std::get<0>(key)]]) {
+      for (const ArrayUse& before : earlier_[arrays[std::get<0>(key)]]) {
         if ((use.writes || before.writes) && may_meet(use, before)) follow(before, use, least);
       }
     }
     part.skew = least.value_or(Index::filled(rank, 0));
     for (const auto& [key, range] : offsets)
-      earlier_[array_of_[std::get<0>(key)]].push_back({std::get<1>(key), range, cells, part.skew});
+      earlier_[arrays[std::get<0>(key)]].push_back({std::get<1>(key), range, cells, part.skew});
   }
 
   void follow(const ArrayUse& before, const ArrayUse& use, std::optional<Index>& least) {
@@ -97,7 +92,7 @@ class Skewing {
     for (const int axis : axes_) {
       const std::int64_t ahead = use.offsets.upper[axis] - 1 - before.offsets.lower[axis];
       const std::int64_t behind = use.offsets.lower[axis] - (before.offsets.upper[axis] - 1);
-      tiled_.independent = tiled_.independent && ahead == 0 && behind == 0;
+      if (ahead != 0 || behind != 0) tiled_.schedule.order = TileOrder::skewed;
       needed[axis] = before.skew[axis] + std::min(ahead, before.cells.upper[axis] - 1 - use.cells.lower[axis]);
       if (least) needed[axis] = std::max(needed[axis], (*least)[axis]);
     }
@@ -107,7 +102,6 @@ class Skewing {
   const Plan& plan_;
   const std::vector<int>& axes_;
   TiledTask& tiled_;
-  std::vector<int> array_of_;                   // by field
   std::vector<std::vector<ArrayUse>> earlier_;  // by array
 };
 
@@ -135,7 +129,7 @@ bool cut_off_edges(const Plan& plan, const std::vector<int>& axes, TiledTask& ti
     const FieldPlan& field = plan.fields[task->halo->field];
     for (const int axis : axes) {
       if (axis == task->halo->axis || field.ghost[axis] == 0 || field.wraps(axis)) continue;
-      for (auto& step : tiled.parts) cut_off_edges(field.interior, axis, step[position]);
+      for (auto& step : tiled.schedule.parts) cut_off_edges(field.interior, axis, step[position]);
       has_edges = true;
     }
   }
@@ -146,7 +140,7 @@ bool cut_off_edges(const Plan& plan, const std::vector<int>& axes, TiledTask& ti
 std::int64_t final_skew(const TiledTask& tiled) {
   std::int64_t sum = 0;
   for (std::size_t position = 0; position < tiled.body.size(); ++position) {
-    for (const TilePart& part : tiled.parts.back()[position]) {
+    for (const TilePart& part : tiled.schedule.parts.back()[position]) {
       if (!tiled.body[position].as<KernelTask>()->halo) sum = std::accumulate(part.skew.begin(), part.skew.end(), sum);
     }
   }
@@ -158,7 +152,7 @@ std::int64_t final_skew(const TiledTask& tiled) {
 void skew_parts(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled) {
   Skewing(plan, axes, tiled).run();
   TiledTask cut = tiled;
-  if (tiled.independent || !cut_off_edges(plan, axes, cut)) return;
+  if (tiled.schedule.is_independent() || !cut_off_edges(plan, axes, cut)) return;
   Skewing(plan, axes, cut).run();
   // Each tile looks at each part, so more of them must gain something.
   if (final_skew(cut) < final_skew(tiled)) tiled = std::move(cut);

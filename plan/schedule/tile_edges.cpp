@@ -11,11 +11,12 @@ namespace {
 /// The parts of stages, without those that run over lists, from the given step on.
 std::vector<TilePart> working_parts(const TiledTask& tiled, int first_step) {
   std::vector<TilePart> result;
-  for (int step = first_step; step < tiled.steps(); ++step) {
+  for (int step = first_step; step < tiled.schedule.steps(); ++step) {
     for (std::size_t position = 0; position < tiled.body.size(); ++position) {
       const auto* kernel = tiled.body[position].as<KernelTask>();
       if (kernel == nullptr || !kernel->is_bulk()) continue;
-      result.insert(result.end(), tiled.parts[step][position].begin(), tiled.parts[step][position].end());
+      result.insert(result.end(), tiled.schedule.parts[step][position].begin(),
+                    tiled.schedule.parts[step][position].end());
     }
   }
   return result;
@@ -33,16 +34,16 @@ double cells_below(const std::vector<TilePart>& parts, int axis, std::int64_t ed
 }  // namespace
 
 std::vector<std::int64_t> tile_edges(const TiledTask& tiled, int axis) {
-  const std::int64_t size = tiled.shape[axis];
-  const std::int64_t end = tiled.span.upper[axis];
-  std::vector edges{tiled.span.lower[axis]};
-  Box last_step = with_range(tiled.span, 0, 0, 0);
-  for (const TilePart& part : working_parts(tiled, tiled.steps() - 1)) last_step = hull(last_step, part.box);
-  const bool is_slowest = std::all_of(tiled.shape.begin() + axis + 1, tiled.shape.end(), std::logical_not{});
+  const std::int64_t size = tiled.schedule.shape[axis];
+  const std::int64_t end = tiled.schedule.span.upper[axis];
+  std::vector edges{tiled.schedule.span.lower[axis]};
+  Box last_step = with_range(tiled.schedule.span, 0, 0, 0);
+  for (const TilePart& part : working_parts(tiled, tiled.schedule.steps() - 1)) last_step = hull(last_step, part.box);
+  const bool is_slowest = axis == tiled.schedule.last_cut_axis();
 
   if (size == 0) {
     edges.push_back(end);
-  } else if (tiled.independent || is_slowest || last_step.empty()) {
+  } else if (tiled.schedule.is_independent() || is_slowest || last_step.empty()) {
     while (edges.size() == 1 || edges.back() < end) edges.push_back(edges.back() + size);
   } else {
     const std::vector<TilePart> parts = working_parts(tiled, 0);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/schedule/lay_out.hpp"
 
 namespace weft::detail {
 namespace {
@@ -14,20 +14,13 @@ namespace {
 class WindowSurvey {
  public:
   WindowSurvey(const Plan& plan, const TiledTask& task)
-      : plan_(plan), task_(task), axis_(std::get<StreamedBlocks>(task.on_gpu).axis), array_of_(plan.fields.size()) {
-    std::iota(array_of_.begin(), array_of_.end(), 0);
-  }
+      : plan_(plan), task_(task), axis_(task.schedule.last_cut_axis()) {}
 
   std::vector<Window> run(int steps) {
-    for (int step = task_.steps() - steps; step < task_.steps(); ++step) {
-      for (std::size_t position = 0; position < task_.body.size(); ++position) {
-        if (const auto* rotate = task_.body[position].as<RotateTask>()) rotate_entries(*rotate, array_of_);
-        for (const TilePart& part : task_.parts[step][position]) add(*task_.body[position].as<KernelTask>(), part);
-      }
-    }
+    for_each_part(plan_, task_, steps, [&](auto&&... part) { add(part...); });
     std::vector<Window> windows;
     for (auto& [array, use] : uses_) {
-      const bool is_scratch = std::ranges::count(task_.scratch, array) > 0;
+      const bool is_scratch = std::ranges::count(task_.schedule.scratch, array) > 0;
       use.window.uploaded = !is_scratch && use.overwritten != use.window.cells;
       use.window.downloaded = use.window.downloaded && !is_scratch;
       windows.push_back(use.window);
@@ -41,10 +34,9 @@ class WindowSurvey {
     std::optional<Box> overwritten;  ///< by the first part that touches the array, in all components
   };
 
-  [[nodiscard]] Window window_of(const FieldAccess& access, const TilePart& part) const {
+  [[nodiscard]] Window window_of(const FieldAccess& access, const TilePart& part, int array) const {
     const FieldPlan& field = plan_.fields[access.field];
-    Window window{
-        .field = array_of_[access.field], .cells = grown(field.interior, field.halo), .downloaded = access.writes()};
+    Window window{.field = array, .cells = grown(field.interior, field.halo), .downloaded = access.writes()};
     if (!access.offset) return window;
     window.cells = image(access.map, part.box);
     for (int dimension = 0; dimension < field.rank(); ++dimension) {
@@ -55,9 +47,9 @@ class WindowSurvey {
     return window;
   }
 
-  void add(const KernelTask& kernel, const TilePart& part) {
+  void add(const KernelTask& kernel, const TilePart& part, const std::vector<int>& arrays) {
     for (const FieldAccess& access : kernel.accesses) {
-      const Window more = window_of(access, part);
+      const Window more = window_of(access, part, arrays[access.field]);
       const auto [entry, is_new] = uses_.try_emplace(more.field, Use{more, std::nullopt});
       if (is_new && overwrites_all(plan_, kernel, access.field, access.cells)) entry->second.overwritten = more.cells;
       Window& window = entry->second.window;
@@ -72,8 +64,7 @@ class WindowSurvey {
   const Plan& plan_;
   const TiledTask& task_;
   int axis_;
-  std::vector<int> array_of_;  // by field
-  std::map<int, Use> uses_;    // by array
+  std::map<int, Use> uses_;  // by array
 };
 
 }  // namespace

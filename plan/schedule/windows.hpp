@@ -7,6 +7,9 @@
 
 namespace weft::detail {
 
+/// The blocks on the device at a time: one arrives, one is computed, and one leaves.
+inline constexpr int streamed_slots = 3;
+
 /// What the device holds of one array while it streams a pass.
 struct Window {
   int field = 0;                   ///< whose array it is when the pass starts
@@ -22,7 +25,7 @@ struct Window {
 
   /// Of one slot, for blocks of that many layers.
   [[nodiscard]] std::int64_t slot_bytes(const Plan& plan, std::int64_t layers) const;
-  [[nodiscard]] int slots() const { return dimension ? StreamedBlocks::slots : 1; }
+  [[nodiscard]] int slots() const { return dimension ? streamed_slots : 1; }
 };
 
 /// For a pass of the task's last `steps` steps.

@@ -28,12 +28,16 @@ Placement placement_for(const SimulationOptions& options, const Grid& grid) {
 GivenArray geometry_of(const Field& field, const Array& array) {
   GivenArray given{field, array.dtype(), {array.origin(), array.origin()}, array.ghost(), array.components()};
   for (int axis = 0; axis < array.rank(); ++axis) given.interior.upper[axis] += array.shape()[axis];
+  const std::optional<View>& foreign = storage_of(array).foreign_memory();
+  given.strides = (foreign ? foreign->buffer() : storage_of(array).layout()).strides;
   return given;
 }
 
 bool exceeds_limit(PlanRequest request, const SimulationOptions& options) {
   if (!options.device_memory_limit || options.device.is_host()) return false;
-  request.options.tile_shape = {};  // it may be that of the blocks
+  // These may be meant for the blocks.
+  request.options.tile_shape = {};
+  request.options.tile_steps.reset();
   const Plan plan = make_plan(request);
   std::int64_t bytes = 0;
   for (int number = 0; number < std::ssize(plan.fields); ++number) {

@@ -109,8 +109,10 @@ struct ExecutorMaker {
     return workspace.times != nullptr ? make_executor(task.body, workspace) : make_graph_executor(task, workspace);
   }
   Made operator()(const TiledTask& task) const {
-    constexpr std::array makers{make_tile_executor, make_fused_executor, make_column_executor, make_stream_executor};
-    return makers.at(task.on_gpu.index())(task, workspace);
+    const Schedule& schedule = task.schedule;
+    if (schedule.memory == TileMemory::cache) return make_tile_executor(task, workspace);
+    if (schedule.memory == TileMemory::device) return make_stream_executor(task, workspace);
+    return schedule.is_independent() ? make_column_executor(task, workspace) : make_fused_executor(task, workspace);
   }
   Made operator()(const RankTask& task) const { return make_exchange_executor(task, workspace); }
 };

@@ -16,7 +16,7 @@ TimeBlockExecutor::TimeBlockExecutor(const TiledTask& task, Workspace& workspace
 }
 
 void TimeBlockExecutor::repeat(std::int64_t count, Clock clock) {
-  for (std::int64_t passes = (count + task_.steps() - 1) / task_.steps(); passes > 0; --passes) {
+  for (std::int64_t passes = (count + task_.schedule.steps() - 1) / task_.schedule.steps(); passes > 0; --passes) {
     const auto steps = static_cast<int>((count + passes - 1) / passes);
     run_pass(steps, clock);
     count -= steps;
@@ -50,7 +50,7 @@ void TimeBlockExecutor::rehearse(int steps, Clock clock) {
   std::vector<const RotateTask*> rotations;
   start_pass(steps);
   try {
-    for (int step = task_.steps() - steps; step < task_.steps(); ++step) {
+    for (int step = task_.schedule.steps() - steps; step < task_.schedule.steps(); ++step) {
       rehearse_step(step, rotations);
       if (clock == Clock::advances) symbols.set_step(symbols.step() + 1);
     }
@@ -63,9 +63,10 @@ void TimeBlockExecutor::rehearse(int steps, Clock clock) {
 }
 
 void TimeBlockExecutor::rehearse_step(int step, std::vector<const RotateTask*>& rotations) {
-  const bool is_last = step + 1 == task_.steps();
+  const bool is_last = step + 1 == task_.schedule.steps();
   for (std::size_t position = 0; position < task_.body.size(); ++position) {
-    if (task_.body[position].as<KernelTask>() != nullptr) add_kernel(position, task_.parts[step][position], is_last);
+    if (task_.body[position].as<KernelTask>() != nullptr)
+      add_kernel(position, task_.schedule.parts[step][position], is_last);
     if (scalars_[position]) scalars_[position]->run();
     if (const auto* rotate = task_.body[position].as<RotateTask>()) {
       workspace().arrays.rotate(*rotate);

@@ -57,6 +57,18 @@ BOOST_AUTO_TEST_CASE(steps_are_fused_where_that_pays) {
                      simulate(bench::stepping(bench::jacobi7()), {8, 8, 8}, {.plan = {.tile_shape = {0, 8, 0}}}));
 }
 
+BOOST_AUTO_TEST_CASE(overrides_keep_fusion_unless_they_lay_out_the_threads) {
+  const auto with = [](const Program& program, const Index& shape, const GpuOptimConfig& overrides) {
+    return simulate(program, shape, {.plan = {.gpu_optim = overrides}});
+  };
+  const Program steps = bench::stepping(bench::jacobi7()), solve = bench::Tridiagonal().program();
+  BOOST_CHECK(plan_says(with(steps, {512, 512, 512}, {.autotune = true}), "once in 3 steps"));
+  BOOST_CHECK(plan_says(with(solve, {35, 2, 21}, {.align_rows = false}), "column by column"));
+  BOOST_CHECK(plan_says(with(steps, {512, 512, 512}, {.block = {64, 2}}), "is not tiled in time: 'gpu_optim'"));
+  BOOST_CHECK(plan_says(with(solve, {35, 2, 21}, {.block = {64}}), "does not run tile by tile: 'gpu_optim'"));
+  WEFT_CHECK_REFUSED("'tile_steps' cannot take effect", simulate(solve, {35, 2, 21}, {.plan = {.tile_steps = 3}}));
+}
+
 BOOST_AUTO_TEST_CASE(fused_steps_leave_both_arrays_right) {
   constexpr std::int64_t nx = 21, ny = 13, steps = 8;
   const Field u("u", 2), next("next", 2);

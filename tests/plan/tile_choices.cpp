@@ -25,8 +25,8 @@ std::optional<detail::TiledTask> tiles_for(const Program& program, const Index& 
 
 std::int64_t columns_of(const detail::TiledTask& tiled) {
   Index counts;
-  for (int axis = 0; axis < tiled.shape.size(); ++axis) {
-    if (tiled.shape[axis] > 0) counts.push_back(std::ssize(detail::tile_edges(tiled, axis)) - 1);
+  for (int axis = 0; axis < tiled.schedule.shape.size(); ++axis) {
+    if (tiled.schedule.shape[axis] > 0) counts.push_back(std::ssize(detail::tile_edges(tiled, axis)) - 1);
   }
   return counts.product() / counts[counts.size() - 1];
 }
@@ -41,7 +41,7 @@ BOOST_AUTO_TEST_CASE(every_thread_gets_a_column_on_odd_and_thin_grids) {
     for (const int threads : {2, 6, 16}) {
       const auto tiled = tiles_for(step, shape, threads);
       BOOST_REQUIRE_MESSAGE(tiled, shape << " on " << threads);
-      BOOST_TEST(tiled->steps() >= 4);
+      BOOST_TEST(tiled->schedule.steps() >= 4);
       BOOST_TEST(columns_of(*tiled) >= threads);
     }
   }
@@ -63,7 +63,8 @@ BOOST_AUTO_TEST_CASE(a_solve_in_the_caches_is_tiled_for_its_scratch) {
   const bench::Tridiagonal system;
   const auto tiled = tiles_for(system.program(), {41, 39, 40}, 16);
   BOOST_REQUIRE(tiled);
-  WEFT_CHECK(tiled->is_cached && tiled->independent && tiled->steps() == 1 && tiled->scratch.size() == 2);
+  WEFT_CHECK(tiled->schedule.is_cached && tiled->schedule.is_independent() && tiled->schedule.steps() == 1 &&
+             tiled->schedule.scratch.size() == 2);
   WEFT_CHECK(!tiles_for(system.program(), {16, 16, 16}, 16));
 
   Simulation sim(system.program(), Grid({41, 39, 40}));
@@ -102,7 +103,7 @@ BOOST_AUTO_TEST_CASE(a_step_stays_in_the_second_cache_where_the_third_is_distant
                                                .runs_own_code = true});
   const auto* tiled = plan.step.at(0).as<detail::TiledTask>();
   BOOST_REQUIRE(tiled != nullptr);
-  BOOST_TEST(16 * 384 * tiled->shape[1] * tiled->shape[2] < machine.l2_bytes);
+  BOOST_TEST(16 * 384 * tiled->schedule.shape[1] * tiled->schedule.shape[2] < machine.l2_bytes);
 }
 
 BOOST_AUTO_TEST_CASE(heavy_steps_that_mostly_fit_a_large_third_cache_keep_whole_sweeps) {
@@ -134,9 +135,11 @@ BOOST_AUTO_TEST_CASE(boundaries_do_not_add_to_the_lean_of_a_star) {
       BOOST_REQUIRE(tiled);
       const auto is_stage = [](const detail::Task& task) { return !task.as<detail::KernelTask>()->halo; };
       const auto stencil = std::ranges::find_if(tiled->body, is_stage) - tiled->body.begin();
-      const Index first = tiled->parts.front()[stencil].at(0).skew, last = tiled->parts.back()[stencil].at(0).skew;
+      const Index first = tiled->schedule.parts.front()[stencil].at(0).skew,
+                  last = tiled->schedule.parts.back()[stencil].at(0).skew;
       for (int axis = 0; axis < 3; ++axis)
-        BOOST_TEST(last[axis] - first[axis] == (tiled->shape[axis] > 0 ? reach * (tiled->steps() - 1) : 0));
+        BOOST_TEST(last[axis] - first[axis] ==
+                   (tiled->schedule.shape[axis] > 0 ? reach * (tiled->schedule.steps() - 1) : 0));
     }
   }
 }
@@ -162,7 +165,7 @@ BOOST_AUTO_TEST_CASE(tiles_with_a_sum_do_not_follow_the_threads) {
   const Program step{bench::stepping(jacobi), set_sum(Symbol("total"), jacobi.inputs[0]())};
   const auto few = tiles_for(step, {512, 1024, 512}, 1), many = tiles_for(step, {512, 1024, 512}, 24);
   BOOST_REQUIRE(few && many);
-  WEFT_CHECK(few->shape == many->shape && few->steps() == many->steps());
+  WEFT_CHECK(few->schedule.shape == many->schedule.shape && few->schedule.steps() == many->schedule.steps());
 }
 
 BOOST_AUTO_TEST_CASE(a_sum_does_not_follow_whether_a_loop_beside_it_is_tiled) {

@@ -37,7 +37,7 @@ void sleep_until_all_are_here() {
 std::string describe_traffic(const detail::Plan& plan) {
   const auto* tiled = plan.step.size() == 1 ? plan.step.front().as<detail::TiledTask>() : nullptr;
   const auto [messages, bytes] = traffic_of(plan, tiled != nullptr ? tiled->opening : plan.step);
-  const double steps = tiled != nullptr ? tiled->steps() : 1;
+  const double steps = tiled != nullptr ? tiled->schedule.steps() : 1;
   return fmt::format("{:.0f} bytes in {:.3g} messages per step, exchanged every {}", bytes / steps, messages / steps,
                      steps);
 }

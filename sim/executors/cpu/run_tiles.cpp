@@ -103,9 +103,10 @@ void rethrow_failures(const TilePass& pass) {
 
 }  // namespace
 
-TileGrid::TileGrid(const TiledTask& task) : span_(task.span), shape_(task.shape), counts_(task.shape) {
+TileGrid::TileGrid(const TiledTask& task)
+    : span_(task.schedule.span), shape_(task.schedule.shape), counts_(task.schedule.shape) {
   for (int axis = 0; axis < span_.rank(); ++axis) {
-    if (task.shape[axis] > 0) march_axis_ = axis;
+    if (task.schedule.shape[axis] > 0) march_axis_ = axis;
     counts_[axis] = std::ssize(edges_.emplace_back(tile_edges(task, axis))) - 1;
   }
 }

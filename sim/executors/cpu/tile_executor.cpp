@@ -11,15 +11,15 @@ class TileExecutor final : public TimeBlockExecutor {
  public:
   TileExecutor(const TiledTask& task, Workspace& workspace)
       : TimeBlockExecutor(task, workspace), grid_(task), members_(task.body.size()) {
-    for (const int field : task.scratch) scratch_.try_emplace(field, workspace.plan, field, task);
+    for (const int field : task.schedule.scratch) scratch_.try_emplace(field, workspace.plan, field, task);
     for (std::size_t position = 0; position < members_.size(); ++position) {
       Member& member = members_[position];
       const auto* kernel = task.body[position].as<KernelTask>();
       if (kernel == nullptr) continue;
       const auto has_parts = [&](const auto& step) { return !step[position].empty(); };
       const Body& body = kernel->function.body();
-      if (body.reductions.empty() && std::ranges::none_of(task.parts, has_parts)) continue;
-      member.kernel = std::make_unique<TiledKernel>(*kernel, workspace, grid_, scratch_, task.is_cached);
+      if (body.reductions.empty() && std::ranges::none_of(task.schedule.parts, has_parts)) continue;
+      member.kernel = std::make_unique<TiledKernel>(*kernel, workspace, grid_, scratch_, task.schedule.is_cached);
       member.first_total = static_cast<int>(identities_.size());
       for (const Reduction& reduction : body.reductions) {
         identities_.push_back(identity_of(reduction.combine, body[reduction.value].type));
@@ -48,7 +48,7 @@ class TileExecutor final : public TimeBlockExecutor {
   void finish_pass() override {
     const int threads = threads_.value_or(default_threads());
     for (auto& [field, scratch] : scratch_) scratch.reserve(threads);
-    run_tile_pass(grid_, task().independent, threads, pass_);
+    run_tile_pass(grid_, task().schedule.is_independent(), threads, pass_);
     for (const Member& member : members_) {
       if (!member.kernel) continue;
       const TaskArguments& arguments = member.kernel->arguments();

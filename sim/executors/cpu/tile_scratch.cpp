@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 TileScratch::TileScratch(const Plan& plan, int field, const TiledTask& task)
-    : field_(plan.fields[field]), tiled_(task.shape), cells_(with_range(field_.interior, 0, 0, 0)) {
+    : field_(plan.fields[field]), tiled_(task.schedule.shape), cells_(with_range(field_.interior, 0, 0, 0)) {
   for_each_task<KernelTask>(task.body, [&](const KernelTask& kernel) {
     for (const FieldAccess& access : kernel.accesses) {
       if (access.field != field) continue;
@@ -14,7 +14,7 @@ TileScratch::TileScratch(const Plan& plan, int field, const TiledTask& task)
       for (int axis = 0; axis < touched.rank(); ++axis) {
         const std::int64_t offset = (*access.offset)[axis];
         if (tiled_[axis] > 0)
-          touched = with_range(touched, axis, offset, offset + std::min(tiled_[axis], task.span.extent(axis)));
+          touched = with_range(touched, axis, offset, offset + std::min(tiled_[axis], task.schedule.span.extent(axis)));
       }
       cells_ = hull(cells_, touched);
     }

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t rotations_kept = 12;
 
-Index lean_of(const TilePart& part) { return moved({part.skew, part.skew}, part.image).lower; }
+Index skew_of(const TilePart& part) { return moved({part.skew, part.skew}, part.image).lower; }
 
 std::int64_t integer_at(const Buffer& buffer, const Index& element) {
   std::uint64_t bits = 0;
@@ -84,7 +84,7 @@ void TiledKernel::add_to(TilePass& pass, std::span<const TilePart> parts, int fi
     ReadyPart& ready = pass.parts.emplace_back(ReadyPart{.function = &task.function,
                                                          .launch = prepared.launch.get(),
                                                          .cells = prepared.cells,
-                                                         .skew = lean_of(part),
+                                                         .skew = skew_of(part),
                                                          .rows = prepared.rows,
                                                          .scalars = prepared.launch->scalars(),
                                                          .scratch = scratch_,

@@ -11,7 +11,7 @@
 namespace weft::detail {
 namespace {
 
-constexpr int slots = StreamedBlocks::slots;
+constexpr int slots = streamed_slots;
 
 /// One thread does not keep up with the bus.
 void copy_in_parallel(const Buffer& to, const Buffer& from, const Box& elements) {

@@ -35,7 +35,7 @@ class BlockPipeline {
 
  private:
   class Run;
-  using Events = std::array<GpuHandle, StreamedBlocks::slots>;
+  using Events = std::array<GpuHandle, streamed_slots>;
 
   const Gpu& gpu_;
   void* stream_;

@@ -30,19 +30,19 @@ class FusedExecutor final : public Executor {
   void repeat(std::int64_t count, Clock clock) override {
     const std::int64_t tick = clock == Clock::advances ? 1 : 0;
     SymbolValues& symbols = workspace().symbols;
-    for (; count > task_.steps() && launches_.enqueue(tick); count -= task_.steps()) {
+    for (; count > task_.schedule.steps() && launches_.enqueue(tick); count -= task_.schedule.steps()) {
       for_each_task<RotateTask>(task_.body, [&](const RotateTask& swap) { workspace().arrays.rotate(swap); });
-      symbols.set_step(symbols.step() + tick * task_.steps());
+      symbols.set_step(symbols.step() + tick * task_.schedule.steps());
     }
     alone_->repeat(count, clock);
   }
 
  private:
   [[nodiscard]] std::optional<FixedKernel> print(const FixedCall& call) const {
-    const auto& fused = std::get<FusedSteps>(task_.on_gpu);
+    const auto fused = std::get<SteppedStencil>(stepped_stencil(workspace().plan, task_.body));
     if (!can_fuse_steps(call, fused)) return std::nullopt;
     const Gpu& gpu = Gpu::of(workspace().arrays.placement().device);
-    return print_fused_steps(call, fused, task_.steps(), task_.shape, gpu.properties().multiprocessors);
+    return print_fused_steps(call, fused, task_.schedule, gpu.properties().multiprocessors);
   }
 
   const TiledTask& task_;
@@ -55,8 +55,8 @@ class ColumnExecutor final : public Executor {
   ColumnExecutor(const TiledTask& task, Workspace& workspace)
       : Executor(workspace),
         launches_(stages_in(task.body), workspace, [&task](std::vector<FixedCall> calls, std::span<const int> arrays) {
-          return print_joined_columns(std::move(calls), arrays, std::get<JoinedColumns>(task.on_gpu).axis,
-                                      static_cast<int>(task.shape[0]));
+          return print_joined_columns(std::move(calls), arrays, task.schedule.last_whole_axis(),
+                                      static_cast<int>(task.schedule.shape[0]));
         }) {}
 
   void run() override { launches_.enqueue(0); }

@@ -16,7 +16,7 @@ class StreamExecutor final : public TimeBlockExecutor {
  public:
   StreamExecutor(const TiledTask& task, Workspace& workspace)
       : TimeBlockExecutor(task, workspace),
-        axis_(std::get<StreamedBlocks>(task.on_gpu).axis),
+        axis_(task.schedule.last_cut_axis()),
         pipeline_(*workspace.arrays.placement().pipeline) {
     for (std::size_t position = 0; position < task.body.size(); ++position) {
       if (const auto* kernel = task.body[position].as<KernelTask>()) members_.try_emplace(position, *kernel, workspace);
@@ -50,9 +50,9 @@ class StreamExecutor final : public TimeBlockExecutor {
   void start_pass(int steps) override {
     const Plan& plan = workspace().plan;
     pass_ = {.windows = windows_of(plan, task(), steps),
-             .first = task().span.lower[axis_],
-             .end = task().span.upper[axis_],
-             .layers = task().shape[axis_]};
+             .first = task().schedule.span.lower[axis_],
+             .end = task().schedule.span.upper[axis_],
+             .layers = task().schedule.shape[axis_]};
     window_numbers_.clear();
     for (const Window& window : pass_.windows) {
       window_numbers_.emplace(identity_of_array(window.field), pass_.arrays.size());

@@ -1,6 +1,7 @@
 // Level l is the state after l steps. In each turn of the walk, level 0 gains the plane z from memory, and level l the
 // plane z - l * lag, from the planes around it that level l - 1 holds. A thread keeps those of its own columns in
-// registers, and gets other columns through shared memory. Values near the tile's rim are wrong, and never stored.
+// registers, and gets other columns through shared memory. Values in the tile's redundant halo are wrong, and never
+// stored.
 //
 // Cells outside the stencil's box keep what their arrays hold: the source's at even levels, the target's at odd ones.
 #include "weft/targets/gpu/print/fused_steps.hpp"
@@ -9,7 +10,6 @@
 #include <set>
 
 #include "weft/ir/program/statement_node.hpp"
-#include "weft/plan/schedule/stencil_reach.hpp"
 #include "weft/targets/c/checks.hpp"
 
 namespace weft::detail {
@@ -33,14 +33,15 @@ std::int64_t planes_per_block(std::int64_t planes, std::int64_t tiles, std::int6
 
 class FusedPrinter {
  public:
-  FusedPrinter(const FixedCall& call, const FusedSteps& fused, int steps, const Index& tile)
+  FusedPrinter(const FixedCall& call, const SteppedStencil& fused, const Schedule& schedule)
       : call_(call),
         body_(call.function->body()),
         cells_(call.invocation.cells),
         fused_(fused),
         reach_(stencil_reach(body_, fused)),
-        steps_(steps),
-        tile_(tile),
+        rows_(schedule.rows_per_thread),
+        steps_(schedule.steps()),
+        tile_(schedule.shape),
         last_(body_.rank - 1),
         lowest_(-std::max(reach_.below[2], reach_.lag)),
         ahead_(last_ == 2 ? 1 : 4),
@@ -48,7 +49,7 @@ class FusedPrinter {
         scalars_(prelude_, call.function->config().flush_denormals) {}
 
   FixedKernel print(int multiprocessors) {
-    FixedKernel kernel{.block = {static_cast<unsigned>(tile_[0]), static_cast<unsigned>(tile_rows() / fused_.rows), 1}};
+    FixedKernel kernel{.block = {static_cast<unsigned>(tile_[0]), static_cast<unsigned>(tile_rows() / rows_), 1}};
     const unsigned threads = kernel.block[0] * kernel.block[1];
     const std::int64_t tiles = tiles_along(0) * (last_ == 2 ? tiles_along(1) : 1);
     const std::int64_t wave = std::int64_t{multiprocessors} * std::max((last_ == 2 ? 512U : 768U) / threads, 1U);
@@ -118,16 +119,16 @@ class FusedPrinter {
   }
 
   [[nodiscard]] std::string is_stored(int axis, const std::string& position, const std::string& at) const {
-    const int rim = steps_ * reach_.below[axis];
-    return fmt::format("{0} >= {1} && {0} < {2} && {3} < {4}", position, rim, rim + stored(axis), at,
+    const int halo = steps_ * reach_.below[axis];
+    return fmt::format("{0} >= {1} && {0} < {2} && {3} < {4}", position, halo, halo + stored(axis), at,
                        cells_.upper[axis]);
   }
 
   void declare_columns() {
-    out_.line("const i32 tx = threadIdx.x, ty = threadIdx.y * {}, corner = ty * {} + tx;", fused_.rows, tile_[0]);
+    out_.line("const i32 tx = threadIdx.x, ty = threadIdx.y * {}, corner = ty * {} + tx;", rows_, tile_[0]);
     out_.line("const i32 x = {} + (i32)(blockIdx.x % {}u) * {} + tx;", cells_.lower[0] - steps_ * reach_.below[0],
               tiles_along(0), stored(0));
-    for (int row = 0; row < fused_.rows; ++row) {
+    for (int row = 0; row < rows_; ++row) {
       const std::string y = fmt::format("y{}", row);
       std::string inside = is_inside(0, "x");
       std::string stores = is_stored(0, "tx", "x");
@@ -145,7 +146,7 @@ class FusedPrinter {
   [[nodiscard]] std::map<std::pair<int, int>, int> foreign_columns(const FusedStream& stream) const {
     std::map<std::pair<int, int>, int> columns;
     for (const auto& [offset, load] : stream.loads) {
-      for (int row = offset[1]; row < offset[1] + fused_.rows; ++row) {
+      for (int row = offset[1]; row < offset[1] + rows_; ++row) {
         if (is_own(offset[0], row)) continue;
         int& lowest = columns.try_emplace({offset[0], row}, offset[2]).first->second;
         lowest = std::min(lowest, offset[2]);
@@ -154,7 +155,7 @@ class FusedPrinter {
     return columns;
   }
 
-  [[nodiscard]] bool is_own(int x, int row) const { return x == 0 && row >= 0 && row < fused_.rows; }
+  [[nodiscard]] bool is_own(int x, int row) const { return x == 0 && row >= 0 && row < rows_; }
 
   /// The register of a level's value. The plane counts from the one that the next level gains in this turn.
   static std::string held(int level, int stream, int x, int row, int plane) {
@@ -170,14 +171,14 @@ class FusedPrinter {
       for (int plane = lowest; plane < newest; ++plane)
         visit(held(level, number, x, row, plane), held(level, number, x, row, plane + 1));
     };
-    for (int row = 0; row < fused_.rows; ++row) walk(0, row, lowest_, reach_.lag);
+    for (int row = 0; row < rows_; ++row) walk(0, row, lowest_, reach_.lag);
     for (const auto& [column, lowest] : foreign_columns(stream))
       walk(column.first, column.second, lowest, *stream.shared_plane);
   }
 
   void declare_stream(int number, const FusedStream& stream) {
     const Buffer& array = buffer(stream);
-    for (int row = 0; row < fused_.rows; ++row) {
+    for (int row = 0; row < rows_; ++row) {
       std::string offset = fmt::format("{} - {}", within(array.box, 0, "x"), array.box.lower[0]);
       if (last_ == 2) {
         offset += fmt::format(" + ({} - {}) * {}", within(array.box, 1, fmt::format("y{}", row)), array.box.lower[1],
@@ -214,23 +215,23 @@ class FusedPrinter {
     out_.line("const i32 even = {}, odd = even - {};", z, reach_.lag);
     for_each_stream([&](int number, const FusedStream& stream) {
       const std::string plane = within(buffer(stream).box, last_, "even");
-      for (int row = 0; row < fused_.rows; ++row)
+      for (int row = 0; row < rows_; ++row)
         out_.line("source{}_{}[{}] = {};", number, row, slot, element(stream.source, number, row, plane));
     });
-    out_.open("if (!(inside0 && inside{} && {}))", fused_.rows - 1, is_inside(last_, "odd"));
+    out_.open("if (!(inside0 && inside{} && {}))", rows_ - 1, is_inside(last_, "odd"));
     for_each_stream([&](int number, const FusedStream& stream) {
       const std::string plane = within(buffer(stream).box, last_, "odd");
-      for (int row = 0; row < fused_.rows; ++row)
+      for (int row = 0; row < rows_; ++row)
         out_.line("fixed{}_{}[{}] = {};", number, row, slot, element(stream.target, number, row, plane));
     });
     out_.close(2);
   }
 
-  /// Beyond its tile's edge, a thread of the rim may read any element.
+  /// Beyond its tile's edge, a thread of the halo may read any element.
   [[nodiscard]] std::string shared_element(int level, int number, int x, int row) const {
     const std::int64_t shift = level * tile_cells() + row * tile_[0] + x;
     const std::int64_t highest = steps_ * tile_cells() - 1;
-    const std::int64_t last_corner = tile_cells() - 1 - (fused_.rows - 1) * tile_[0];
+    const std::int64_t last_corner = tile_cells() - 1 - (rows_ - 1) * tile_[0];
     const std::string at = fmt::format("corner + {}", shift);
     if (shift < 0) return fmt::format("shared{0}[{1} < 0 ? 0 : {1}]", number, at);
     if (last_corner + shift > highest) return fmt::format("shared{0}[{1} > {2} ? {2} : {1}]", number, at, highest);
@@ -241,7 +242,7 @@ class FusedPrinter {
     const std::string slot = fmt::format("turn % {}", ahead_);
     out_.line("const i32 z = lap + turn;");
     for_each_stream([&](int number, const FusedStream& stream) {
-      for (int row = 0; row < fused_.rows; ++row) {
+      for (int row = 0; row < rows_; ++row) {
         out_.line("const {} {} = source{}_{}[{}];", type(stream), held(0, number, 0, row, reach_.lag), number, row,
                   slot);
         out_.line("const {0} kept{1}_{2} = fixed{1}_{2}[{3}];", type(stream), number, row, slot);
@@ -254,7 +255,7 @@ class FusedPrinter {
     out_.line("__syncthreads();");
     for (int level = 0; level < steps_; ++level) {
       for_each_stream([&](int number, const FusedStream& stream) {
-        for (int row = 0; stream.shared_plane && row < fused_.rows; ++row) {
+        for (int row = 0; stream.shared_plane && row < rows_; ++row) {
           out_.line("{} = {};", shared_element(level, number, 0, row),
                     held(level, number, 0, row, *stream.shared_plane + 1));
         }
@@ -272,10 +273,10 @@ class FusedPrinter {
                   held(level - 1, number, column.first, column.second, *stream.shared_plane),
                   shared_element(level - 1, number, column.first, column.second));
       }
-      for (int row = 0; level < steps_ && row < fused_.rows; ++row)
+      for (int row = 0; level < steps_ && row < rows_; ++row)
         out_.line("{} {};", type(stream), held(level, number, 0, row, reach_.lag));
     });
-    for (int row = 0; row < fused_.rows; ++row) print_cell(level, row);
+    for (int row = 0; row < rows_; ++row) print_cell(level, row);
   }
 
   void print_cell(int level, int row) {
@@ -311,8 +312,9 @@ class FusedPrinter {
   const FixedCall& call_;
   const Body& body_;
   const Box& cells_;
-  const FusedSteps& fused_;
+  const SteppedStencil& fused_;
   StencilReach reach_;
+  int rows_;
   int steps_;
   const Index& tile_;
   int last_;    // the axis of the walk
@@ -326,7 +328,7 @@ class FusedPrinter {
 
 }  // namespace
 
-bool can_fuse_steps(const FixedCall& call, const FusedSteps& fused) {
+bool can_fuse_steps(const FixedCall& call, const SteppedStencil& fused) {
   constexpr std::int64_t limit = 1 << 29;
   const int rank = call.invocation.cells.rank();
   return std::ranges::all_of(stencil_reach(call.function->body(), fused).streams, [&](const FusedStream& stream) {
@@ -338,9 +340,9 @@ bool can_fuse_steps(const FixedCall& call, const FusedSteps& fused) {
   });
 }
 
-FixedKernel print_fused_steps(const FixedCall& call, const FusedSteps& fused, int steps, const Index& tile,
+FixedKernel print_fused_steps(const FixedCall& call, const SteppedStencil& fused, const Schedule& schedule,
                               int multiprocessors) {
-  return FusedPrinter(call, fused, steps, tile).print(multiprocessors);
+  return FusedPrinter(call, fused, schedule).print(multiprocessors);
 }
 
 }  // namespace weft::detail

@@ -5,6 +5,7 @@
 #include <weft/io.hpp>
 
 #include "tests/sim/mpi/ranks.hpp"
+#include "tests/support/forced_tiles.hpp"
 #include "tests/support/random/compare.hpp"
 #include "tests/support/random/random_program.hpp"
 
@@ -38,10 +39,11 @@ bool check_random_program(std::uint64_t seed, MPI_Comm group, bool tiled) {
   alone.run(std::reduce(random.runs.begin(), random.runs.end()));
   try {
     const auto simulate = [&] {
-      const Grid grid = Simulation(random.program, mpi::distribute(Grid(random.shape), group), options).grid();
+      const Grid grid =
+          simulate_with_forced_tiles(random.program, mpi::distribute(Grid(random.shape), group), options).grid();
       SimulationOptions own = options;
       give_arrays_randomly(choose.part(), random, grid, own);
-      return Simulation(random.program, grid, own);
+      return simulate_with_forced_tiles(random.program, grid, own);
     };
     Simulation shared = simulate();
     random.start(shared);

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "tests/support/elements.hpp"
+#include "tests/support/forced_tiles.hpp"
 #include "tests/support/random/random_program.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
@@ -55,7 +56,7 @@ std::optional<std::string> run_both_ways(Choices& choices, const AdjustOptions& 
     const auto simulate = [&] {
       SimulationOptions own = options;
       if (!own.device_memory_limit) give_arrays_randomly(choose.part(), random, Grid(random.shape), own);
-      return Simulation(random.program, Grid(random.shape), own);
+      return simulate_with_forced_tiles(random.program, Grid(random.shape), own);
     };
     Simulation actual = simulate();
     plan = detail::concat(actual.plan());

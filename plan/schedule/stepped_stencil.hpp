@@ -1,3 +1,5 @@
+// The one form of step that a GPU kernel can take several of: periodic boundaries, one stencil and its swaps. A block
+// of threads walks its tile along the last axis, with each step a few planes behind the one before.
 #pragma once
 
 #include <array>
@@ -5,11 +7,20 @@
 #include <vector>
 
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/schedule/gpu_tiles.hpp"
+#include "weft/plan/plan.hpp"
+#include "weft/plan/refusal.hpp"
 
 namespace weft::detail {
 
-/// How the stencil of FusedSteps reads what the step before it wrote. Its axes are x and y within a tile, and z along
+struct SteppedStencil {
+  const KernelTask* stencil = nullptr;
+  std::vector<std::pair<Field, Field>> pairs{};  ///< what the stencil reads, and what it writes and swaps with that
+  std::vector<bool> periodic{};                  ///< for each axis
+};
+
+OrRefusal<SteppedStencil> stepped_stencil(const Plan& plan, const Block& step);
+
+/// How such a stencil reads what the step before it wrote. Its axes are x and y within a tile, and z along
 /// the walk, so a stencil of two axes has no y.
 struct StencilReach {
   using Offset = std::array<int, 3>;
@@ -31,6 +42,6 @@ struct StencilReach {
 };
 
 /// Every access to the pairs has a fixed offset and component, and every store is to one of them.
-StencilReach stencil_reach(const Body& body, const FusedSteps& fused);
+StencilReach stencil_reach(const Body& body, const SteppedStencil& fused);
 
 }  // namespace weft::detail

@@ -1,0 +1,71 @@
+// One value for every way to run a chain of kernels tile by tile.
+//
+//                             memory    order         steps   scratch lives in
+//   time tiles on the CPU     cache     skewed        many
+//   the sweeps of a solve     cache     independent   1       a tile for each thread
+//   fused steps on a GPU      shared    overlapped    odd
+//   joined columns            shared    independent   1       shared memory
+//   streamed blocks           device    skewed        many    the card alone
+//
+// A rank runs the first two with each part clipped to the cells that it needs. See ranks/clip_tiles.hpp.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "weft/ir/core/box.hpp"
+
+namespace weft::detail {
+
+/// What holds a tile's data while its kernels run.
+enum class TileMemory : std::uint8_t {
+  cache,   ///< of one core
+  shared,  ///< the registers and shared memory of a block of GPU threads. All kernels of the chain become one.
+  device,  ///< a card's memory, while the arrays stay on the host
+};
+
+enum class TileOrder : std::uint8_t {
+  independent,  ///< no tile touches what another writes
+  skewed,       ///< a tile runs after those that are below it or level on every axis, and no cell is computed twice
+  overlapped,   ///< no tile waits, since each computes a redundant halo for itself
+};
+
+/// A share of one kernel in one step of a time block.
+struct TilePart {
+  Box box{};
+  /// The kernel runs on `box` minus this, with the arrays moved likewise, so a cell in a periodic halo is computed
+  /// with its owner's coordinates.
+  Index image{};
+  Index skew{};  ///< a cell belongs to the tile that holds its coordinates plus this
+};
+
+/// For each step of a time block and each task of the chain. A tile runs them in order. A shorter block takes the last
+/// steps.
+using TileParts = std::vector<std::vector<std::vector<TilePart>>>;
+
+struct Schedule {
+  TileMemory memory = TileMemory::cache;
+  TileOrder order = TileOrder::skewed;
+  Index shape{};  ///< of a tile; 0 where an axis is whole
+  TileParts parts{};
+  Box span{};                  ///< around all skewed cells. Tiles count from its lower corner.
+  std::vector<int> scratch{};  ///< the temporaries that exist one tile at a time
+  int rows_per_thread = 1;     ///< in shared memory
+  bool is_cached = false;      ///< the arrays stay in the caches from one time block to the next
+
+  [[nodiscard]] int steps() const { return static_cast<int>(parts.size()); }
+  [[nodiscard]] bool is_independent() const { return order == TileOrder::independent; }
+
+  /// The slowest axis that tiles cut, and the slowest that they leave whole; -1 if there is none.
+  [[nodiscard]] int last_cut_axis() const { return last_axis(true); }
+  [[nodiscard]] int last_whole_axis() const { return last_axis(false); }
+
+ private:
+  [[nodiscard]] int last_axis(bool is_cut) const {
+    int axis = shape.size() - 1;
+    while (axis >= 0 && (shape[axis] > 0) != is_cut) --axis;
+    return axis;
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,186 @@
+// Tiles for the caches of a CPU: which axes to cut, and whether the speedup that tile_shape.cpp expects is worth it.
+#include <algorithm>
+#include <cmath>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/plan/schedule/choose_schedules.hpp"
+#include "weft/plan/schedule/tile_model.hpp"
+#include "weft/plan/schedule/tile_shape.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
+constexpr double least_speedup = 1.1;
+
+/// Untiled kernels give each thread the same slab. Skewed tiles between them move data from core to core, and so must
+/// promise more, unless L3 is distant and the arrays are many times `cached_bytes`.
+constexpr double least_speedup_in_one_step = 1.5;
+constexpr double partly_cached = 8;
+
+/// Tiles run on all threads, which less than this is not worth waking.
+constexpr double least_tiled_bytes = 1 << 19;
+
+std::string with_byte_unit(double bytes) {
+  const bool is_small = bytes < (1 << 20);
+  return concat(std::ceil(bytes / (is_small ? 1 << 10 : 1 << 20) * 10) / 10, is_small ? " KiB" : " MiB");
+}
+
+double working_set(const Plan& plan, const Block& block) {
+  std::set<int> fields;
+  for_each_task<KernelTask>(block, [&](const KernelTask& task) {
+    for (const FieldAccess& access : task.accesses) fields.insert(access.field);
+  });
+  double bytes = 0;
+  for (const int number : fields) {
+    const FieldPlan& field = plan.fields[number];
+    bytes += static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype);
+  }
+  return bytes;
+}
+
+/// The most steps of a time block before ranks compute too many of each other's cells.
+int steps_worth_sharing(const Grid& grid, const Block& body) {
+  constexpr double most_repeated = 0.05;
+  // Each further step widens the average step by half the reach, on each side that has a neighbour.
+  double growth = 0;
+  for (int axis = 0; grid.sharing() != nullptr && axis < grid.rank(); ++axis) {
+    const int slabs = grid.sharing()->decomposition.slabs(axis);
+    double reach = 0;
+    for_each_task<KernelTask>(body, [&](const KernelTask& task) {
+      std::int64_t widest = 0;
+      for (const FieldAccess& access : task.accesses) {
+        if (!task.halo && access.offset && access.offset->size() == grid.rank())
+          widest = std::max(widest, std::abs((*access.offset)[axis]));
+      }
+      reach += static_cast<double>(widest);
+    });
+    growth +=
+        reach / 2 * std::min(slabs - 1, 2) * slabs / static_cast<double>(std::max<std::int64_t>(grid.shape()[axis], 1));
+  }
+  return 1 + static_cast<int>(most_repeated / std::max(growth, 1e-6));
+}
+
+class CacheModel final : public TileModel {
+ public:
+  using TileModel::TileModel;
+
+  [[nodiscard]] std::optional<Refusal> refusal_to_add(const Chain& /*chain*/, const Task& task,
+                                                      bool repeats) const override {
+    const auto* kernel = task.as<KernelTask>();
+    if (kernel != nullptr && kernel->box.rank() < 2)
+      return Refusal{kernel->label + " has too few axes", "tiles need two, so keep it out of the steps to be tiled"};
+    return refusal_to_join_ends(task, repeats);
+  }
+
+  [[nodiscard]] bool misses_tiles(const Chain& chain) const override {
+    return is_forced() || own_bytes(chain) > cached_bytes(cpu());
+  }
+
+  [[nodiscard]] OrRefusal<TileProposal> propose(const Chain& chain, std::int64_t repetitions,
+                                                const std::vector<int>& temporaries) const override {
+    const auto stages = std::ranges::count_if(chain.tasks(), [&](const Task& task) {
+      return task.as<KernelTask>() != nullptr && (is_forced() || task.as<KernelTask>()->is_bulk());
+    });
+    if (repetitions == 1 && stages < 2) return Refusal{"it is a single stage", "'cpu_optim.block' cuts such a kernel"};
+    const double bytes = own_bytes(chain);
+    const bool is_cached = bytes <= cached_bytes(cpu());
+    // There, tiles gain only by keeping temporaries small, and by sparing the threads a meeting after each stage.
+    if (!is_forced() && is_cached && (repetitions > 1 || temporaries.empty() || bytes < least_tiled_bytes))
+      return Refusal{"its arrays stay in the caches anyway", force_remedy, true};
+
+    TileRequest wanted{.steps = repetitions > 1 ? 2 : 1, .temporaries = temporaries};
+    const int least_steps = wanted.steps;
+    const auto most =
+        static_cast<int>(std::min<std::int64_t>(repetitions, options.tile_steps.value_or(most_tile_steps)));
+    const int most_steps =
+        options.tile_steps ? most : std::clamp(steps_worth_sharing(plan.grid, chain.tasks()), least_steps, most);
+    std::optional<Refusal> refusal;
+    std::optional<ChainProfile> profile;
+    TileChoice choice;
+    for (const std::vector<int>& axes : axes_for(chain)) {
+      wanted.axes = axes;
+      const OrRefusal<TileLayout> trial = with_cells(chain, wanted);  // a short time block shows the skew
+      if (std::holds_alternative<Refusal>(trial)) {
+        refusal = std::get<Refusal>(trial);
+        continue;
+      }
+      const ChainProfile other = profile_chain(plan, axes, std::get<TileLayout>(trial).task);
+      const TileChoice theirs = choose_tiles(other, cpu(), options.tile_steps ? most_steps : least_steps, most_steps);
+      constexpr double clearly = 1.03;
+      if (!profile || theirs.speedup > clearly * choice.speedup) std::tie(profile, choice) = std::tie(other, theirs);
+    }
+    if (!profile) return *refusal;
+
+    // Arrays of the user's, or short periodic axes, may hold the halos of fewer steps.
+    wanted = {.axes = profile->axes, .steps = choice.steps, .temporaries = temporaries};
+    OrRefusal<TileLayout> verdict = with_cells(chain, wanted);
+    while (std::holds_alternative<Refusal>(verdict)) {
+      --wanted.steps;
+      verdict = with_cells(chain, wanted);
+    }
+    if (wanted.steps < choice.steps) choice = choose_tiles(*profile, cpu(), wanted.steps, wanted.steps);
+    auto& layout = std::get<TileLayout>(verdict);
+    Schedule& schedule = layout.task.schedule;
+    schedule.is_cached = is_cached;
+    if (!is_forced() && !pays(schedule, bytes, choice.speedup))
+      return Refusal{"tiles would not make it faster", force_remedy, true};
+    schedule.shape = choice.shape;
+    for (const int axis : options.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
+      schedule.shape[axis] = options.tile_shape[axis];
+
+    const std::string size = with_byte_unit(working_set(plan, chain.tasks()));
+    return TileProposal{std::move(layout),
+                        concat(repetitions > 1 ? concat(" is tiled in time: its ", size,
+                                                        " pass through memory once in ", wanted.steps, " steps")
+                                               : concat(" runs tile by tile over ", size),
+                               ", for an expected ", std::round(choice.speedup * 10) / 10, " times the speed")};
+  }
+
+ private:
+  static constexpr const char* force_remedy = "'tile_steps' or 'tile_shape' asks for them all the same";
+
+  [[nodiscard]] const CpuProperties& cpu() const { return request.machine.cpu; }
+
+  [[nodiscard]] double own_bytes(const Chain& chain) const {
+    const Sharing* sharing = plan.grid.sharing();
+    return working_set(plan, chain.tasks()) / (sharing != nullptr ? sharing->decomposition.processes() : 1);
+  }
+
+  [[nodiscard]] OrRefusal<TileLayout> with_cells(const Chain& chain, const TileRequest& wanted) const {
+    OrRefusal<TileLayout> verdict = lay_out(plan, chain, wanted);
+    const auto* layout = std::get_if<TileLayout>(&verdict);
+    if (layout == nullptr || layout->task.schedule.span.rank() > 0) return verdict;
+    return Refusal{"it has no cells", "there is nothing to tile", true};
+  }
+
+  /// The user's, or else each set of two or three axes that no sweep runs along and that may be worth cutting.
+  [[nodiscard]] std::vector<std::vector<int>> axes_for(const Chain& chain) const {
+    const bool is_given = options.tile_shape.size() == chain.rank();
+    std::vector<int> axes;
+    for (int axis = 0; axis < chain.rank(); ++axis) {
+      if (!chain.is_swept(axis) && (!is_given || options.tile_shape[axis] > 0)) axes.push_back(axis);
+    }
+    if (is_given || axes.size() < 3) return {axes};
+    const auto from_end = [&](std::size_t k) { return axes[axes.size() - k]; };
+    return {{from_end(2), from_end(1)},
+            {from_end(3), from_end(2)},
+            {from_end(3), from_end(1)},
+            {from_end(3), from_end(2), from_end(1)}};
+  }
+
+  [[nodiscard]] bool pays(const Schedule& schedule, double bytes, double speedup) const {
+    if (schedule.is_cached && schedule.scratch.empty()) return false;
+    const bool caches_help = !cpu().distant_l3 || bytes < partly_cached * cached_bytes(cpu());
+    const bool moves_data = schedule.steps() == 1 && !schedule.is_independent() && caches_help;
+    return speedup >= (moves_data ? least_speedup_in_one_step : least_speedup);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<TileModel> cache_model(const Plan& plan, const PlanRequest& request) {
+  return std::make_unique<CacheModel>(plan, request);
+}
+
+}  // namespace weft::detail

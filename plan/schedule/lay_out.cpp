@@ -1,0 +1,85 @@
+#include "weft/plan/schedule/lay_out.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "weft/ir/core/message.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/plan/ranks/clip_tiles.hpp"
+#include "weft/plan/schedule/deep_halos.hpp"
+#include "weft/plan/schedule/skew_parts.hpp"
+#include "weft/plan/schedule/stepped_stencil.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::optional<Refusal> refusal_by_given_parts(const Plan& plan, const TiledTask& tiled) {
+  if (std::ranges::none_of(plan.fields, [](const FieldPlan& field) { return field.given && field.split; }))
+    return std::nullopt;
+  const Shares shares(plan, plan.grid.sharing()->decomposition);
+  for (int process = 0; process < shares.processes(); ++process) {
+    const std::vector<Box> touched = clip_tiles(shares, process, tiled).touched;
+    for (int number = 0; number < std::ssize(touched); ++number) {
+      const FieldPlan& field = plan.fields[number];
+      if (!field.given || grown(shares.part(process, number), field.halo).contains(touched[number])) continue;
+      return Refusal{concat("the array of ", quote(field.field.name()),
+                            " has too few ghost layers to hold the cells of other ranks for a time block"),
+                     "give it more, or let Weft allocate it", true};
+    }
+  }
+  return std::nullopt;
+}
+
+/// The axes whose two ends no tile has at once. A periodic boundary between ranks cannot run within a tile either.
+std::vector<int> open_axes(const Plan& plan, const std::vector<int>& cut) {
+  std::set<int> open(cut.begin(), cut.end());
+  for (int axis = 0; plan.grid.sharing() != nullptr && axis < plan.grid.rank(); ++axis) {
+    if (plan.grid.sharing()->decomposition.slabs(axis) > 1) open.insert(axis);
+  }
+  return {open.begin(), open.end()};
+}
+
+TileParts whole_parts(const Block& body, int steps) {
+  std::vector<std::vector<TilePart>> step(body.size());
+  for (std::size_t position = 0; position < body.size(); ++position) {
+    const auto* kernel = body[position].as<KernelTask>();
+    if (kernel != nullptr && !kernel->box.empty())
+      step[position].push_back({kernel->box, Index::filled(kernel->box.rank(), 0)});
+  }
+  return {static_cast<std::size_t>(steps), step};
+}
+
+}  // namespace
+
+OrRefusal<TileLayout> lay_out(const Plan& plan, const Chain& chain, const TileRequest& request) {
+  if (request.axes.empty() || std::ranges::any_of(request.axes, [&](int axis) { return chain.is_swept(axis); }))
+    return Refusal{"sweeps run along the axes to tile", "give 'tile_shape' a size on another axis"};
+  if (const std::optional<Refusal> refusal = request.steps > 1 ? chain.refusal_to_repeat() : std::nullopt)
+    return *refusal;
+  TileLayout layout{{.body = chain.tasks(), .schedule = {.memory = request.memory}}};
+  for (const FieldPlan& field : plan.fields) layout.halos.push_back(field.ghost);
+  Schedule& schedule = layout.task.schedule;
+
+  // Blocks of threads cannot wait for each other, so their steps overlap. Only one form of step can be printed so.
+  if (request.memory == TileMemory::shared && request.steps > 1) {
+    const OrRefusal<SteppedStencil> stencil = stepped_stencil(plan, chain.tasks());
+    if (const auto* refusal = std::get_if<Refusal>(&stencil)) return *refusal;
+    schedule.order = TileOrder::overlapped;
+    schedule.parts.resize(request.steps);
+    return layout;
+  }
+
+  schedule.parts = whole_parts(chain.tasks(), request.steps);
+  std::optional<Refusal> refusal = add_deep_halos(plan, open_axes(plan, request.axes), layout.task, layout.halos);
+  if (!refusal && plan.grid.sharing() != nullptr) refusal = refusal_by_given_parts(plan, layout.task);
+  if (refusal) return *refusal;
+  skew_parts(plan, request.axes, layout.task);
+  if (request.memory == TileMemory::shared && !schedule.is_independent())
+    return Refusal{"a column uses what another one writes", "keep the solve apart from the stages around it"};
+  // A card holds the layers that its blocks share. A core's scratch starts afresh in each tile.
+  if (layout.task.opening.empty() && (schedule.is_independent() || request.memory == TileMemory::device))
+    schedule.scratch = request.temporaries;
+  return layout;
+}
+
+}  // namespace weft::detail

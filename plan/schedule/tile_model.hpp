@@ -1,0 +1,60 @@
+// A model proposes the tiles for one kind of memory. Whether they are legal is not its concern, but that of `lay_out`.
+#pragma once
+
+#include <memory>
+
+#include "weft/plan/make_plan.hpp"
+#include "weft/plan/schedule/lay_out.hpp"
+
+namespace weft::detail {
+
+struct TileProposal {
+  TileLayout layout;
+  std::string gain;  ///< for the plan's reasons; it follows the name of the step or the stages
+};
+
+class TileModel {
+ public:
+  TileModel(const Plan& plan, const PlanRequest& request) : plan(plan), request(request), options(request.options) {}
+  TileModel(const TileModel&) = delete;
+  TileModel& operator=(const TileModel&) = delete;
+  virtual ~TileModel() = default;
+
+  /// Why the task should not join the chain, legal as that may be. With `repeats`, the chain is a whole step.
+  [[nodiscard]] virtual std::optional<Refusal> refusal_to_add(const Chain& chain, const Task& task,
+                                                              bool repeats) const = 0;
+
+  /// The best tiles for the chain, if any pay. Where it runs several times in a row, they take 2 to `repetitions`
+  /// steps.
+  [[nodiscard]] virtual OrRefusal<TileProposal> propose(const Chain& chain, std::int64_t repetitions,
+                                                        const std::vector<int>& temporaries) const = 0;
+
+  /// How many tasks of a chain that was refused to try next; 0 to give up on them all.
+  [[nodiscard]] virtual std::size_t shorter(std::size_t /*tasks*/) const { return 0; }
+
+  /// Whether to say why these tasks do not run tile by tile.
+  [[nodiscard]] virtual bool misses_tiles(const Chain& chain) const = 0;
+
+  /// Readies a kernel that runs in no tile. Returns a line for the plan's reasons, if that changes where it runs.
+  virtual std::optional<std::string> leave_out(KernelTask& /*task*/, const Refusal& /*why*/) const { return {}; }
+
+ protected:
+  [[nodiscard]] bool is_forced() const { return options.tile_steps || !options.tile_shape.empty(); }
+
+  const Plan& plan;
+  const PlanRequest& request;
+  const PlanOptions& options;
+};
+
+std::unique_ptr<TileModel> cache_model(const Plan& plan, const PlanRequest& request);
+std::unique_ptr<TileModel> shared_memory_model(const Plan& plan, const PlanRequest& request);
+std::unique_ptr<TileModel> streaming_model(const Plan& plan, const PlanRequest& request);
+
+/// A deep halo for one step would not pay.
+inline std::optional<Refusal> refusal_to_join_ends(const Task& task, bool repeats) {
+  const auto* kernel = task.as<KernelTask>();
+  if (repeats || kernel == nullptr || !kernel->joins_ends()) return std::nullopt;
+  return Refusal{kernel->label + " joins the ends of an axis", "only a time block of several steps can do without it"};
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,43 @@
+// The one thing in a printed plan that the planner does not decide: how wide each kernel's vectors are.
+#include "weft/plan/print_plan.hpp"
+
+#include "weft/jit/cpu/cpu_jit.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/runtime/array_storage.hpp"
+#include "weft/sim/executors/field_arrays.hpp"
+#include "weft/sim/simulation.hpp"
+#include "weft/targets/cpu/schedule.hpp"
+#include "weft/targets/gpu/schedule.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::optional<int> vector_width(const Plan& plan, const KernelTask& task) {
+  const Body& body = task.function.body();
+  if (task.box.empty() || body.reduces_into_field) return std::nullopt;
+  Invocation invocation = planned_invocation(task);
+  for (const FieldUse& use : body.fields) {
+    const FieldPlan& field = plan.fields[plan.fields[plan.number_of(use.field)].owner];
+    const Array unallocated = allocate_for(field);
+    Buffer& buffer = invocation.buffers.emplace_back(storage_of(unallocated).layout());
+    if (!field.strides.empty()) buffer.strides = field.strides;
+  }
+  if (body.index_list) invocation.cells.upper[0] = invocation.buffers[*body.index_list].box.extent(0);
+  if (invocation.cells.empty()) return std::nullopt;
+  if (task.function.target() == Target::Cpu) {
+    const CpuProperties cpu = host_cpu_at(chosen_instruction_set(task.function));
+    return schedule_on_cpu(task.function, profile_of(body), invocation, cpu, CpuUse::whole_calls).variant.lanes;
+  }
+  const GpuTraits traits = gpu_traits(body);
+  const GpuOptimConfig overrides = task.function.config().gpu_optim.value_or(GpuOptimConfig{});
+  return gpu_schedule(body, traits, overrides, gpu_layout(body, traits, invocation)).variant.lanes();
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const Plan& plan) {
+  print_plan(out, plan, [&](const KernelTask& task) { return vector_width(plan, task); });
+  return out;
+}
+
+}  // namespace weft::detail
