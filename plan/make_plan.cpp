@@ -65,6 +65,8 @@ Plan make_plan(const PlanRequest& given) {
     verify(plan, "dropping dead stores");
     fuse_stages(plan, request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0);
     verify(plan, "fusion");
+    partition_loops(plan);
+    connect(plan);
   }
   // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
   plan.usual_cell_work = mean_cell_work(plan);

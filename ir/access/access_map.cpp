@@ -11,10 +11,6 @@ namespace {
 /// With this, no product of a scale or a divisor and a coordinate overflows.
 constexpr std::int64_t largest_ratio = 1024;
 
-std::int64_t quotient_down(std::int64_t value, std::int64_t divisor) {
-  return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
-}
-
 std::int64_t quotient_up(std::int64_t value, std::int64_t divisor) { return -quotient_down(-value, divisor); }
 
 std::optional<std::int64_t> small_constant(const Body& body, NodeId id, std::int64_t largest) {

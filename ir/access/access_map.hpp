@@ -18,6 +18,10 @@
 
 namespace weft::detail {
 
+constexpr std::int64_t quotient_down(std::int64_t value, std::int64_t divisor) {
+  return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
+}
+
 /// The indices floor((scale * coord(axis) + k) / divisor), for k from `lowest` to `highest`.
 struct AxisAccess {
   int axis = 0;

@@ -1,4 +1,4 @@
-// The tags that say how a tensor is computed. Like all tags, they never change its value.
+// The tags that say how a tensor or a temporary is computed. Like all tags, they never change its value.
 #pragma once
 
 #include <string>
@@ -8,10 +8,10 @@
 
 namespace weft::tags {
 
-/// The tensor gets an array, and is computed once.
+/// It gets an array, and is computed once.
 inline const Tag stored{"storage", "stored"};
 
-/// The tensor is computed wherever it is read.
+/// It is computed wherever it is read.
 inline const Tag inlined{"storage", "inlined"};
 
 /// The tensor is stored, in a field of this name.

@@ -60,7 +60,11 @@ Box with_component(Box cells, const Field& field, int component) {
 
 std::vector<Assignment> rewrite_assignments(std::span<const Assignment> assignments, const RewriteRule& rule,
                                             bool targets_too) {
-  const std::vector<Expr> formulas = rewrite(formulas_of(assignments), rule);
+  return with_formulas(assignments, rewrite(formulas_of(assignments), rule), targets_too);
+}
+
+std::vector<Assignment> with_formulas(std::span<const Assignment> assignments, const std::vector<Expr>& formulas,
+                                      bool targets_too) {
   auto next = formulas.begin();
   std::vector<Assignment> result;
   for (const Assignment& assignment : assignments) result.push_back(with_formulas(assignment, next, targets_too));

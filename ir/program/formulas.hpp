@@ -37,6 +37,10 @@ using RewriteRule = std::function<Expr(const Expr&)>;
 std::vector<Assignment> rewrite_assignments(std::span<const Assignment> assignments, const RewriteRule& rule,
                                             bool targets_too = true);
 
+/// The assignments with other formulas, which stand in the order of `formulas_of`.
+std::vector<Assignment> with_formulas(std::span<const Assignment> assignments, const std::vector<Expr>& formulas,
+                                      bool targets_too);
+
 /// Calls `visit` with each assignment and each member of a group.
 void for_each_assignment(std::span<const Assignment> assignments,
                          const std::function<void(const AssignmentNode&)>& visit);

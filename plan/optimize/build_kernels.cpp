@@ -1,4 +1,4 @@
-// A load of an inlined version becomes its formula, shifted to the cell that is read and cast to the temporary's type.
+// A load of an inlined version becomes its formula, moved to the cell that is read and cast to the temporary's type.
 // The cast rounds as the store did, and no fma is formed across it, so every bit stays.
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 #include "weft/ir/program/formulas.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/kernel_group.hpp"
+#include "weft/plan/optimize/simplify_subscripts.hpp"
 
 namespace weft::detail {
 namespace {
@@ -42,9 +43,11 @@ class KernelBuilder {
     double bytes_apart = 0;
     for (const Task* task : group.tasks) {
       const KernelTask& stage = *task->as<KernelTask>();
+      std::vector<Assignment> assignments = assignments_of(*task);
+      if (has_read_at(assignments)) assignments = simplify_subscripts(assignments, stage.box).assignments;
       // Where none of its assignments is meant to read another, those that it takes in must not either.
       parts.push_back(group_of(has_in_order_group(stage.function) ? Ordering::inherited : Ordering::simultaneous,
-                               assignments_of(*task)));
+                               std::move(assignments)));
       if (labels.insert(stage.label).second) kernel.label += " with " + stage.label;
       kernel.has_inferred_box = kernel.has_inferred_box && stage.has_inferred_box;
       if (stage.reach) kernel.reach = std::max(kernel.reach.value_or(0), *stage.reach);
@@ -76,8 +79,10 @@ class KernelBuilder {
 
   [[nodiscard]] Variable variable_at(const ExprNode& load) const {
     const Field& field = load.as<LoadOf>().field;
-    const Index subscripts = *constant_subscripts(load);
-    return {plan_.number_of(field), component_number(field, std::span(subscripts).subspan(field.rank()))};
+    Index component;
+    for (const Expr& subscript : std::span(load.operands).subspan(field.rank()))
+      component.push_back(subscript.node().as<Scalar>().as<std::int64_t>());
+    return {plan_.number_of(field), component_number(field, component)};
   }
 
   [[nodiscard]] std::vector<Assignment> assignments_of(const Task& task) const {
@@ -87,11 +92,15 @@ class KernelBuilder {
     if (inlined.empty()) return stage.function.assignments();
     const auto replace = [&](const Expr& expr) {
       const ExprNode& node = expr.node();
-      if (node.op != Op::load || !is_plain_element(expr, stage.box.rank())) return expr;
+      if (node.op != Op::load) return expr;
+      const auto& [field, absolute] = node.as<LoadOf>();
+      const int number = plan_.number_of(field);
+      if (inlined.lower_bound({number, 0}) == inlined.lower_bound({number + 1, 0})) return expr;
       const auto input = inlined.find(variable_at(node));
       if (input == inlined.end()) return expr;
+      if (absolute) return read_at(formulas_.at(input->second), std::span(node.operands).first(field.rank()));
       Index offsets;
-      for (int axis = 0; axis < stage.box.rank(); ++axis) offsets.push_back((*constant_subscripts(node))[axis]);
+      for (int axis = 0; axis < field.rank(); ++axis) offsets.push_back((*constant_subscripts(node))[axis]);
       return make_expr(Op::shift, {formulas_.at(input->second)}, offsets);
     };
     return rewrite_assignments(stage.function.assignments(), replace, false);

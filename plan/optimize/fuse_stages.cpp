@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "weft/ir/call/intervals.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/graph/liveness.hpp"
@@ -9,11 +10,21 @@
 namespace weft::detail {
 namespace {
 
-/// The reads that a kernel takes indices from.
+/// The reads that a kernel takes indices from, unless it clamps those itself.
 std::vector<const FieldAccess*> reads_of_indices(const Plan& plan, const KernelTask& task) {
   const Body& body = task.function.body();
   std::vector<NodeId> indices;
-  for (const Place& place : body.places) for_each_input(place, [&](NodeId id) { indices.push_back(id); });
+  StaticIntervals intervals(body);
+  for (const Place& place : body.places) {
+    const Box& interior = plan.fields[plan.number_of(body.fields[place.field].field)].interior;
+    for (int k = 0; k < std::ssize(place.subscripts); ++k) {
+      const NodeId id = place.subscripts[k].dynamic;
+      if (id == no_node) continue;
+      const bool is_confined = k < interior.rank() && place.subscripts[k] == Subscript{.dynamic = id} &&
+                               intervals[id].lowest >= interior.lower[k] && intervals[id].highest < interior.upper[k];
+      if (!is_confined) indices.push_back(id);
+    }
+  }
   for (const Node& node : body.nodes) {
     if (node.op == Op::lookup) indices.push_back(node.operands[0]);
   }

@@ -1,16 +1,23 @@
 // Weighs each temporary: its readers compute it for themselves if the arithmetic that this adds costs less than the
-// bytes that it saves. It goes from the last to the first, so that each is weighed at all the offsets at which it ends
+// bytes that it saves. It goes from the last to the first, so that each is weighed at all the places at which it ends
 // up being read.
 #include <algorithm>
 #include <cmath>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 #include "weft/plan/graph/step_graph.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/optimize/value_numbers.hpp"
 
 namespace weft::detail {
 namespace {
+
+/// Neither a tag nor a chain of cheap temporaries makes a kernel larger.
+constexpr std::size_t most_inlined_nodes = 20'000;
+
+/// A GPU's kernels have little room for parameters.
+constexpr std::size_t most_inlined_names = 256;
 
 /// In additions of f64.
 struct KernelTimes {
@@ -37,7 +44,8 @@ struct CellWork {
 /// What inlining would do to one reader.
 struct ReaderChange {
   int position = 0;
-  CellWork added{};  ///< its operations are less the loads that go
+  CellWork added{};    ///< its operations are less the loads that go
+  bool moves = false;  ///< the formula goes to places that are not fixed offsets
   std::map<Variable, VariableUse> uses{};
   double bytes = 0;  ///< of the whole group, afterwards
 };
@@ -71,6 +79,7 @@ class Inliner {
     }
     for (ReaderChange& change : changes) apply(writer, std::move(change));
     work_.erase(position);
+    sites_.erase(position);
     return true;
   }
 
@@ -102,6 +111,10 @@ class Inliner {
   }
 
   [[nodiscard]] std::optional<Refusal> refusal_by_writer(const KernelGroup& writer) const {
+    if (writes_tagged(*writer.kernel(), tags::stored))
+      return Refusal{"it is tagged as stored", "leave out 'tags::stored'"};
+    if (writer.kernel()->function.config().assume_independent)
+      return Refusal{"its cells are only assumed to be independent", "leave out 'assume_independent'"};
     if (writer.kernel()->reach || !writer.fields_at_run_time_offsets.empty())
       return Refusal{"it reads at offsets that are known only at run time", "use 'at' for those"};
     if (writer.has_order || !has_plain_formulas(*writer.kernel()))
@@ -113,6 +126,16 @@ class Inliner {
                        "compute it beside its readers"};
     }
     return std::nullopt;
+  }
+
+  /// Whether the reader takes some of the writer's values at other places than fixed offsets.
+  static bool moves_formula(const KernelGroup& writer, const KernelGroup& reader) {
+    return std::ranges::any_of(writer.uses, [&](const auto& entry) {
+      const VariableUse* read = taken(reader, entry.first, entry.second);
+      return read != nullptr &&
+             (read->reads.contains(any_offset) || reader.fields_read_at.contains(entry.first.field) ||
+              reader.kernel()->box.rank() != writer.kernel()->box.rank());
+    });
   }
 
   std::optional<Refusal> refusal_by_reader(int from, int to) {
@@ -129,16 +152,21 @@ class Inliner {
       const bool is_list = variable.is_field() && plan_.fields[variable.field].is_list();
       const VariableUse* read = taken(reader, variable, use);
 
-      if ((read != nullptr &&
-           (read->reads.contains(any_offset) || reader.fields_not_plainly_read.contains(variable.field))) ||
+      if ((read != nullptr && reader.fields_not_plainly_read.contains(variable.field)) ||
           (is_list && reader.kernel()->function.body().index_list))
         return Refusal{label + " reads it at computed or absolute places", "read it at fixed offsets"};
       if (read != nullptr && read->output && !overwritten_by(reader, *use.output))
         return Refusal{label + " changes a part of it", "use 'where' for that part"};
     }
-    if (reader.kernel()->box.rank() != writer.kernel()->box.rank() ||
-        reader.loop_depth + writer.loop_depth > limits::bound_indices)
-      return Refusal{label + " has other axes or too many loops to take its formula", "write the formula there"};
+    if (moves_formula(writer, reader) && !(writer.in_interiors && reader.in_interiors))
+      return Refusal{label + " reads it at computed or absolute places, among fields with ghosts or unproved indices",
+                     "read it at fixed offsets"};
+    if (reader.loop_depth + writer.loop_depth > limits::bound_indices)
+      return Refusal{label + " has too many loops to take its formula", "write the formula there"};
+    const auto is_new = [&](const auto& name) { return !reader.names.contains(name.first); };
+    if (const auto added = std::ranges::count_if(writer.names, is_new);
+        added > 1 && reader.names.size() + added > most_inlined_names)
+      return Refusal{label + " would have too many parameters", "write the formula there"};
     return reader.clash_with(plan_, writer);
   }
 
@@ -156,37 +184,67 @@ class Inliner {
     return false;
   }
 
+  Sites& sites_of(int position) {
+    return sites_.try_emplace(position, Sites{Subscripts(groups_[position].kernel()->box)}).first->second;
+  }
+
+  double cost_of(const ValueAt& at, int position) {
+    return numbers_[at.value].cost * numbers_[at.value].passes * sites_of(position).passes(at);
+  }
+
+  /// The loads of a version that the group makes.
+  std::set<ValueAt> loads_of(int position, Variable variable, const VariableUse& read) {
+    const std::set<ValueAt>& values = work_of(position).values;
+    const int element = numbers_.element(*read.input, variable);
+    std::set<ValueAt> loads(values.lower_bound({element, any_offset}), values.lower_bound({element + 1, any_offset}));
+    for (const Offset& offset : read.reads) {
+      if (offset != any_offset) loads.insert({element, offset});
+    }
+    return loads;
+  }
+
   CellWork& work_of(int position) {
     const auto [entry, is_new] = work_.try_emplace(position);
     CellWork& work = entry->second;
     if (!is_new) return work;
     for (const Task* task : groups_[position].tasks)
-      numbers_.collect(numbers_.of(*task).all, {}, work.values, std::numeric_limits<std::size_t>::max());
-    for (const ValueAt& at : work.values) work.operations += numbers_[at.value].cost;
+      numbers_.collect(numbers_.of(*task).all, {}, work.values, sites_of(position),
+                       std::numeric_limits<std::size_t>::max());
+    for (const ValueAt& at : work.values) work.operations += cost_of(at, position);
     return work;
   }
 
   std::optional<Refusal> find_change(const KernelGroup& writer, ReaderChange& change) {
     const KernelGroup& reader = groups_[change.position];
     const Task& stage = *writer.tasks.front();
-    const std::size_t most = std::max(most_planned_nodes, reader.nodes + writer.nodes) - reader.nodes;
+    const std::size_t total = writes_tagged(*writer.kernel(), tags::inlined)
+                                  ? most_inlined_nodes
+                                  : std::clamp(reader.nodes + writer.nodes, most_planned_nodes, most_inlined_nodes);
+    const std::size_t most = total - std::min(total, reader.nodes);
+    change.moves = moves_formula(writer, reader);
     change.bytes = reader.bytes();
     for (const auto& [variable, use] : writer.uses) {
       const VariableUse* read = taken(reader, variable, use);
       if (read == nullptr) continue;
-      for (const Offset& offset : read->reads) {
+      for (const ValueAt& load : loads_of(change.position, variable, *read)) {
         std::vector<ValueAt> roots = numbers_.of(stage).stored.at(variable);
-        for (ValueAt& root : roots) root = numbers_.shifted(root, offset);
-        numbers_.collect(std::move(roots), work_of(change.position).values, change.added.values, most);
-        change.added.operations -= additions_for({.op = Op::load, .type = plan_.fields[variable.field].dtype});
+        for (ValueAt& root : roots) root = numbers_.moved_to(root, load);
+        numbers_.collect(std::move(roots), work_of(change.position).values, change.added.values,
+                         sites_of(change.position), most);
+        change.added.operations -= cost_of(load, change.position);
       }
       change.bytes -= read->bytes_read;
     }
     if (change.added.values.size() > most)
       return Refusal{"its formula is too large to repeat", "split it into cheaper temporaries"};
     for (const ValueAt& at : change.added.values) {
-      change.added.operations += numbers_[at.value].cost;
-      if (const FieldAccess* load = numbers_[at.value].load) add_load(*load, at.offset, reader, change);
+      change.added.operations += cost_of(at, change.position);
+      add_load(at, change);
+    }
+    for (const auto& [variable, use] : writer.uses) {
+      const bool is_loose = !use.reads.empty() && (change.moves || use.reads.contains(any_offset));
+      if (is_loose && (change.uses.contains(variable) || reader.uses.contains(variable)))
+        change.uses[variable].reads.insert(any_offset);
     }
     for (const auto& [variable, added] : change.uses) {
       const auto found = reader.uses.find(variable);
@@ -212,17 +270,35 @@ class Inliner {
             "store the result in a second field"};
   }
 
-  void add_load(const FieldAccess& load, const Offset& offset, const KernelGroup& reader, ReaderChange& change) const {
-    const Box cells = load.offset ? image(load.map, reader.kernel()->box) : load.cells;
-    for (int component = load.first_component; component < load.end_component; ++component) {
-      VariableUse& use = change.uses[{load.field, component}];
-      use.reads.insert(offset_of(load) == any_offset ? any_offset : offset);
-      use.bytes_read = static_cast<double>(cells.cells()) * size_of(plan_.fields[load.field].dtype);
+  void add_load(const ValueAt& at, ReaderChange& change) {
+    if (const FieldAccess* load = numbers_[at.value].loose) {
+      for (int component = load->first_component; component < load->end_component; ++component) {
+        change.uses[{load->field, component}] = {
+            .reads = {any_offset},
+            .bytes_read = static_cast<double>(load->cells.cells()) * size_of(plan_.fields[load->field].dtype)};
+      }
     }
+    const Variable variable = numbers_[at.value].variable;
+    if (!variable.is_field()) return;
+    const FieldPlan& field = plan_.fields[variable.field];
+    const Sites& sites = sites_of(change.position);
+    double cells = 1;
+    for (int k = 0; k < field.rank(); ++k) {
+      const int axis = kernel_axis(field.field, k);
+      const auto [lowest, highest] = sites.subscripts.range(sites.coordinate(at, axis));
+      cells *= static_cast<double>(std::min(highest - lowest + 1, field.interior.extent(k) + 2 * field.ghost[k]));
+    }
+    VariableUse& use = change.uses[variable];
+    use.reads.insert(at.base == ValueAt().base ? at.offset : any_offset);
+    use.bytes_read = std::max(use.bytes_read, cells * size_of(field.dtype));
   }
 
   bool pays(int position, const std::vector<ReaderChange>& changes) {
     const KernelGroup& writer = groups_[position];
+    if (writes_tagged(*writer.kernel(), tags::inlined)) {
+      plan_.reasons.push_back(names_of(writer) + " is inlined: it is tagged so");
+      return true;
+    }
     // From memory, about what CPUs and GPUs alike compute in the time of a byte.
     const double byte_time = 2 * writer.bytes() <= cached_bytes_ ? 1.2 : 3;
     KernelTimes stored{byte_time};
@@ -241,7 +317,7 @@ class Inliner {
         names_of(writer), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ", operations,
         operations == 1 ? " operation and " : " operations and ", std::llround(inlined.bytes / cells),
         " bytes in place of ", std::llround(stored.operations / cells), " and ", std::llround(stored.bytes / cells),
-        pays ? "" : "; write its formula into its readers to have it inlined anyway"));
+        pays ? "" : "; tag it 'tags::inlined' to have it inlined anyway"));
     return pays;
   }
 
@@ -285,6 +361,7 @@ class Inliner {
   std::map<Variable, std::set<int>> writers_;  // positions
   std::map<Version, std::set<int>> readers_;   // of kernels
   std::map<int, CellWork> work_;
+  std::map<int, Sites> sites_;
 };
 
 }  // namespace

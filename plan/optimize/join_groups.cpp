@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/optimize/kernel_group.hpp"
 
@@ -28,6 +29,8 @@ std::optional<Refusal> refusal_by_form(const KernelGroup& group) {
   if (!task.dense) return Refusal{task.label + " leaves cells of its box out", "use 'where' over whole rows"};
   if (task.function.body().reduces_into_field)
     return Refusal{task.label + " reduces into a field", "write the two as one stage"};
+  if (task.function.config().assume_independent)
+    return Refusal{task.label + " has cells that are only assumed to be independent", "leave out 'assume_independent'"};
   if (depends_on_slice(task))
     return Refusal{task.label + " is free of races on its own layers alone", "write the two as one stage"};
   return std::nullopt;
@@ -88,7 +91,8 @@ class GroupJoining {
 
   [[nodiscard]] bool is_candidate(const KernelGroup& group) const {
     const KernelTask* task = group.kernel();
-    return task != nullptr && task->is_bulk() && (joining_ == Joining::all || !task->has_inferred_box);
+    return task != nullptr && task->is_bulk() &&
+           (joining_ == Joining::all || !task->has_inferred_box || writes_tagged(*task, tags::stored));
   }
 
   void note_predecessors(int later, std::set<int>& candidates) {

@@ -16,6 +16,10 @@ auto arithmetic_of(const KernelTask& task) {
   return std::tuple(config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked);
 }
 
+bool is_whole_number(const Expr& expr) {
+  return expr.node().op == Op::constant && is_integer(expr.node().as<Scalar>().dtype());
+}
+
 void add_accesses(const Plan& plan, const KernelTask& task, KernelGroup& group) {
   const Body& body = task.function.body();
   std::set<int> accumulated;
@@ -70,8 +74,11 @@ void add_formulas(const Plan& plan, const KernelFunction& function, KernelGroup&
   for (const Expr& expr : post_order(formulas_of(function.assignments()))) {
     const ExprNode& node = expr.node();
     if (node.op == Op::reduce) add_name(node.as<ReduceOver>().index, NameUse::Kind::bound_index);
-    if (node.op == Op::load && (node.as<LoadOf>().absolute || !constant_subscripts(node)))
-      rule_out(node.as<LoadOf>().field);
+    if (node.op != Op::load) continue;
+    const auto& [field, absolute] = node.as<LoadOf>();
+    if (absolute) group.fields_read_at.insert(plan.number_of(field));
+    if (!std::all_of(node.operands.begin() + (absolute ? field.rank() : 0), node.operands.end(), is_whole_number))
+      rule_out(field);
   }
   for (const Expr& expr : post_order(subscripts_of_targets)) {
     if (expr.node().op == Op::load) rule_out(expr.node().as<LoadOf>().field);
@@ -95,6 +102,26 @@ bool has_in_order_group(const KernelFunction& function) {
     found = found || (group != nullptr && group->ordering == Ordering::in_order);
   });
   return found;
+}
+
+bool stays_in_interiors(const Plan& plan, const KernelTask& task) {
+  const Body& body = task.function.body();
+  const auto is_inside = [&](const FieldAccess& access) {
+    const FieldPlan& field = plan.fields[access.field];
+    const auto has_boundary = [](const auto& faces) { return std::ranges::any_of(faces, &FacePlan::is_filled); };
+    return is_zero(field.ghost) && field.field.options().axes.empty() && field.copied_around.none() &&
+           std::ranges::none_of(field.faces, has_boundary) && field.interior.contains(access.cells);
+  };
+  return plan.grid.sharing() == nullptr && task.role == Role::stage && task.dense && !task.frame && !task.reach &&
+         !task.box.empty() && body.ordered_axes == 0 && !body.reduces_into_field &&
+         task.function.config().index_dtype == i64 && std::ranges::all_of(task.accesses, is_inside) &&
+         straying_axes(plan, task).empty();
+}
+
+bool writes_tagged(const KernelTask& task, const Tag& tag) {
+  return std::ranges::any_of(task.function.body().fields, [&](const FieldUse& use) {
+    return use.written && use.field.options().tags.contains(tag);
+  });
 }
 
 Offset offset_of(const FieldAccess& access) {
@@ -139,12 +166,11 @@ KernelGroup::KernelGroup(const Plan& plan, Task& task) : tasks{&task} {
   if (kernel() == nullptr) return;
   add_accesses(plan, *kernel(), *this);
   add_formulas(plan, kernel()->function, *this);
+  in_interiors = stays_in_interiors(plan, *kernel());
   if (kernel()->halo) {
     stays_alone = {"it is a boundary", "give the boundary a plain formula of other fields"};
   } else if (!kernel()->rings.empty()) {
     stays_alone = {"it stores across a periodic boundary between ranks", "write it as a gather"};
-  } else if (kernel()->function.config().assume_independent) {
-    stays_alone = {"its cells are only assumed to be independent", "leave out 'assume_independent'"};
   }
 }
 
@@ -195,6 +221,8 @@ std::optional<Refusal> KernelGroup::clash_with(const Plan& plan, const KernelGro
 
 void KernelGroup::add_formulas_of(const KernelGroup& other) {
   names.insert(other.names.begin(), other.names.end());
+  in_interiors = in_interiors && other.in_interiors;
+  fields_read_at.insert(other.fields_read_at.begin(), other.fields_read_at.end());
   fields_at_run_time_offsets.insert(other.fields_at_run_time_offsets.begin(), other.fields_at_run_time_offsets.end());
   fields_not_plainly_read.insert(other.fields_not_plainly_read.begin(), other.fields_not_plainly_read.end());
 }

@@ -56,9 +56,11 @@ struct KernelGroup {
   std::map<std::string, NameUse> names{};
   std::set<int> fields_at_run_time_offsets{};
   std::set<int> fields_not_plainly_read{};  ///< the formulas have a load of them that no other formula can replace
+  std::set<int> fields_read_at{};           ///< by absolute coordinates
   std::size_t nodes = 0;
   int loop_depth = 0;
-  bool has_order = false;  ///< a formula may read what an earlier one wrote
+  bool has_order = false;     ///< a formula may read what an earlier one wrote
+  bool in_interiors = false;  ///< see `stays_in_interiors`
   std::optional<Refusal> stays_alone{};
 
   /// The first; null for a task that is no kernel.
@@ -74,6 +76,13 @@ struct KernelGroup {
 };
 
 bool has_in_order_group(const KernelFunction& function);
+
+/// Whether the kernel runs in every cell of a box, in any order, and is sure to touch only the interiors of fields that
+/// have no ghosts. An offset and an absolute subscript then mean the same, and its formulas hold at any coordinates.
+bool stays_in_interiors(const Plan& plan, const KernelTask& task);
+
+/// Whether the stage writes a field that has this tag.
+bool writes_tagged(const KernelTask& task, const Tag& tag);
 
 /// Whether the kernel is free of races only on the layers that its slice picks, and not on any box.
 bool depends_on_slice(const KernelTask& task);

@@ -16,6 +16,12 @@ void drop_dead_stores(Plan& plan);
 ///   set_sum(total, v())                                 total += that value
 void fuse_stages(Plan& plan, double cached_bytes);
 
+/// Cuts a large kernel into the box in which its remainders, clamps and conditions on coordinates are gone, and the
+/// rest.
+///
+///   v() = u.at(floor_mod(coord(0) - 1, n))      becomes      v() = u(-1) in 1:n, and v() = u(n - 1) in 0:1
+void partition_loops(Plan& plan);
+
 /// Says which temporaries have arrays. With `share`, those that are never needed at the same time use one.
 void place_temporaries(Plan& plan, bool share);
 

@@ -8,11 +8,37 @@
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/core/storage_tags.hpp"
+#include "weft/ir/kernel/jit.hpp"
+#include "weft/plan/make_plan.hpp"
+#include "weft/runtime/machine.hpp"
 
 namespace weft {
 
 using detail::fail;
 using detail::quote;
+
+namespace {
+
+/// Without the temporaries that the planner inlines.
+std::vector<detail::graph::Storage> planned_storage(const detail::graph::Graph& graph) {
+  using detail::graph::Storage;
+  std::vector<Storage> storage = find_storage(graph);
+  if (std::ranges::count(storage, Storage::weighed) == 0) return storage;
+  const detail::graph::WrittenProgram written = write_program(graph, storage, {}, std::nullopt);
+  const detail::Plan plan = detail::make_plan({.program = written.program,
+                                               .options = {.tile = false},
+                                               .machine = detail::machine_of(Device::host()),
+                                               .jit = no_jit,
+                                               .runs_own_code = true});
+  for (const auto& [id, field] : written.fields) {
+    const std::optional<int> number = plan.find(field);
+    if (storage[id] == Storage::weighed && (!number || plan.fields[*number].storage == detail::Storage::none))
+      storage[id] = Storage::none;
+  }
+  return storage;
+}
+
+}  // namespace
 
 const Field& GeneratedProgram::result(const std::string& name) const {
   const auto found = std::ranges::find(results_, name, &std::pair<std::string, Field>::first);
@@ -57,7 +83,8 @@ GeneratedProgram generate_program(const std::vector<std::pair<std::string, Tenso
     graph.vertices[id].tags.insert(name);
   }
 
-  const detail::graph::WrittenProgram written = detail::graph::write_program(graph, options.propagate, std::nullopt);
+  const detail::graph::WrittenProgram written =
+      detail::graph::write_program(graph, planned_storage(graph), options.propagate, std::nullopt);
   detail::check_ahead(graph, written, captured.arrays, captured.numbers);
   GeneratedProgram program(written.program);
   for (std::size_t k = 0; k < results.size(); ++k)

@@ -33,7 +33,8 @@ class GeneratedProgram : public Program {
   std::vector<std::pair<Field, Tensor>> inputs_;
 };
 
-/// The statements that compute the named tensors: one for each stored node, operands first. Numbers are constants.
+/// The statements that compute the named tensors: one for each node that the planner stores, operands first. Numbers
+/// are constants.
 GeneratedProgram generate_program(const std::vector<std::pair<std::string, Tensor>>& results,
                                   const GenerateOptions& options = {});
 

@@ -9,31 +9,31 @@ namespace weft::detail::graph {
 namespace {
 
 /// The fields that the graph reads the call's results from, by the results' positions.
-std::map<int, Field> wanted_results(const Graph& graph, int call, Handles& handles) {
+std::map<int, Field> wanted_results(const Graph& graph, int call, Formulas& formulas) {
   std::map<int, Field> results;
   for (int id = call + 1; id < graph.size(); ++id) {
     const auto* result = graph[id].as<KernelResult>();
-    if (result != nullptr && graph[id].operands[0] == call) results.emplace(result->position, handles.field(id));
+    if (result != nullptr && graph[id].operands[0] == call) results.emplace(result->position, formulas.field(id));
   }
   return results;
 }
 
 }  // namespace
 
-std::vector<Statement> call_statements(const Graph& graph, int id, Handles& handles, std::optional<void*> stream) {
+std::vector<Statement> call_statements(const Graph& graph, int id, Formulas& formulas, std::optional<void*> stream) {
   const Kernel& kernel = graph[id].as<KernelCall>()->kernel;
   const std::vector<Parameter> parameters = kernel.function().parameters();
-  std::map<int, Field> results = wanted_results(graph, id, handles);
+  std::map<int, Field> results = wanted_results(graph, id, formulas);
   std::vector<Statement> statements;
   std::vector<Field> arguments;
   CallEffects effects;
   for (int position = 0; position < std::ssize(parameters); ++position) {
-    Field field = handles.field(graph[id].operands[position]);
+    Field field = formulas.field(graph[id].operands[position]);
     if (parameters[position].written) {
       const FieldOptions options{.dtype = field.options().dtype, .shape = field.options().shape};
       const auto wanted = results.extract(position);
       const Field copy =
-          wanted ? wanted.mapped() : Field::temporary(handles.unused_name("unused"), field.rank(), options);
+          wanted ? wanted.mapped() : Field::temporary(formulas.unused_name("unused"), field.rank(), options);
       statements.push_back(
           stage(copy() = field(), {.name = copy.name(), .box = Box{Index::filled(field.rank(), 0), options.shape}}));
       field = copy;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "weft/dsl/lazy/graph/reads.hpp"
-
 namespace weft::detail::graph {
 namespace {
 
@@ -27,6 +25,15 @@ std::pair<Scalar, Scalar> range_of_elements(const Array& array) {
 }
 
 }  // namespace
+
+Index element_at(const Index& shape, std::int64_t position) {
+  Index element;
+  for (const std::int64_t extent : shape) {
+    element.push_back(position % extent);
+    position /= extent;
+  }
+  return element;
+}
 
 // An element is the low bytes of a Scalar's bits.
 static_assert(std::endian::native == std::endian::little);

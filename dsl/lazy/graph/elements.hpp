@@ -8,6 +8,9 @@
 
 namespace weft::detail::graph {
 
+/// The element at a position in an order with axis 0 fastest.
+Index element_at(const Index& shape, std::int64_t position);
+
 /// For arrays of rank 0.
 Scalar single_element(const Array& array);
 void set_single_element(const Array& array, Scalar value);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/dsl/lazy/graph/graph.hpp"
+#include "weft/dsl/lazy/graph/find_storage.hpp"
 #include "weft/ir/program/program.hpp"
 
 namespace weft::detail::graph {
@@ -18,7 +18,7 @@ struct WrittenProgram {
 };
 
 /// Statements carry the tags of the `propagated` kinds. Kernels that the graph calls run on the stream.
-WrittenProgram write_program(const Graph& graph, const std::vector<std::string>& propagated,
-                             std::optional<void*> stream);
+WrittenProgram write_program(const Graph& graph, const std::vector<Storage>& storage,
+                             const std::vector<std::string>& propagated, std::optional<void*> stream);
 
 }  // namespace weft::detail::graph

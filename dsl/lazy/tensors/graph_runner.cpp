@@ -9,7 +9,7 @@ namespace weft::detail {
 
 GraphRunner::GraphRunner(graph::Graph graph, const SimulationOptions& options)
     : graph_(std::move(graph)),
-      written_(graph::write_program(graph_, {}, options.stream)),
+      written_(graph::write_program(graph_, graph::find_storage(graph_), {}, options.stream)),
       simulation_(written_.program, Grid(), options) {
   int number = 0;
   for (const FieldPlan& field : simulation_.plan().fields) {

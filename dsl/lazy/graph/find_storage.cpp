@@ -1,0 +1,120 @@
+#include "weft/dsl/lazy/graph/find_storage.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "weft/ir/core/storage_tags.hpp"
+
+namespace weft::detail::graph {
+namespace {
+
+/// Compilers take more than linear time, so formulas are cut at about this many operations.
+constexpr std::size_t largest_formula = 2000;
+
+/// Where a node is read. Reads by one route are of one element in each cell of one formula.
+struct Route {
+  static constexpr int several = -1;
+  int formula = several;
+  int number = 0;
+
+  friend bool operator==(const Route&, const Route&) = default;
+};
+
+/// Such a node costs nothing, and leaves the choice to its operands.
+bool is_free(const Graph& graph, const Vertex& node) {
+  const auto is_number = [&](int operand) { return graph[operand].operands.empty(); };
+  return node.operands.empty() || node.as<Window>() != nullptr || node.as<Bounded>() != nullptr ||
+         (node.rank() == 0 && node.as<Apply>() != nullptr && std::ranges::all_of(node.operands, is_number));
+}
+
+/// Whether the user picks one layer of a stack, or the like.
+bool reads_one_piece(const Graph& graph, const Vertex& user, const Vertex& whole) {
+  const auto* window = user.as<Window>();
+  for (std::size_t piece = 0; window != nullptr && piece < whole.operands.size(); ++piece) {
+    bool is_within = true;
+    for (int k = 0; k < whole.rank(); ++k) {
+      const std::int64_t first = window->starts[k] - whole.as<Assemble>()->pieces[piece].starts[k];
+      const std::int64_t steps = window->steps[k] == 0 ? 0 : user.shape[static_cast<int>(window->axes[k])] - 1;
+      const std::int64_t last = first + steps * window->steps[k];
+      is_within =
+          is_within && std::min(first, last) >= 0 && std::max(first, last) < graph[whole.operands[piece]].shape[k];
+    }
+    if (is_within) return true;
+  }
+  return false;
+}
+
+bool is_concatenation(const Vertex& node) { return node.as<Assemble>() != nullptr && node.as<Assemble>()->disjoint; }
+
+std::vector<bool> required_arrays(const Graph& graph) {
+  std::vector<bool> required(graph.size());
+  for (const int id : graph.outputs) required[id] = true;
+  for (int id = 0; id < graph.size(); ++id) {
+    const Vertex& node = graph[id];
+    const auto asks = [](const Tag& tag) { return tag == tags::stored || tag.kind == tags::named("").kind; };
+    if (node.as<Given>() != nullptr || node.as<KernelResult>() != nullptr || std::ranges::any_of(node.tags, asks) ||
+        (spreads_its_terms(node) && !node.tags.contains(tags::inlined)))
+      required[id] = true;
+    for (const int operand : node.operands) {
+      // A reader of a concatenation would have to evaluate every piece that its element may fall in.
+      const Vertex& source = graph[operand];
+      if (node.as<KernelCall>() != nullptr ||
+          (is_concatenation(source) && !source.tags.contains(tags::inlined) && !reads_one_piece(graph, node, source)))
+        required[operand] = true;
+    }
+  }
+  return required;
+}
+
+}  // namespace
+
+std::vector<Storage> find_storage(const Graph& graph) {
+  const std::vector<bool> required = required_arrays(graph);
+  std::vector<Storage> storage(graph.size());
+  std::vector<std::optional<Route>> routes(graph.size());
+  std::vector<std::size_t> sizes(graph.size());  // of formulas
+  int routes_made = 0;
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    const Vertex& node = graph[id];
+    Route route = routes[id].value_or(Route{});
+    const bool has_choice = !is_free(graph, node) && !is_concatenation(node) && node.as<KernelCall>() == nullptr;
+    const bool is_cut = has_choice && route.formula != Route::several && sizes[route.formula] > largest_formula;
+    if (required[id] || (is_cut && !node.tags.contains(tags::inlined))) {
+      storage[id] = Storage::required;
+    } else if (has_choice && (is_cut || route.formula == Route::several || node.as<Contract>() != nullptr)) {
+      storage[id] = Storage::weighed;
+    }
+    if (storage[id] != Storage::none) route = {id};
+    // A GPU's kernels have little room for parameters.
+    const auto is_parameter = [&](int operand) { return graph[operand].as<Number>() != nullptr; };
+    if (route.formula != Route::several)
+      sizes[route.formula] += 1 + 8 * std::ranges::count_if(node.operands, is_parameter);
+    if (node.as<Contract>() != nullptr || (node.as<Bounded>() != nullptr && !is_checked_ahead(graph, id))) route = {};
+    for (const int operand : node.operands) {
+      const Index& shape = graph[operand].shape;
+      const bool continues = node.as<Extend>() != nullptr || node.as<Assemble>() != nullptr;
+      Route own = route;
+      if (!continues && shape.product() < node.shape.product()) {
+        own = {};
+      } else if (node.as<Apply>() == nullptr && route.formula != Route::several) {
+        own.number = ++routes_made;
+      }
+      routes[operand] = routes[operand].value_or(own) == own ? own : Route{};
+    }
+  }
+  return storage;
+}
+
+bool spreads_its_terms(const Vertex& node) {
+  constexpr std::int64_t fewest_spread_terms = 1024;
+  const auto* contract = node.as<Contract>();
+  return contract != nullptr && node.shape.product() <= most_roots && contract->lengths.size() <= limits::axes &&
+         contract->lengths.product() >= fewest_spread_terms;
+}
+
+bool is_checked_ahead(const Graph& graph, int id) {
+  const Vertex& operand = graph[graph[id].operands[0]];
+  return operand.as<Given>() != nullptr || operand.as<Number>() != nullptr;
+}
+
+}  // namespace weft::detail::graph
