@@ -14,7 +14,7 @@ struct Dialect {
   std::string_view function_qualifiers;
   std::string_view table_qualifiers;
   std::string_view opaque;          ///< the float `a`, whose value the compiler then does not know
-  std::string_view pin;             ///< a statement below which the load of the u64 `{}` cannot move, or nothing
+  std::string_view pin{};           ///< a statement below which the load of the u64 `{}` cannot move, or nothing
   std::string_view sqrt_f32;        ///< correctly rounded
   std::string_view lgamma_f64;      ///< within 4 ulp
   std::string_view widen_f16;       ///< from the bits in `a`
