@@ -121,6 +121,13 @@ struct AxisRange {
   std::int64_t step = 1;
 };
 
+/// What the race check needs to know of a slice's axis.
+struct SliceFacts {
+  bool single = false;
+  NodeId start = no_node;               ///< as the user wrote it, before NumPy's rules
+  std::optional<std::int64_t> width{};  ///< no two cells with the same start lie this far apart
+};
+
 struct Store {
   int place = 0;
   NodeId value = no_node;      ///< of the field's type
@@ -189,7 +196,8 @@ struct Body {
   std::map<NodeId, TagSet> tags{};
 
   // What remains is for checking calls, and of no concern to back ends.
-  std::vector<Subscript> cell{};  ///< the cell's coordinates: those of the loops, or those in the index list
+  std::vector<Subscript> cell{};     ///< the cell's coordinates: those of the loops, or those in the index list
+  std::vector<SliceFacts> slices{};  ///< one for each loop
   bool reduces_into_field = false;
   std::vector<Requirement> requirements{};
   std::vector<Complaint> complaints{};

@@ -32,8 +32,8 @@ class ComponentIndex {
 
 class RaceCheck {
  public:
-  RaceCheck(BodyBuilder& builder, std::span<const SliceFacts> slices, const Survey& survey)
-      : builder_(builder), body_(builder.body()), slices_(slices), survey_(survey) {}
+  RaceCheck(BodyBuilder& builder, const Survey& survey)
+      : builder_(builder), body_(builder.body()), slices_(body_.slices), survey_(survey) {}
 
   void run() {
     std::vector<std::vector<int>> loads(body_.fields.size());
@@ -66,6 +66,29 @@ class RaceCheck {
                   " is never negative, since it keeps reads and writes apart (use floor_mod for a parity)"),
            true});
     }
+  }
+
+  enum class Apart : std::uint8_t { always, not_always, unknown };
+
+  /// Whether the slice keeps any two of its cells from lying `distance` apart.
+  Apart kept_apart(const Index& distance) {
+    Apart verdict = Apart::not_always;
+    Varies moved = 0;
+    for (int axis = 0; axis < body_.rank; ++axis) moved |= distance[axis] != 0 ? with_axis(axis) : 0;
+    for (int axis = 0; axis < body_.rank; ++axis) {
+      const std::int64_t step = body_.ranges[axis].step;
+      if ((body_.varies(slices_[axis].start) & moved) == 0) {
+        const std::optional<std::int64_t> width = slices_[axis].width;
+        if (distance[axis] % step != 0 || (width && std::abs(distance[axis]) >= *width)) return Apart::always;
+      } else if (step > 1 || slices_[axis].single) {
+        const Apart by_start = start_keeps_apart(axis, distance, moved);
+        if (by_start == Apart::unknown) verdict = by_start;
+        if (by_start != Apart::always) continue;
+        needs_nonnegative_start_.insert(axis);
+        return by_start;
+      }
+    }
+    return verdict;
   }
 
  private:
@@ -130,29 +153,6 @@ class RaceCheck {
       if (is_parallel(a, axis) && (pinned & with_axis(axis)) == 0) return false;
     }
     return true;
-  }
-
-  enum class Apart : std::uint8_t { always, not_always, unknown };
-
-  /// Whether the slice keeps any two of its cells from lying `distance` apart.
-  Apart kept_apart(const Index& distance) {
-    Apart verdict = Apart::not_always;
-    Varies moved = 0;
-    for (int axis = 0; axis < body_.rank; ++axis) moved |= distance[axis] != 0 ? with_axis(axis) : 0;
-    for (int axis = 0; axis < body_.rank; ++axis) {
-      const std::int64_t step = body_.ranges[axis].step;
-      if ((body_.varies(slices_[axis].start) & moved) == 0) {
-        const std::optional<std::int64_t> width = slices_[axis].width;
-        if (distance[axis] % step != 0 || (width && std::abs(distance[axis]) >= *width)) return Apart::always;
-      } else if (step > 1 || slices_[axis].single) {
-        const Apart by_start = start_keeps_apart(axis, distance, moved);
-        if (by_start == Apart::unknown) verdict = by_start;
-        if (by_start != Apart::always) continue;
-        needs_nonnegative_start_.insert(axis);
-        return by_start;
-      }
-    }
-    return verdict;
   }
 
   /// The same, for a start that moves with other axes, as that of a red-black order or a wavefront does.
@@ -221,8 +221,11 @@ class RaceCheck {
 
 }  // namespace
 
-void check_races(BodyBuilder& builder, std::span<const SliceFacts> slices, const Survey& survey) {
-  RaceCheck(builder, slices, survey).run();
+void check_races(BodyBuilder& builder, const Survey& survey) { RaceCheck(builder, survey).run(); }
+
+bool keeps_cells_apart(Body body, const Index& distance) {
+  BodyBuilder builder(body);
+  return !body.index_list && RaceCheck(builder, {}).kept_apart(distance) == RaceCheck::Apart::always;
 }
 
 }  // namespace weft::detail

@@ -72,8 +72,8 @@ struct AxisLowering {
 
 }  // namespace
 
-std::vector<SliceFacts> lower_domain(int rank, const Typing& typing, const CreateKernelConfig& config,
-                                     BodyBuilder& builder, FormulaLowering& formulas) {
+void lower_domain(int rank, const Typing& typing, const CreateKernelConfig& config, BodyBuilder& builder,
+                  FormulaLowering& formulas) {
   Body& body = builder.body();
   body.rank = body.index_list ? 1 : rank;
   for (int axis = 0; axis < rank; ++axis) {
@@ -90,12 +90,9 @@ std::vector<SliceFacts> lower_domain(int rank, const Typing& typing, const Creat
   }
   std::vector<Slice> slices = config.iteration_slice;
   slices.resize(body.rank);
-  std::vector<SliceFacts> facts;
-  facts.reserve(slices.size());
   for (int axis = 0; axis < body.rank; ++axis) {
-    facts.push_back(AxisLowering{typing, builder, formulas, axis}.add_range(slices[axis]));
+    body.slices.push_back(AxisLowering{typing, builder, formulas, axis}.add_range(slices[axis]));
   }
-  return facts;
 }
 
 }  // namespace weft::detail

@@ -8,6 +8,7 @@
 #include "weft/ir/kernel/function_data.hpp"
 #include "weft/ir/kernel/jit.hpp"
 #include "weft/ir/lower/check_races.hpp"
+#include "weft/ir/lower/domain_lowering.hpp"
 #include "weft/ir/lower/statement_lowering.hpp"
 
 namespace weft {
@@ -30,7 +31,7 @@ Body lower_kernel(std::span<const Assignment> assignments, const CreateKernelCon
   FormulaLowering formulas(found, typing, discardable, config, builder, memory);
 
   // The domain comes first, because it says what a coordinate is.
-  const std::vector<SliceFacts> slices = lower_domain(found.rank, typing, config, builder, formulas);
+  lower_domain(found.rank, typing, config, builder, formulas);
   lower_statements(assignments, found, typing, config, builder, memory, formulas);
   if (body.stores.empty() && body.reductions.empty()) {
     fail("kernel ", quote(config.function_name), " neither stores nor reduces anything; give it an assignment");
@@ -38,7 +39,7 @@ Body lower_kernel(std::span<const Assignment> assignments, const CreateKernelCon
   memory.add_checks();
 
   // Races are judged on what is left once `in_order` has handed values on in registers.
-  if (!config.assume_independent) check_races(builder, slices, found);
+  if (!config.assume_independent) check_races(builder, found);
 
   std::ranges::sort(body.offsets);
   body.offsets.erase(std::ranges::unique(body.offsets).begin(), body.offsets.end());

@@ -31,7 +31,7 @@ class CpuExecutable final : public Executable, public std::enable_shared_from_th
   [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
     if (!invocation.hints) return launch(invocation, CpuUse::whole_calls);
     LaunchHints& hints = *invocation.hints;
-    if (hints.use == CpuUse::whole_calls) return launch(invocation, hints.use, hints.sweep);
+    if (hints.use == CpuUse::whole_calls) return launch(invocation, hints.use, hints.context);
     std::call_once(hints.scheduled, [&] {
       hints.model = launch(invocation, hints.use);
       hints.executable = shared_from_this();
@@ -46,7 +46,7 @@ class CpuExecutable final : public Executable, public std::enable_shared_from_th
   }
 
   [[nodiscard]] std::unique_ptr<CpuLaunch> launch(const Invocation& invocation, CpuUse use,
-                                                  SweepContext context = {}) const {
+                                                  CallContext context = {}) const {
     CpuSchedule planned = schedule(invocation, use, context);
     const CpuEntry entry = entry_of(planned.variant);
     CpuEntry row_entry = nullptr;
@@ -67,7 +67,7 @@ class CpuExecutable final : public Executable, public std::enable_shared_from_th
   }
 
  private:
-  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, SweepContext context = {}) const {
+  [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, CallContext context = {}) const {
     CpuProperties machine = host_cpu_at(instruction_set_);
     machine.l3_bytes = static_cast<std::int64_t>(context.cache_share * static_cast<double>(machine.l3_bytes));
     return schedule_on_cpu(function_, profile_, invocation, machine, use, context.usual_cell_work);
@@ -115,11 +115,11 @@ CpuProperties host_cpu_at(InstructionSet level) {
 
 InstructionSet chosen_instruction_set(const KernelFunction& function) {
   static constexpr std::array<std::string_view, 3> names{"sse2", "avx2", "avx512"};
-  const std::optional<CpuOptimConfig>& wishes = function.config().cpu_optim;
+  const std::optional<CpuOptimConfig>& overrides = function.config().cpu_optim;
   const char* setting = std::getenv("WEFT_CPU");
   InstructionSet wanted = host_instruction_set();
-  if (wishes && wishes->instruction_set) {
-    wanted = *wishes->instruction_set;
+  if (overrides && overrides->instruction_set) {
+    wanted = *overrides->instruction_set;
   } else if (setting != nullptr && *setting != '\0') {
     const auto* found = std::ranges::find(names, setting);
     if (found == names.end()) fail("'WEFT_CPU' must be sse2, avx2 or avx512, but is ", quote(setting));

@@ -11,14 +11,14 @@ namespace weft::detail {
 
 class CpuLaunch;
 
-struct SweepContext {
-  double cache_share = 1;      ///< less for cells that are only that share of a sweep
-  double usual_cell_work = 0;  ///< of all the Program's sweeps, in bytes moved plus operations
+struct CallContext {
+  double cache_share = 1;      ///< less for cells that are only that share of a kernel's
+  double usual_cell_work = 0;  ///< of all the Program's stages, in bytes moved plus operations
 };
 
 struct LaunchHints {
   CpuUse use = CpuUse::whole_calls;
-  SweepContext sweep{};
+  CallContext context{};
 
   // The calls for the tiles of a kernel share the launch that was scheduled for the first.
   std::once_flag scheduled{};
@@ -26,9 +26,10 @@ struct LaunchHints {
   std::shared_ptr<const CpuLaunch> model{};
 };
 
-inline std::unique_ptr<Launch> prepare_sweep(const Executable& executable, Invocation invocation, SweepContext sweep) {
+inline std::unique_ptr<Launch> prepare_in_context(const Executable& executable, Invocation invocation,
+                                                  CallContext context) {
   invocation.hints = std::make_shared<LaunchHints>();
-  invocation.hints->sweep = sweep;
+  invocation.hints->context = context;
   return executable.prepare(invocation);
 }
 

@@ -313,11 +313,11 @@ class Inliner {
     const bool pays = inlined.time <= stored.time;
     const double cells = std::max(1.0, static_cast<double>(writer.kernel()->box.cells()));
     const std::int64_t operations = std::llround(inlined.operations / cells);
-    plan_.reasons.push_back(concat(
-        names_of(writer), pays ? " is inlined: a cell takes " : " is stored: inlined, a cell would take ", operations,
-        operations == 1 ? " operation and " : " operations and ", std::llround(inlined.bytes / cells),
-        " bytes in place of ", std::llround(stored.operations / cells), " and ", std::llround(stored.bytes / cells),
-        pays ? "" : "; tag it 'tags::inlined' to have it inlined anyway"));
+    plan_.reasons.push_back(
+        concat(names_of(writer), pays ? " is inlined: a cell costs " : " is stored: inlined, a cell would cost ",
+               operations, operations == 1 ? " addition and " : " additions and ", std::llround(inlined.bytes / cells),
+               " bytes in place of ", std::llround(stored.operations / cells), " and ",
+               std::llround(stored.bytes / cells), pays ? "" : "; tag it 'tags::inlined' to have it inlined anyway"));
     return pays;
   }
 

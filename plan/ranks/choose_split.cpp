@@ -39,13 +39,13 @@ void mark_split_fields(Plan& plan, const PlanRequest& request) {
   }
 }
 
-struct Obstacle {
+struct SplitRefusal {
   int axis = 0;
   std::string reason;
   bool is_final = true;  ///< otherwise the split works, but changes how a field's values are rounded
 };
 
-void find_crossings(const Shares& shares, const KernelTask& task, std::vector<Obstacle>& obstacles) {
+void find_crossings(const Shares& shares, const KernelTask& task, std::vector<SplitRefusal>& refusals) {
   const Plan& plan = shares.plan();
   const auto may_cross = [&](const FieldAccess& access) {
     return shares.split_axes(access.field) != 0 && is_absolute(plan, task, access);
@@ -59,29 +59,29 @@ void find_crossings(const Shares& shares, const KernelTask& task, std::vector<Ob
       const Field& field = plan.fields[access.field].field;
       int dimension = 0;
       while (held.extent(dimension) == access.cells.extent(dimension)) ++dimension;
-      obstacles.push_back({kernel_axis(field, dimension),
-                           concat(task.label, access.writes() ? " writes " : " reads ", quote(field.name()),
-                                  " at absolute coordinates, which may lie with another rank")});
+      refusals.push_back({kernel_axis(field, dimension),
+                          concat(task.label, access.writes() ? " writes " : " reads ", quote(field.name()),
+                                 " at absolute coordinates, which may lie with another rank")});
       return;
     }
   }
 }
 
 /// The final ones come first.
-std::vector<Obstacle> obstacles_to(const Plan& plan, const Decomposition& decomposition) {
+std::vector<SplitRefusal> refusals_of(const Plan& plan, const Decomposition& decomposition) {
   const Shares shares(plan, decomposition);
-  std::vector<Obstacle> obstacles;
+  std::vector<SplitRefusal> refusals;
   for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
     const Body& body = task.function.body();
     if (const Varies ordered = shares.split_axes(task) & body.ordered_axes; ordered != 0 && !body.index_list) {
       const bool sweeps = !body.reduces_into_field;
-      obstacles.push_back({std::countr_zero(ordered), task.label + (sweeps ? " sweeps along it" : " reduces along it"),
-                           sweeps || !task.dense});
+      refusals.push_back({std::countr_zero(ordered), task.label + (sweeps ? " sweeps along it" : " reduces along it"),
+                          sweeps || !task.dense});
     }
-    find_crossings(shares, task, obstacles);
+    find_crossings(shares, task, refusals);
   });
-  std::ranges::stable_partition(obstacles, &Obstacle::is_final);
-  return obstacles;
+  std::ranges::stable_partition(refusals, &SplitRefusal::is_final);
+  return refusals;
 }
 
 }  // namespace
@@ -117,8 +117,8 @@ void choose_split(Plan& plan, const PlanRequest& request) {
   Sharing sharing = *plan.grid.sharing();
   // The user's arrays were made for the split as it is.
   if (std::ranges::any_of(request.arrays, &GivenArray::is_part)) sharing.fixed_slabs = sharing.decomposition.slabs();
-  for (std::vector<Obstacle> obstacles; !(obstacles = obstacles_to(plan, sharing.decomposition)).empty();) {
-    const auto& [axis, reason, is_final] = obstacles.front();
+  for (std::vector<SplitRefusal> refusals; !(refusals = refusals_of(plan, sharing.decomposition)).empty();) {
+    const auto& [axis, reason, is_final] = refusals.front();
     const bool is_free = sharing.fixed_slabs[axis] == 0;
     sharing.fixed_slabs[axis] = 1;
     const std::optional<Index> slabs =

@@ -1,15 +1,15 @@
-// Within a pass over tiles no message can be sent. So a process also computes the cells beside its own that its later
-// steps read, from a halo that is deep enough for the whole pass.
+// Within a time block no message can be sent. So a process also computes the cells beside its own that its later
+// steps read, from a halo that is deep enough for the whole time block.
 #pragma once
 
 #include "weft/plan/ranks/shares.hpp"
 
 namespace weft::detail {
 
-/// A process's share of a pass.
+/// A process's share of a time block.
 struct ClippedTiles {
   std::vector<std::vector<std::vector<TilePart>>> parts{};
-  std::vector<Patch> fetched{};  ///< the cells of other owners that it needs when a pass of any length starts
+  std::vector<Patch> fetched{};  ///< the cells of other owners that it needs when a time block of any length starts
   std::vector<Box> touched{};    ///< for each field
 };
 

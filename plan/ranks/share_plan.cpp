@@ -163,14 +163,14 @@ class PlanSharing {
       }
     };
     TiledTask own = tiled;
-    std::vector<std::pair<int, Patch>> each_pass;
+    std::vector<std::pair<int, Patch>> each_time_block;
     for (int process = 0; process < shares_.processes(); ++process) {
-      ClippedTiles pass = clip_tiles(shares_, process, tiled);
-      for (int field = 0; field < std::ssize(pass.touched); ++field)
-        make_room(process, field, pass.touched[field], "a pass over tiles");
-      for (const Patch& patch : pass.fetched)
-        changes(patch.field) ? void(each_pass.emplace_back(process, patch)) : flow.need(process, patch);
-      if (process == own_) own.schedule.parts = std::move(pass.parts);
+      ClippedTiles clipped = clip_tiles(shares_, process, tiled);
+      for (int field = 0; field < std::ssize(clipped.touched); ++field)
+        make_room(process, field, clipped.touched[field], "a time block");
+      for (const Patch& patch : clipped.fetched)
+        changes(patch.field) ? void(each_time_block.emplace_back(process, patch)) : flow.need(process, patch);
+      if (process == own_) own.schedule.parts = std::move(clipped.parts);
     }
     flow.flush(block);
     forget_changing(flow);
@@ -179,7 +179,7 @@ class PlanSharing {
 
     own.opening.clear();
     for (const Task& task : tiled.opening) append(*task.as<KernelTask>(), flow, own.opening);
-    for (const auto& [process, patch] : each_pass) flow.need(process, patch);
+    for (const auto& [process, patch] : each_time_block) flow.need(process, patch);
     flow.flush(own.opening);
     forget_changing(flow);
 

@@ -1,27 +1,14 @@
 #include "weft/plan/schedule/seam_races.hpp"
 
+#include <map>
 #include <set>
 
 #include "weft/ir/access/boxes.hpp"
-#include "weft/ir/core/error.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/ir/program/formulas.hpp"
+#include "weft/ir/lower/check_races.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// Asks the check for races whether a kernel on the task's cells could update in place from this distance.
-bool is_kept_apart(const KernelTask& task, const Index& distance) {
-  const Field probe("probe", distance.size());
-  CreateKernelConfig config = task.function.config();
-  config.assume_independent = false;
-  try {
-    const KernelFunction function({store_into(element_of(probe, {}, {}), element_of(probe, distance, {}))}, config);
-    return function.body().unproved_races.empty();
-  } catch (const Error&) {
-    return false;
-  }
-}
 
 /// Each way to go round once or not at all on each of the axes.
 std::vector<Index> turns_around(const FieldPlan& field, const std::vector<int>& axes) {
@@ -41,17 +28,23 @@ std::vector<Index> turns_around(const FieldPlan& field, const std::vector<int>& 
 }  // namespace
 
 std::optional<int> race_across_seams(const Plan& plan, const KernelTask& task, const std::vector<int>& axes) {
-  std::set<Index> asked;
+  std::multimap<Variable, const FieldAccess*> stores;
   for (const FieldAccess& store : task.accesses) {
-    if (!store.writes() || !store.offset || task.halo) continue;
-    for (const FieldAccess& other : task.accesses) {
-      if (other.field != store.field || !other.shares_component(store) || !other.offset || other.offset == store.offset)
-        continue;
+    for (int k = store.first_component; store.writes() && store.offset && !task.halo && k < store.end_component; ++k)
+      stores.emplace(Variable{store.field, k}, &store);
+  }
+  std::set<Index> asked;
+  for (const FieldAccess& other : task.accesses) {
+    const auto end = stores.lower_bound({other.field, other.end_component});
+    for (auto entry = stores.lower_bound({other.field, other.first_component}); entry != end; ++entry) {
+      const FieldAccess& store = *entry->second;
+      if (!other.offset || other.offset == store.offset) continue;
       for (Index distance : turns_around(plan.fields[store.field], axes)) {
         if (!intersects(moved(other.cells, distance), store.cells)) continue;
         for (int axis = 0; axis < distance.size(); ++axis)
           distance[axis] += (*other.offset)[axis] - (*store.offset)[axis];
-        if (asked.insert(distance).second && (is_zero(distance) || !is_kept_apart(task, distance))) return store.field;
+        if (asked.insert(distance).second && (is_zero(distance) || !keeps_cells_apart(task.function.body(), distance)))
+          return store.field;
       }
     }
   }

@@ -136,7 +136,7 @@ bool cut_off_edges(const Plan& plan, const std::vector<int>& axes, TiledTask& ti
   return has_edges;
 }
 
-/// The sum of the skews with which the stages end a pass.
+/// The sum of the skews with which the stages end a time block.
 std::int64_t final_skew(const TiledTask& tiled) {
   std::int64_t sum = 0;
   for (std::size_t position = 0; position < tiled.body.size(); ++position) {

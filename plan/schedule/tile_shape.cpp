@@ -14,8 +14,9 @@ namespace {
 constexpr double cached_byte_time = 0.6;
 constexpr double distant_byte_time = 0.8;
 constexpr double reread_byte_time = 0.3;
-constexpr double swept_reread_byte_time = 0.25;  // whole sweeps get some of their layers from a distant cache again
-constexpr double exposed_memory = 0.5;           // the share of memory's time that arithmetic does not hide
+constexpr double untiled_reread_byte_time =
+    0.25;                               // untiled kernels get some of their layers from a distant cache again
+constexpr double exposed_memory = 0.5;  // the share of memory's time that arithmetic does not hide
 constexpr double part_call_time = 3000;
 constexpr double late_finish = 0.3;  // in columns, for a large team
 
@@ -34,7 +35,7 @@ double memory_byte_time(const CpuProperties& machine, int threads) {
   return 2 * std::clamp(threads / saturating_threads, 1.0, 4.0);
 }
 
-/// A pass finds part of the arrays in L3, unless they fill it.
+/// A time block finds part of the arrays in L3, unless they fill it.
 double byte_time_of(const ChainProfile& chain, const CpuProperties& machine, int threads) {
   const double bytes = chain.bytes_held * real(chain.extent.product());
   const double missed = std::clamp(bytes / cached_bytes(machine) - 1, 0.0, 1.0);
@@ -178,9 +179,9 @@ class TileSearch {
 
   void consider(double time) {
     const bool rereads = machine_.distant_l3 && !chain_.independent;
-    const double sweeps =
-        with_memory(chain_.bytes_apart) + (rereads ? swept_reread_byte_time * chain_.bytes_reread : 0);
-    const double speedup = sweeps / std::max(time, 1e-9);
+    const double untiled =
+        with_memory(chain_.bytes_apart) + (rereads ? untiled_reread_byte_time * chain_.bytes_reread : 0);
+    const double speedup = untiled / std::max(time, 1e-9);
     if (best_.shape.empty() || speedup > best_.speedup) best_ = {steps_, shape_, speedup};
   }
 

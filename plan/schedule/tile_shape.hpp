@@ -1,4 +1,4 @@
-// How large tiles are, how many steps a pass takes, and whether that pays at all.
+// How large tiles are, how many steps a time block takes, and whether that pays at all.
 #pragma once
 
 #include <cstdint>
@@ -13,24 +13,24 @@ struct ChainProfile {
   std::vector<int> axes{};  ///< those to tile, rising
   Index extent{};           ///< of one process's cells
   Index skew_per_step{};
-  double repeated = 0;  ///< the share of cells that deep halos add to a pass, for each step that it takes
+  double repeated = 0;  ///< the share of cells that deep halos add to a time block, for each step that it takes
   int kernels = 0;
   double operations = 0;    ///< see `arithmetic_cost`
-  double bytes_apart = 0;   ///< through memory, if each kernel sweeps its whole domain
-  double bytes_tiled = 0;   ///< through memory, for a whole pass
+  double bytes_apart = 0;   ///< through memory, if each kernel runs over its whole domain
+  double bytes_tiled = 0;   ///< through memory, for a whole time block
   double bytes_held = 0;    ///< by all arrays
   double bytes_reread = 0;  ///< of the layers that a tile shares with its neighbours on the slowest axis
   bool independent = false;
   bool sums = false;  ///< it has a reduction whose rounding depends on the tiles
 };
 
-/// The profile of a pass of one or two steps whose parts have their skews.
+/// The profile of a time block of one or two steps whose parts have their skews.
 ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const TiledTask& tiled);
 
 struct TileChoice {
   int steps = 1;
   Index shape{};
-  double speedup = 0;  ///< expected, over whole sweeps
+  double speedup = 0;  ///< expected, over untiled kernels
 };
 
 TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps);

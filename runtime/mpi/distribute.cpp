@@ -14,7 +14,7 @@ using detail::check_mpi;
 using detail::fail;
 
 /// What one rank asks for.
-struct Wish {
+struct SplitRequest {
   Index shape;
   Index ranks;
   bool has_part = false;
@@ -47,36 +47,37 @@ Index ranks_of_topology(MPI_Comm communicator, int axes) {
   return ranks;
 }
 
-void check_agree(const std::vector<Wish>& wishes) {
-  const auto describe = [](const Wish& wish) {
-    return detail::concat("the grid ", wish.shape,
-                          wish.has_part ? " with a 'part'" : detail::concat(" with 'ranks' ", wish.ranks));
+void check_agree(const std::vector<SplitRequest>& requests) {
+  const auto describe = [](const SplitRequest& request) {
+    return detail::concat("the grid ", request.shape,
+                          request.has_part ? " with a 'part'" : detail::concat(" with 'ranks' ", request.ranks));
   };
-  const std::string first = describe(wishes.front());
-  for (std::size_t rank = 1; rank < wishes.size(); ++rank) {
-    if (describe(wishes[rank]) == first) continue;
+  const std::string first = describe(requests.front());
+  for (std::size_t rank = 1; rank < requests.size(); ++rank) {
+    if (describe(requests[rank]) == first) continue;
     fail("all ranks must distribute the same whole grid in the same way, but rank 0 has ", first, " and rank ", rank,
-         " has ", describe(wishes[rank]));
+         " has ", describe(requests[rank]));
   }
 }
 
-detail::Decomposition decomposition_for(const std::vector<Wish>& wishes) {
-  const Wish& wish = wishes.front();
-  if (wish.has_part) {
+detail::Decomposition decomposition_for(const std::vector<SplitRequest>& requests) {
+  const SplitRequest& request = requests.front();
+  if (request.has_part) {
     std::vector<Box> parts;
-    std::ranges::transform(wishes, std::back_inserter(parts), &Wish::part);
-    return {wish.shape, parts};
+    std::ranges::transform(requests, std::back_inserter(parts), &SplitRequest::part);
+    return {request.shape, parts};
   }
-  if (wish.ranks.size() != wish.shape.size() || std::ranges::min(wish.ranks) < 0) {
-    fail("'ranks' needs a count or 0 for each of the grid's ", wish.shape.size(), " axes, but is ", wish.ranks);
+  if (request.ranks.size() != request.shape.size() || std::ranges::min(request.ranks) < 0) {
+    fail("'ranks' needs a count or 0 for each of the grid's ", request.shape.size(), " axes, but is ", request.ranks);
   }
-  const std::optional<Index> slabs = detail::choose_slabs(wish.shape, static_cast<int>(wishes.size()), wish.ranks);
+  const std::optional<Index> slabs =
+      detail::choose_slabs(request.shape, static_cast<int>(requests.size()), request.ranks);
   if (!slabs) {
-    fail("the grid ", wish.shape, " cannot be split into ", wishes.size(), " blocks",
-         std::ranges::max(wish.ranks) > 0 ? detail::concat(" with 'ranks' ", wish.ranks) : "",
+    fail("the grid ", request.shape, " cannot be split into ", requests.size(), " blocks",
+         std::ranges::max(request.ranks) > 0 ? detail::concat(" with 'ranks' ", request.ranks) : "",
          ": the ranks per axis must multiply to that number, and each rank needs a cell");
   }
-  return {wish.shape, *slabs};
+  return {request.shape, *slabs};
 }
 
 }  // namespace
@@ -89,10 +90,10 @@ Grid distribute(const Grid& grid, MPI_Comm communicator, const Options& options)
     if (grid.rank() == 0) fail("'distribute' needs a grid with at least one axis");
     if (options.part && !options.ranks.empty()) fail("'distribute' takes either 'ranks' or 'part', but was given both");
     const Index ranks = options.ranks.empty() ? ranks_of_topology(communicator, grid.rank()) : options.ranks;
-    const std::vector<Wish> wishes =
-        channel->gather(Wish{grid.shape(), ranks, options.part.has_value(), options.part.value_or(Box{})});
-    check_agree(wishes);
-    const detail::Decomposition decomposition = decomposition_for(wishes);
+    const std::vector<SplitRequest> requests =
+        channel->gather(SplitRequest{grid.shape(), ranks, options.part.has_value(), options.part.value_or(Box{})});
+    check_agree(requests);
+    const detail::Decomposition decomposition = decomposition_for(requests);
     shared = Grid(grid.shape(), {.decomposition = decomposition,
                                  .process = channel->number(),
                                  .fixed_slabs = options.part ? decomposition.slabs() : ranks,

@@ -19,7 +19,7 @@ std::string as_clock_time(double seconds) {
 void Progress::report(std::int64_t done) {
   using namespace std::chrono_literals;
   const Time now = std::chrono::steady_clock::now();
-  // Short stretches would cut the passes of time tiles short.
+  // Short stretches would cut time blocks short.
   constexpr std::int64_t steps_of_a_pass = 16;
   const bool was_quick = now - std::exchange(last_report_, now) < (stretch_ < steps_of_a_pass ? 5000ms : 500ms);
   if (done - std::exchange(reported_, done) == stretch_ && was_quick && stretch_ <= total_ / 2) stretch_ *= 2;

@@ -7,8 +7,8 @@
 namespace weft::detail {
 namespace {
 
-/// A rank sweeps its cells in a few pieces, with calls to MPI in between. Rims and faces are too thin to matter.
-double share_of_sweep(const Plan& plan, const KernelTask& task) {
+/// A rank runs its cells in a few pieces, with calls to MPI in between. Rims and faces are too thin to matter.
+double share_of_part(const Plan& plan, const KernelTask& task) {
   if (plan.grid.sharing() == nullptr || task.function.body().index_list) return 1;
   const double share = static_cast<double>(task.box.cells()) / static_cast<double>(plan.grid.part().cells());
   return share > 0.125 && share < 1 ? share : 1;
@@ -31,8 +31,8 @@ KernelExecutor::Prepared& KernelExecutor::prepare() {
     if (!task.sharers.empty() && task.box.empty()) return Prepared{};
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
     CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
-    const SweepContext context{share_of_sweep(workspace().plan, task), workspace().plan.usual_cell_work};
-    std::unique_ptr<Launch> launch = call.empty ? nullptr : prepare_sweep(executable_, call.invocation, context);
+    const CallContext context{share_of_part(workspace().plan, task), workspace().plan.usual_cell_work};
+    std::unique_ptr<Launch> launch = call.empty ? nullptr : prepare_in_context(executable_, call.invocation, context);
     return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};
   });
   for (int i = 0; prepared.launch && i < std::ssize(symbols); ++i) {

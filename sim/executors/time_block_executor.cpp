@@ -16,14 +16,14 @@ TimeBlockExecutor::TimeBlockExecutor(const TiledTask& task, Workspace& workspace
 }
 
 void TimeBlockExecutor::repeat(std::int64_t count, Clock clock) {
-  for (std::int64_t passes = (count + task_.schedule.steps() - 1) / task_.schedule.steps(); passes > 0; --passes) {
-    const auto steps = static_cast<int>((count + passes - 1) / passes);
-    run_pass(steps, clock);
+  for (std::int64_t blocks = (count + task_.schedule.steps() - 1) / task_.schedule.steps(); blocks > 0; --blocks) {
+    const auto steps = static_cast<int>((count + blocks - 1) / blocks);
+    run_time_block(steps, clock);
     count -= steps;
   }
 }
 
-void TimeBlockExecutor::run_pass(int steps, Clock clock) {
+void TimeBlockExecutor::run_time_block(int steps, Clock clock) {
   if (steps == 1 && !task_.alone.empty()) {
     if (!alone_) alone_ = make_executor(task_.alone, workspace());
     alone_->repeat(1, clock);
@@ -35,10 +35,10 @@ void TimeBlockExecutor::run_pass(int steps, Clock clock) {
   } catch (const Error&) {
     if (steps == 1 || workspace().plan.grid.sharing() != nullptr) throw;  // other processes take the whole pass
     // The steps before the one that is refused still run, as they would without tiles.
-    for (int step = 0; step < steps; ++step) run_pass(1, clock);
+    for (int step = 0; step < steps; ++step) run_time_block(1, clock);
     return;
   }
-  finish_pass();
+  finish_time_block();
 }
 
 /// Changes nothing if it throws.
@@ -48,7 +48,7 @@ void TimeBlockExecutor::rehearse(int steps, Clock clock) {
   std::vector<std::optional<Scalar>> old_values;
   std::ranges::transform(written_, std::back_inserter(old_values), &SymbolSlot::value);
   std::vector<const RotateTask*> rotations;
-  start_pass(steps);
+  start_time_block(steps);
   try {
     for (int step = task_.schedule.steps() - steps; step < task_.schedule.steps(); ++step) {
       rehearse_step(step, rotations);

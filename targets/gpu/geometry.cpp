@@ -54,27 +54,27 @@ int GpuVariant::split_axis() const {
   return no_axis;
 }
 
-GpuGeometry gpu_geometry(GpuVariant& variant, const Index& counts, const GpuGridWishes& wishes) {
+GpuGeometry gpu_geometry(GpuVariant& variant, const Index& counts, const GpuGridWishes& overrides) {
   const Index ones = Index::filled(counts.size(), 1);
-  GpuGeometry geometry{.counts = counts, .threads = ones, .blocks = ones, .skew = wishes.skew};
+  GpuGeometry geometry{.counts = counts, .threads = ones, .blocks = ones, .skew = overrides.skew};
   for (const int axis : variant.thread_axes) {
     std::int64_t cells = variant.tile[axis];
-    if (axis == variant.walked_axis) cells = geometry.march = groups_of(wishes.march, cells) * cells;
+    if (axis == variant.walked_axis) cells = geometry.march = groups_of(overrides.march, cells) * cells;
     geometry.threads[axis] = axis == variant.thread_axes.front() ? lay_out_row(variant, counts[axis], geometry)
                                                                  : groups_of(counts[axis], cells);
   }
 
-  if (wishes.block.empty()) geometry.block = fitted_block(variant, geometry.threads, wishes.row_threads);
-  std::ranges::copy(wishes.block, geometry.block.begin());
+  if (overrides.block.empty()) geometry.block = fitted_block(variant, geometry.threads, overrides.row_threads);
+  std::ranges::copy(overrides.block, geometry.block.begin());
   for (std::size_t i = 0; i < variant.thread_axes.size(); ++i) {
     const int axis = variant.thread_axes[i];
     geometry.blocks[axis] = groups_of(geometry.threads[axis], i < 3 ? geometry.block[i] : 1);
   }
 
-  variant.looped = wishes.reduces || !fits_grid(variant, geometry);
+  variant.looped = overrides.reduces || !fits_grid(variant, geometry);
   if (variant.looped) {
     geometry.grid[0] =
-        std::min<std::int64_t>(geometry.blocks.product(), wishes.reduces ? gpu_reducing_blocks : 1 << 20);
+        std::min<std::int64_t>(geometry.blocks.product(), overrides.reduces ? gpu_reducing_blocks : 1 << 20);
   } else {
     for (std::size_t i = 0; i < variant.thread_axes.size(); ++i)
       geometry.grid[i] = geometry.blocks[variant.thread_axes[i]];

@@ -13,6 +13,6 @@ struct GpuGridWishes {
 };
 
 /// Lays threads and blocks over `counts` cells, within the limits of every vendor, and sets `variant.looped`.
-GpuGeometry gpu_geometry(GpuVariant& variant, const Index& counts, const GpuGridWishes& wishes);
+GpuGeometry gpu_geometry(GpuVariant& variant, const Index& counts, const GpuGridWishes& overrides);
 
 }  // namespace weft::detail

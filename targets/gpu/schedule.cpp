@@ -49,14 +49,14 @@ class GpuScheduler {
            " threads, but a multiprocessor holds at most ", resident_threads, " threads");
     }
     variant.addressing.narrow &= options_.narrow_offsets;
-    const GpuGridWishes wishes{.block = options_.block,
-                               .row_threads = row_threads(),
-                               .march = march(variant),
-                               .skew = skew(variant.lanes()),
-                               .reduces = !body_.reductions.empty()};
-    variant.rows = rows(variant.lanes(), wishes.skew);
+    const GpuGridWishes overrides{.block = options_.block,
+                                  .row_threads = row_threads(),
+                                  .march = march(variant),
+                                  .skew = skew(variant.lanes()),
+                                  .reduces = !body_.reductions.empty()};
+    variant.rows = rows(variant.lanes(), overrides.skew);
     const Index shares = thread_shares();
-    GpuGeometry geometry = gpu_geometry(variant, shares, wishes);
+    GpuGeometry geometry = gpu_geometry(variant, shares, overrides);
     geometry.counts = layout_.counts;
     for (int axis = 0; axis < body_.rank; ++axis) geometry.pieces *= is_reduced(axis) ? shares[axis] : 1;
     return {.variant = std::move(variant), .geometry = geometry};

@@ -26,17 +26,17 @@ struct alignas(64) ColumnProgress {
   }
 };
 
-/// One thread's share of a pass.
+/// One thread's share of a time block.
 class TileWorker {
  public:
-  TileWorker(const TileGrid& grid, const TilePass& pass, int thread) : grid_(grid), pass_(pass), thread_(thread) {}
+  TileWorker(const TileGrid& grid, const TileWork& work, int thread) : grid_(grid), work_(work), thread_(thread) {}
 
   void enter(std::int64_t column, std::span<Scalar> totals) {
     column_ = column;
     totals_ = totals;
     tile_ = grid_.tile(column, 0);
     active_.clear();
-    for (const ReadyPart& part : pass_.parts) {
+    for (const ReadyPart& part : work_.parts) {
       Box box = part.cells;
       for (int axis = 0; part.rows.empty() && axis < box.rank(); ++axis) {
         if (axis != grid_.march_axis()) clip(box, part, axis);
@@ -84,7 +84,7 @@ class TileWorker {
   }
 
   const TileGrid& grid_;
-  const TilePass& pass_;
+  const TileWork& work_;
   int thread_;
   std::int64_t column_ = 0;
   Box tile_;
@@ -93,9 +93,9 @@ class TileWorker {
   std::vector<TileLaunch::Replacement> scratch_;
 };
 
-void rethrow_failures(const TilePass& pass) {
+void rethrow_failures(const TileWork& work) {
   std::exception_ptr first;
-  for (const ReadyPart& part : pass.parts) {
+  for (const ReadyPart& part : work.parts) {
     if (const std::exception_ptr failure = part.launch->take_failure(); !first) first = failure;
   }
   if (first) std::rethrow_exception(first);
@@ -148,27 +148,28 @@ Index TileGrid::columns_before(std::int64_t column) const {
   return result;
 }
 
-void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass& pass) {
+void run_tiles(const TileGrid& grid, bool independent, int threads, TileWork& work) {
   // Independent columns are cut into pieces. Their number decides the bits of reductions, so it is not the threads'.
   constexpr std::int64_t independent_pieces = 256;
   const std::int64_t columns = grid.columns();
   const std::int64_t cuts = independent ? std::clamp<std::int64_t>(independent_pieces / columns, 1, grid.length()) : 1;
   const std::int64_t pieces = columns * cuts;
-  const std::size_t totals = pass.totals.size();
+  const std::size_t totals = work.totals.size();
   std::vector<Scalar> shares(pieces * totals);
   std::vector<ColumnProgress> progress(independent ? 0 : columns);
-  // Independent pieces stay with their threads from pass to pass. Columns that wait for others must start in order.
+  // Independent pieces stay with their threads from one time block to the next. Columns that wait for others must start
+  // in order.
   TileQueue queue(pieces, independent ? threads : 1);
 
 #pragma omp parallel num_threads(threads) if (threads > 1 && pieces > 1 && omp_in_parallel() == 0)
   {
-    TileWorker worker(grid, pass, omp_get_thread_num());
+    TileWorker worker(grid, work, omp_get_thread_num());
     std::vector<Scalar> own;
     queue.drain(omp_get_thread_num(), [&](std::int64_t piece) {
       const std::int64_t column = piece % columns;
       const std::int64_t cut = piece / columns;
       const Index before = independent ? Index{} : grid.columns_before(column);
-      own = pass.totals;
+      own = work.totals;
       worker.enter(column, own);
       for (std::int64_t at = grid.length() * cut / cuts; at < grid.length() * (cut + 1) / cuts; ++at) {
         for (const std::int64_t other : before) progress[other].await(at + 1);
@@ -178,10 +179,10 @@ void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass
       std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(piece * totals));
     });
   }
-  rethrow_failures(pass);
+  rethrow_failures(work);
   const FloatModeScope mode(false);
   for (std::size_t k = 0; k < shares.size(); ++k) {
-    pass.totals[k % totals] = evaluate(pass.joins[k % totals], pass.totals[k % totals], shares[k]);
+    work.totals[k % totals] = evaluate(work.joins[k % totals], work.totals[k % totals], shares[k]);
   }
 }
 

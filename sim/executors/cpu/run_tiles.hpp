@@ -60,12 +60,12 @@ struct ReadyPart {
   int first_total = -1;                                       ///< unless its reductions are of no use
 };
 
-struct TilePass {
+struct TileWork {
   std::vector<ReadyPart> parts{};
-  std::vector<Scalar> totals{};  ///< the identities before the pass, and the reductions after it
+  std::vector<Scalar> totals{};  ///< the identities before the time block, and the reductions after it
   std::vector<Op> joins{};       ///< one for each total
 };
 
-void run_tile_pass(const TileGrid& grid, bool independent, int threads, TilePass& pass);
+void run_tiles(const TileGrid& grid, bool independent, int threads, TileWork& work);
 
 }  // namespace weft::detail

@@ -23,7 +23,7 @@ class TileExecutor final : public TimeBlockExecutor {
       member.first_total = static_cast<int>(identities_.size());
       for (const Reduction& reduction : body.reductions) {
         identities_.push_back(identity_of(reduction.combine, body[reduction.value].type));
-        pass_.joins.push_back(op_of(reduction.combine));
+        work_.joins.push_back(op_of(reduction.combine));
       }
       if (const auto& overrides = kernel->function.config().cpu_optim) threads_ = overrides->threads;
     }
@@ -35,24 +35,24 @@ class TileExecutor final : public TimeBlockExecutor {
     int first_total = 0;
   };
 
-  void start_pass(int /*steps*/) override {
-    pass_.parts.clear();
-    pass_.totals = identities_;
+  void start_time_block(int /*steps*/) override {
+    work_.parts.clear();
+    work_.totals = identities_;
   }
 
   void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_last) override {
     const Member& member = members_[position];
-    if (member.kernel) member.kernel->add_to(pass_, parts, is_last ? member.first_total : -1);
+    if (member.kernel) member.kernel->add_to(work_, parts, is_last ? member.first_total : -1);
   }
 
-  void finish_pass() override {
+  void finish_time_block() override {
     const int threads = threads_.value_or(default_threads());
     for (auto& [field, scratch] : scratch_) scratch.reserve(threads);
-    run_tile_pass(grid_, task().schedule.is_independent(), threads, pass_);
+    run_tiles(grid_, task().schedule.is_independent(), threads, work_);
     for (const Member& member : members_) {
       if (!member.kernel) continue;
       const TaskArguments& arguments = member.kernel->arguments();
-      arguments.store_results(std::span(pass_.totals).subspan(member.first_total, arguments.body().reductions.size()));
+      arguments.store_results(std::span(work_.totals).subspan(member.first_total, arguments.body().reductions.size()));
     }
   }
 
@@ -61,7 +61,7 @@ class TileExecutor final : public TimeBlockExecutor {
   std::vector<Member> members_;  // one for each task of the body
   std::vector<Scalar> identities_;
   std::optional<int> threads_;
-  TilePass pass_;
+  TileWork work_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace weft::detail {
 
-/// Runs a chain tile by tile, and as many of its repetitions in one pass as the plan allows.
+/// Runs a chain tile by tile, and as many of its repetitions in one time block as the plan allows.
 std::unique_ptr<Executor> make_tile_executor(const TiledTask& task, Workspace& workspace);
 
 }  // namespace weft::detail

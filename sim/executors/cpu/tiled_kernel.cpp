@@ -69,19 +69,19 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) con
   return prepared;
 }
 
-void TiledKernel::add_to(TilePass& pass, std::span<const TilePart> parts, int first_total) {
+void TiledKernel::add_to(TileWork& work, std::span<const TilePart> parts, int first_total) {
   if (parts.empty()) return;
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
   const CallKey& key = arguments_.key();
   const KernelTask& task = arguments_.task();
   const bool is_first =
-      task.is_bulk() && std::ranges::find(pass.parts, &task.function, &ReadyPart::function) == pass.parts.end();
+      task.is_bulk() && std::ranges::find(work.parts, &task.function, &ReadyPart::function) == work.parts.end();
   const CpuUse use = is_first && !is_cached_ ? CpuUse::first_tiles : CpuUse::tiles;
   for (const TilePart& part : parts) {
     const Prepared& prepared =
         prepared_.try_emplace({&part, use}, rotations_kept).first->second.get(key, [&] { return prepare(part, use); });
     if (!prepared.launch) continue;
-    ReadyPart& ready = pass.parts.emplace_back(ReadyPart{.function = &task.function,
+    ReadyPart& ready = work.parts.emplace_back(ReadyPart{.function = &task.function,
                                                          .launch = prepared.launch.get(),
                                                          .cells = prepared.cells,
                                                          .skew = skew_of(part),

@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// A kernel task within a TiledTask. It checks and prepares its parts, and keeps them for later passes.
+/// A kernel task within a TiledTask. It checks and prepares its parts, and keeps them for later time blocks.
 class TiledKernel {
  public:
   TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
@@ -17,9 +17,9 @@ class TiledKernel {
 
   [[nodiscard]] const TaskArguments& arguments() const { return arguments_; }
 
-  /// Adds the parts to the pass, with the current arrays and symbols. Those that are not images join their reductions
-  /// to the totals from `first_total` on.
-  void add_to(TilePass& pass, std::span<const TilePart> parts, int first_total);
+  /// Adds the parts to the time block, with the current arrays and symbols. Those that are not images join their
+  /// reductions to the totals from `first_total` on.
+  void add_to(TileWork& work, std::span<const TilePart> parts, int first_total);
 
  private:
   struct Prepared {

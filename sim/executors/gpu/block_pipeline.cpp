@@ -36,16 +36,16 @@ void copy_in_parallel(const Buffer& to, const Buffer& from, const Box& elements)
 
 class BlockPipeline::Run {
  public:
-  Run(BlockPipeline& pipeline, const Plan& plan, const Pass& pass)
+  Run(BlockPipeline& pipeline, const Plan& plan, const TimeBlock& time_block)
       : pipeline_(pipeline),
         gpu_(pipeline.gpu_),
         plan_(plan),
-        pass_(pass),
-        blocks_((pass.end - pass.first + pass.layers - 1) / pass.layers) {
+        time_block_(time_block),
+        blocks_((time_block.end - time_block.first + time_block.layers - 1) / time_block.layers) {
     std::int64_t offset = 0;
-    for (const Window& window : pass.windows) {
+    for (const Window& window : time_block.windows) {
       offsets_.push_back(offset);
-      offset += window.slots() * window.slot_bytes(plan, pass.layers);
+      offset += window.slots() * window.slot_bytes(plan, time_block.layers);
     }
   }
 
@@ -56,8 +56,8 @@ class BlockPipeline::Run {
       if (block + 1 < blocks_) upload(block + 1);
       gpu_.make_wait(pipeline_.stream_, pipeline_.uploaded_[block % slots]);
       std::vector<Buffer> buffers;
-      for (std::size_t window = 0; window < pass_.windows.size(); ++window) {
-        if (block > 0 && pass_.windows[window].dimension) hand_on(window, block);
+      for (std::size_t window = 0; window < time_block_.windows.size(); ++window) {
+        if (block > 0 && time_block_.windows[window].dimension) hand_on(window, block);
         buffers.push_back(buffer(pipeline_.memory_, window, block));
       }
       compute(start(block), buffers);
@@ -68,14 +68,14 @@ class BlockPipeline::Run {
   }
 
  private:
-  [[nodiscard]] std::int64_t start(std::int64_t block) const { return pass_.first + block * pass_.layers; }
+  [[nodiscard]] std::int64_t start(std::int64_t block) const { return time_block_.first + block * time_block_.layers; }
 
   /// The slot of a block, in the device's memory or in the staging.
   [[nodiscard]] Buffer buffer(const GpuHandle& memory, std::size_t number, std::int64_t block) const {
-    const Window& window = pass_.windows[number];
-    Buffer result = pass_.arrays[number];
+    const Window& window = time_block_.windows[number];
+    Buffer result = time_block_.arrays[number];
     result.data = static_cast<std::byte*>(memory.get()) + offsets_[number] +
-                  block % window.slots() * window.slot_bytes(plan_, pass_.layers);
+                  block % window.slots() * window.slot_bytes(plan_, time_block_.layers);
     result.read_only = false;
     std::ranges::fill(result.ghost, 0);
     std::ranges::copy(window.cells.lower, result.box.lower.begin());
@@ -91,7 +91,7 @@ class BlockPipeline::Run {
     return result;
   }
 
-  /// The elements of a slot that the pass touches, within these layers.
+  /// The elements of a slot that the time block touches, within these layers.
   [[nodiscard]] static Box elements(const Window& window, const Buffer& slot, std::int64_t lower, std::int64_t upper) {
     const int d = *window.dimension;
     return with_range(slot.box, d, std::max(lower, window.cells.lower[d]), std::min(upper, window.cells.upper[d]));
@@ -102,8 +102,8 @@ class BlockPipeline::Run {
   void for_each_transfer(CopyKind kind, std::int64_t block, const Visit& visit) const {
     const bool arrives = kind == CopyKind::upload;
     const bool takes_all = block == (arrives ? 0 : blocks_ - 1);
-    for (std::size_t number = 0; number < pass_.windows.size(); ++number) {
-      const Window& window = pass_.windows[number];
+    for (std::size_t number = 0; number < time_block_.windows.size(); ++number) {
+      const Window& window = time_block_.windows[number];
       if (!(arrives ? window.uploaded : window.downloaded) || !(window.dimension || takes_all)) continue;
       const Buffer slot = buffer(pipeline_.staging_, number, block);
       const Box moving =
@@ -125,14 +125,14 @@ class BlockPipeline::Run {
     // The slot's last block has been downloaded, but the block after that takes layers from it.
     if (block >= slots) gpu_.make_wait(stream, pipeline_.computed_[(block + 1) % slots]);
     for_each_transfer(CopyKind::upload, block, [&](std::size_t window, const Buffer& staged, const Box& moving) {
-      copy_in_parallel(staged, pass_.arrays[window], intersection(moving, pass_.arrays[window].box));
+      copy_in_parallel(staged, time_block_.arrays[window], intersection(moving, time_block_.arrays[window].box));
       queue_copy(CopyKind::upload, buffer(pipeline_.memory_, window, block), staged, moving, stream);
     });
     gpu_.record(pipeline_.uploaded_[block % slots], stream);
   }
 
   void hand_on(std::size_t number, std::int64_t block) {
-    const Window& window = pass_.windows[number];
+    const Window& window = time_block_.windows[number];
     const Buffer to = buffer(pipeline_.memory_, number, block);
     const Box shared = elements(window, to, start(block) + window.below, start(block) + window.above);
     if (shared.empty()) return;
@@ -151,14 +151,14 @@ class BlockPipeline::Run {
   void unpack(std::int64_t block) {
     gpu_.wait_for(pipeline_.downloaded_[block % slots]);
     for_each_transfer(CopyKind::download, block, [&](std::size_t window, const Buffer& staged, const Box& moving) {
-      copy_in_parallel(pass_.arrays[window], staged, intersection(moving, pass_.arrays[window].box));
+      copy_in_parallel(time_block_.arrays[window], staged, intersection(moving, time_block_.arrays[window].box));
     });
   }
 
   BlockPipeline& pipeline_;
   const Gpu& gpu_;
   const Plan& plan_;
-  const Pass& pass_;
+  const TimeBlock& time_block_;
   std::int64_t blocks_;
   std::vector<std::int64_t> offsets_;  // of each window's slots, in bytes
 };
@@ -170,8 +170,8 @@ BlockPipeline::BlockPipeline(Device device, void* stream)
   }
 }
 
-void BlockPipeline::run(const Plan& plan, const Pass& pass, const Compute& compute) {
-  if (const std::int64_t bytes = device_bytes(plan, pass.windows, pass.layers); bytes > bytes_) {
+void BlockPipeline::run(const Plan& plan, const TimeBlock& time_block, const Compute& compute) {
+  if (const std::int64_t bytes = device_bytes(plan, time_block.windows, time_block.layers); bytes > bytes_) {
     bytes_ = 0;
     memory_.reset();
     staging_.reset();
@@ -180,9 +180,9 @@ void BlockPipeline::run(const Plan& plan, const Pass& pass, const Compute& compu
     bytes_ = bytes;
   }
   try {
-    Run(*this, plan, pass).run(compute);
+    Run(*this, plan, time_block).run(compute);
   } catch (...) {
-    gpu_.synchronize_all();  // the next pass takes the memory
+    gpu_.synchronize_all();  // the next time block takes the memory
     throw;
   }
 }

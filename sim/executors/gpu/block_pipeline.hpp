@@ -11,10 +11,10 @@
 namespace weft::detail {
 
 /// Takes arrays on the host through a GPU, block by block. While one block is computed, the next is uploaded and the
-/// one before is downloaded. All the passes of a Simulation share it, and so its memory.
+/// one before is downloaded. All the time blocks of a Simulation share it, and so its memory.
 class BlockPipeline {
  public:
-  struct Pass {
+  struct TimeBlock {
     std::vector<Window> windows{};
     std::vector<Buffer> arrays{};  ///< for each window: on the host, or imagined if it is never copied
     std::int64_t first = 0;        ///< the blocks cover the layers from here
@@ -31,7 +31,7 @@ class BlockPipeline {
   [[nodiscard]] void* stream() const { return stream_; }
 
   /// Returns when the arrays on the host are up to date.
-  void run(const Plan& plan, const Pass& pass, const Compute& compute);
+  void run(const Plan& plan, const TimeBlock& time_block, const Compute& compute);
 
  private:
   class Run;

@@ -26,7 +26,8 @@ class FusedExecutor final : public Executor {
 
   void run() override { alone_->run(); }
 
-  /// A pass leaves the arrays that it read as they were. The last step goes alone, and so makes them what they must be.
+  /// A time block leaves the arrays that it read as they were. The last step goes alone, and so makes them what they
+  /// must be.
   void repeat(std::int64_t count, Clock clock) override {
     const std::int64_t tick = clock == Clock::advances ? 1 : 0;
     SymbolValues& symbols = workspace().symbols;

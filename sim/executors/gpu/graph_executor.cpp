@@ -1,5 +1,5 @@
-// A batch of passes is launched plainly the first time that it meets its arrays and symbols, which checks and compiles
-// what it needs. The second time it is captured as a graph, and from then on replayed.
+// A batch of iterations is launched plainly the first time that it meets its arrays and symbols, which checks and
+// compiles what it needs. The second time it is captured as a graph, and from then on replayed.
 #include <algorithm>
 #include <set>
 
@@ -30,22 +30,22 @@ class QueuedBlock {
   void repeat(std::int64_t count, Clock clock) {
     const Placement& placement = workspace_.arrays.placement();
     const Gpu& gpu = Gpu::of(placement.device);
-    // Swaps and rotations of three come round in six passes, so that the next batch is the same.
+    // Swaps and rotations of three come round in six iterations, so that the next batch is the same.
     const std::int64_t batch =
         tasks_ * 6 > most_graph_tasks ? 1 : 6 * std::max<std::int64_t>(usual_graph_tasks / 6 / tasks_, 1);
     while (count > 0) {
-      const std::int64_t passes = std::min(count, batch);
-      count -= passes;
-      Batch* known = find_batch(passes, clock);
+      const std::int64_t iterations = std::min(count, batch);
+      count -= iterations;
+      Batch* known = find_batch(iterations, clock);
       if (known == nullptr || !known->has_run) {
-        enqueue(passes, clock, placement.stream, Loops::by_themselves);
+        enqueue(iterations, clock, placement.stream, Loops::by_themselves);
         if (known != nullptr) known->has_run = true;
         continue;
       }
       if (known->graph) {
-        follow(passes, clock);
+        follow(iterations, clock);
       } else {
-        known->graph = gpu.capture([&](void* stream) { enqueue(passes, clock, stream, Loops::unrolled); });
+        known->graph = gpu.capture([&](void* stream) { enqueue(iterations, clock, stream, Loops::unrolled); });
       }
       gpu.replay(known->graph, placement.stream);
     }
@@ -60,7 +60,7 @@ class QueuedBlock {
     std::optional<int> scalars{};
     const RotateTask* rotation = nullptr;
     std::unique_ptr<QueuedBlock> body{};
-    std::int64_t passes = 0;
+    std::int64_t iterations = 0;
   };
 
   struct Batch {
@@ -78,7 +78,7 @@ class QueuedBlock {
       scalars_.add_to_group(*members_.back().scalars, *scalar);
     } else if (const auto* loop = task.as<LoopTask>()) {
       members_.push_back(
-          {.body = std::make_unique<QueuedBlock>(loop->body, workspace_, scalars_), .passes = loop->count});
+          {.body = std::make_unique<QueuedBlock>(loop->body, workspace_, scalars_), .iterations = loop->count});
       tasks_ += std::min(loop->count, most_graph_tasks) * std::min(members_.back().body->tasks_, most_graph_tasks);
     } else {
       members_.push_back({.rotation = task.as<RotateTask>()});
@@ -86,9 +86,9 @@ class QueuedBlock {
     tasks_ += members_.size() > 1 ? 1 : 0;
   }
 
-  Batch* find_batch(std::int64_t passes, Clock clock) {
-    if (passes * tasks_ < least_graph_tasks || tasks_ > most_graph_tasks) return nullptr;
-    CallKey key{static_cast<std::uint64_t>(passes), static_cast<std::uint64_t>(clock)};
+  Batch* find_batch(std::int64_t iterations, Clock clock) {
+    if (iterations * tasks_ < least_graph_tasks || tasks_ > most_graph_tasks) return nullptr;
+    CallKey key{static_cast<std::uint64_t>(iterations), static_cast<std::uint64_t>(clock)};
     for (const int field : fields_) {
       const ArraySlot& slot = workspace_.arrays.slot(field);
       if (slot.unclaimed) return nullptr;
@@ -105,15 +105,15 @@ class QueuedBlock {
     }
   }
 
-  void enqueue(std::int64_t passes, Clock clock, void* stream, Loops loops) {
-    for (std::int64_t pass = 0; pass < passes; ++pass) {
+  void enqueue(std::int64_t iterations, Clock clock, void* stream, Loops loops) {
+    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
       for (const Member& member : members_) {
         if (member.kernel) member.kernel->enqueue(stream);
         if (member.scalars) scalars_.run_group(*member.scalars, stream);
         if (member.rotation != nullptr) workspace_.arrays.rotate(*member.rotation);
         if (!member.body) continue;
-        loops == Loops::unrolled ? member.body->enqueue(member.passes, Clock::stands, stream, loops)
-                                 : member.body->repeat(member.passes, Clock::stands);
+        loops == Loops::unrolled ? member.body->enqueue(member.iterations, Clock::stands, stream, loops)
+                                 : member.body->repeat(member.iterations, Clock::stands);
       }
       if (clock == Clock::stands) continue;
       scalars_.count_step(stream);
@@ -122,21 +122,21 @@ class QueuedBlock {
   }
 
   /// Does to the host's state what `enqueue` would.
-  void follow(std::int64_t passes, Clock clock) {
-    for (std::int64_t pass = 0; pass < passes; ++pass) {
+  void follow(std::int64_t iterations, Clock clock) {
+    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
       for (const Member& member : members_) {
         if (member.rotation != nullptr) workspace_.arrays.rotate(*member.rotation);
-        if (member.body) member.body->follow(member.passes, Clock::stands);
+        if (member.body) member.body->follow(member.iterations, Clock::stands);
       }
     }
-    if (clock == Clock::advances) workspace_.symbols.set_step(workspace_.symbols.step() + passes);
+    if (clock == Clock::advances) workspace_.symbols.set_step(workspace_.symbols.step() + iterations);
   }
 
   Workspace& workspace_;
   DeviceScalars& scalars_;
   std::vector<Member> members_;
   std::set<int> fields_;
-  std::int64_t tasks_ = 1;  // about as many as one pass has, with its loops unrolled
+  std::int64_t tasks_ = 1;  // about as many as one iteration has, with its loops unrolled
   Recent<CallKey, Batch> batches_{16};
 };
 

@@ -47,16 +47,16 @@ class StreamExecutor final : public TimeBlockExecutor {
     return {workspace().arrays.slot(field).serial, 0};
   }
 
-  void start_pass(int steps) override {
+  void start_time_block(int steps) override {
     const Plan& plan = workspace().plan;
-    pass_ = {.windows = windows_of(plan, task(), steps),
-             .first = task().schedule.span.lower[axis_],
-             .end = task().schedule.span.upper[axis_],
-             .layers = task().schedule.shape[axis_]};
+    time_block_ = {.windows = windows_of(plan, task(), steps),
+                   .first = task().schedule.span.lower[axis_],
+                   .end = task().schedule.span.upper[axis_],
+                   .layers = task().schedule.shape[axis_]};
     window_numbers_.clear();
-    for (const Window& window : pass_.windows) {
-      window_numbers_.emplace(identity_of_array(window.field), pass_.arrays.size());
-      pass_.arrays.push_back(workspace().arrays.buffer(window.field));
+    for (const Window& window : time_block_.windows) {
+      window_numbers_.emplace(identity_of_array(window.field), time_block_.arrays.size());
+      time_block_.arrays.push_back(workspace().arrays.buffer(window.field));
     }
     calls_.clear();
     for (auto& [position, member] : members_) set_identities(member.arguments.body(), member.totals);
@@ -81,9 +81,9 @@ class StreamExecutor final : public TimeBlockExecutor {
     }
   }
 
-  void finish_pass() override {
+  void finish_time_block() override {
     if (!calls_.empty()) {
-      pipeline_.run(workspace().plan, pass_, [&](std::int64_t first, const std::vector<Buffer>& windows) {
+      pipeline_.run(workspace().plan, time_block_, [&](std::int64_t first, const std::vector<Buffer>& windows) {
         for (const Call& call : calls_) compute(call, first, windows);
       });
     }
@@ -96,8 +96,8 @@ class StreamExecutor final : public TimeBlockExecutor {
     const Body& body = arguments.body();
     const TilePart& part = *call.part;
     const std::int64_t lower = first - part.skew[axis_];
-    const Box block =
-        moved(intersection(part.box, with_range(part.box, axis_, lower, lower + pass_.layers)), opposite(part.image));
+    const Box block = moved(intersection(part.box, with_range(part.box, axis_, lower, lower + time_block_.layers)),
+                            opposite(part.image));
     if (block.empty()) return {};
     if (!body.index_list) return {part_within(body, call.invocation.cells, block)};
 
@@ -136,7 +136,7 @@ class StreamExecutor final : public TimeBlockExecutor {
   int axis_;
   BlockPipeline& pipeline_;
   std::map<std::size_t, Member> members_;  // by position in the body
-  BlockPipeline::Pass pass_;
+  BlockPipeline::TimeBlock time_block_;
   std::map<std::pair<std::uint64_t, int>, std::size_t> window_numbers_;
   std::vector<Call> calls_;
 };

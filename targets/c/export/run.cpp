@@ -45,9 +45,9 @@ LoopNest nest_with_innermost(const ExportUnit& unit, bool last_axis_innermost) {
 }
 
 void share_next_loop(const ExportUnit& unit, SourceWriter& out) {
-  const std::optional<CpuOptimConfig>& wishes = unit.function().config().cpu_optim;
+  const std::optional<CpuOptimConfig>& overrides = unit.function().config().cpu_optim;
   out.line("WEFT_THREADS(omp parallel for schedule(static) {})",
-           wishes && wishes->threads ? concat("num_threads(", *wishes->threads, ')') : "if (many)");
+           overrides && overrides->threads ? concat("num_threads(", *overrides->threads, ')') : "if (many)");
 }
 
 /// The loops of one of `reduction_passes`.

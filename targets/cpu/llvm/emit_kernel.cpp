@@ -392,8 +392,8 @@ void emit_kernel(const Body& body, const Variant& variant, const CreateKernelCon
     flags.setNoSignedZeros();
     builder.setFastMathFlags(flags);
   }
-  const CpuOptimConfig wishes = config.cpu_optim.value_or(CpuOptimConfig{});
-  Emission emission{body, variant, wishes.hoist, builder, {builder, variant.instruction_set, wishes.vector_math}};
+  const CpuOptimConfig overrides = config.cpu_optim.value_or(CpuOptimConfig{});
+  Emission emission{body, variant, overrides.hoist, builder, {builder, variant.instruction_set, overrides.vector_math}};
   KernelEmitter(emission, function).emit();
   cut_long_blocks(function);
 }
