@@ -22,6 +22,7 @@ constexpr std::size_t most_inlined_names = 256;
 /// In additions of f64.
 struct KernelTimes {
   double byte_time = 0;
+  bool overlaps = true;
   double operations = 0;
   double bytes = 0;
   double time = 0;
@@ -31,7 +32,7 @@ struct KernelTimes {
     const double computing = operations_per_cell * static_cast<double>(group.kernel()->box.cells());
     operations += computing;
     bytes += moving;
-    time += launch_time + overlapped(computing, byte_time * moving);
+    time += launch_time + (overlaps ? overlapped(computing, byte_time * moving) : computing + byte_time * moving);
   }
 };
 
@@ -44,8 +45,9 @@ struct CellWork {
 /// What inlining would do to one reader.
 struct ReaderChange {
   int position = 0;
-  CellWork added{};    ///< its operations are less the loads that go
-  bool moves = false;  ///< the formula goes to places that are not fixed offsets
+  CellWork added{};        ///< its operations are less the loads that go
+  bool moves = false;      ///< the formula goes to places that are not fixed offsets
+  bool contracts = false;  ///< each cell along some axis computes the same elements again
   std::map<Variable, VariableUse> uses{};
   double bytes = 0;  ///< of the whole group, afterwards
 };
@@ -192,6 +194,14 @@ class Inliner {
     return numbers_[at.value].cost * numbers_[at.value].passes * sites_of(position).passes(at);
   }
 
+  static bool is_contracted(const KernelGroup& writer, const ValueAt& load, const Sites& sites) {
+    const Box& cells = writer.kernel()->box;
+    for (int axis = 0; axis < cells.rank(); ++axis) {
+      if (cells.extent(axis) > 1 && sites.coordinate(load, axis).terms.empty()) return true;
+    }
+    return sites.passes(load) > 1;
+  }
+
   /// The loads of a version that the group makes.
   std::set<ValueAt> loads_of(int position, Variable variable, const VariableUse& read) {
     const std::set<ValueAt>& values = work_of(position).values;
@@ -232,6 +242,7 @@ class Inliner {
         numbers_.collect(std::move(roots), work_of(change.position).values, change.added.values,
                          sites_of(change.position), most);
         change.added.operations -= cost_of(load, change.position);
+        change.contracts = change.contracts || is_contracted(writer, load, sites_of(change.position));
       }
       change.bytes -= read->bytes_read;
     }
@@ -301,8 +312,10 @@ class Inliner {
     }
     // From memory, about what CPUs and GPUs alike compute in the time of a byte.
     const double byte_time = 2 * writer.bytes() <= cached_bytes_ ? 1.2 : 3;
-    KernelTimes stored{byte_time};
-    KernelTimes inlined{byte_time};
+    // A contraction is bound by its own loads, so memory hides none of what it repeats.
+    const bool overlaps = std::ranges::none_of(changes, &ReaderChange::contracts);
+    KernelTimes stored{byte_time, overlaps};
+    KernelTimes inlined{byte_time, overlaps};
     stored.add(writer, work_of(position).operations, writer.bytes());
     for (const ReaderChange& change : changes) {
       const KernelGroup& reader = groups_[change.position];
