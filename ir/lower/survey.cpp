@@ -119,28 +119,28 @@ class Surveyor {
   }
 
   void find_rank() {
-    std::optional<Field> full = config_.index_field;
-    int rank = full ? static_cast<int>(full->options().components[0]) : 0;
+    const Field* full = config_.index_field ? &*config_.index_field : nullptr;
+    int rank = full != nullptr ? static_cast<int>(full->options().components[0]) : 0;
     int needed = std::max(highest_coord_ + 1, static_cast<int>(config_.iteration_slice.size()));
     for (const FieldUse& use : body_.fields) {
       const Field& field = use.field;
       if (!use.by_offset || field.rank() == 0) continue;
       if (!field.options().axes.empty()) {
         needed = std::max(needed, kernel_axis(field, field.rank() - 1) + 1);
-      } else if (!full) {
-        full = field;
+      } else if (full == nullptr) {
+        full = &field;
         rank = field.rank();
       } else if (field.rank() != rank) {
         fail("field ", quote(field.name()), " has ", field.rank(), " axes, but ", quote(full->name()), " has ", rank,
              "; declare a surface or profile with .axes, or read it with .at()");
       }
     }
-    if (full && needed > rank) {
+    if (full != nullptr && needed > rank) {
       fail("the kernel has ", rank, " axes, as ", quote(full->name()),
            " has, but a 'coord', the 'iteration_slice' or a ", "field's 'axes' needs ", needed);
     }
     if (needed > limits::axes) fail("the 'iteration_slice' may have ", limits::axes, " axes, but has ", needed);
-    survey_.rank = full ? rank : needed;
+    survey_.rank = full != nullptr ? rank : needed;
   }
 
   const CreateKernelConfig& config_;

@@ -18,18 +18,28 @@ bool is_plain_element(const Expr& target, int rank) {
   return !absolute && field.options().axes.empty() && field.rank() == rank && constant_subscripts(target.node());
 }
 
+/// A store computes integer literals in the type of its field, and a cast in their own. `lowered` is what the store
+/// made.
+Expr as_stored(const Expr& value, const Node& lowered) {
+  if (!is_integer(lowered.type) || lowered.op == Op::cast) return value;
+  if (lowered.op == Op::constant) return lowered.constant().cast(i64).as<std::int64_t>();
+  return binary(Op::add, value, cast_to(lowered.type, 0));
+}
+
 class KernelBuilder {
  public:
   explicit KernelBuilder(Plan& plan) : plan_(plan) {}
 
   void define(const Task& task) {
     const std::map<Variable, Version> outputs = by_variable(task.outputs);
+    const Body& body = task.as<KernelTask>()->function.body();
+    auto store = body.stores.begin();
     for_each_assignment(assignments_of(task), [&](const AssignmentNode& node) {
       const auto* assign = std::get_if<Assign>(&node.action);
       if (assign == nullptr) return;
       const Variable variable = variable_at(assign->target.node());
       const DType type = plan_.fields[variable.field].dtype;
-      Expr value = cast_to(loaded_type(type), cast_to(type, assign->value));
+      Expr value = cast_to(loaded_type(type), cast_to(type, as_stored(assign->value, body[store++->value])));
       for (const Tag& tag : node.tags) value = value.tagged(tag);
       formulas_.emplace(outputs.at(variable), value);
     });

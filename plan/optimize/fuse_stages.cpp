@@ -10,7 +10,7 @@
 namespace weft::detail {
 namespace {
 
-/// The reads that a kernel takes indices from, unless it clamps those itself.
+/// The reads that a kernel takes exponents and fast divisors from, and indices unless it clamps those itself.
 std::vector<const FieldAccess*> reads_of_indices(const Plan& plan, const KernelTask& task) {
   const Body& body = task.function.body();
   std::vector<NodeId> indices;
@@ -27,6 +27,8 @@ std::vector<const FieldAccess*> reads_of_indices(const Plan& plan, const KernelT
   }
   for (const Node& node : body.nodes) {
     if (node.op == Op::lookup) indices.push_back(node.operands[0]);
+    const bool takes_reciprocal = node.op == Op::div && task.function.config().math == Math::Fast;
+    if (node.op == Op::pow || takes_reciprocal) indices.push_back(node.operands[1]);
   }
   std::vector<const FieldAccess*> reads;
   if (indices.empty()) return reads;
@@ -38,8 +40,9 @@ std::vector<const FieldAccess*> reads_of_indices(const Plan& plan, const KernelT
   return reads;
 }
 
-/// An index from a field is clamped and reported, and one from numbers and coordinates is refused ahead. So a stage
-/// that stores one of the second kind must not hand it on in a register.
+/// An index from a field is clamped and reported, and one from numbers and coordinates is refused ahead. A known
+/// exponent or divisor is rounded in another way. So a stage that stores such a value must not hand it on in a
+/// register.
 void keep_stored_indices(const Plan& plan, std::vector<KernelGroup>& groups) {
   std::map<Version, KernelGroup*> without_data;
   for (KernelGroup& group : groups) {
@@ -54,7 +57,8 @@ void keep_stored_indices(const Plan& plan, std::vector<KernelGroup>& groups) {
     };
     for (const FieldAccess* read : reads_of_indices(plan, *group.kernel())) {
       for (KernelGroup* writer : writers_without_data(read))
-        writer->stays_alone = {"it stores an index that no data goes into", "write that index where it is used"};
+        writer->stays_alone = {"it stores an index, an exponent or a divisor that no data goes into",
+                               "write that where it is used"};
     }
     for (const auto& [store, reads] : reads_by_store(plan, *group.kernel())) {
       const auto has_data = [&](const FieldAccess* read) { return writers_without_data(read).empty(); };

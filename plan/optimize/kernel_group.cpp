@@ -31,9 +31,12 @@ void add_accesses(const Plan& plan, const KernelTask& task, KernelGroup& group) 
   for (const FieldAccess& access : task.accesses) {
     const FieldPlan& field = plan.fields[access.field];
     const double bytes = static_cast<double>(access.cells.cells()) * size_of(field.dtype);
+    // The cells along an axis that the field lacks all store into one element.
+    const bool is_shared =
+        access.writes() && access.offset && along_field(task.box, field.field).cells() < task.box.cells();
     for (int component = access.first_component; component < access.end_component; ++component) {
       VariableUse& use = group.uses[{access.field, component}];
-      (access.writes() ? use.writes : use.reads).insert(offset_of(access));
+      (access.writes() ? use.writes : use.reads).insert(is_shared ? any_offset : offset_of(access));
       double& known = access.writes() ? use.bytes_written : use.bytes_read;
       if (known == 0) known = bytes;
     }
@@ -176,7 +179,8 @@ KernelGroup::KernelGroup(const Plan& plan, Task& task) : tasks{&task} {
 
 std::string KernelGroup::label() const {
   const Task& task = *tasks.front();
-  if (kernel() != nullptr) return kernel()->label;
+  if (kernel() != nullptr)
+    return kernel()->label + (tasks.size() > 1 ? concat(" with ", tasks.size() - 1, " more") : "");
   if (const auto* call = task.as<CallTask>()) return "the call " + quote(call->call.name);
   if (task.as<ScalarTask>() != nullptr) return "a scalar statement";
   return task.as<RotateTask>() != nullptr ? "a swap" : task.as<LoopTask>() != nullptr ? "a loop" : "a branch";

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/formulas.hpp"

@@ -130,11 +130,16 @@ class CacheModel final : public TileModel {
       schedule.shape[axis] = options.tile_shape[axis];
 
     const std::string size = with_byte_unit(working_set(plan, chain.tasks()));
-    return TileProposal{std::move(layout),
-                        concat(repetitions > 1 ? concat(" is tiled in time: its ", size,
-                                                        " pass through memory once in ", wanted.steps, " steps")
-                                               : concat(" runs tile by tile over ", size),
-                               ", for an expected ", std::round(choice.speedup * 10) / 10, " times the speed")};
+    std::string gain = repetitions > 1 ? concat(" is tiled in time: its ", size, " pass through memory once in ",
+                                                wanted.steps, " steps")
+                                       : concat(" runs tile by tile over ", size);
+    gain += is_forced() ? ", as the options ask"
+                        : concat(", for an expected ", std::round(choice.speedup * 10) / 10, " times the speed");
+    for (int axis = 0; options.tile_shape.size() == chain.rank() && axis < chain.rank(); ++axis) {
+      if (options.tile_shape[axis] > 0 && chain.is_swept(axis))
+        gain += concat("; axis ", axis, " stays whole, since a sweep runs along it");
+    }
+    return TileProposal{std::move(layout), std::move(gain)};
   }
 
  private:

@@ -82,8 +82,12 @@ class ScheduleChoice {
       in_time = across_steps(block, repetitions, name);
     // On a CPU, a time block of one step may do better with other tiles, or none.
     const bool keeps_alone = in_time && memory_ == TileMemory::cache && in_time->schedule.scratch.empty();
+    const std::size_t reasons = plan_.reasons.size();
     if (!in_time || keeps_alone) across_stages(block);
-    if (keeps_alone) in_time->alone = std::move(block);
+    if (keeps_alone) {
+      in_time->alone = std::move(block);
+      plan_.reasons.resize(reasons);  // a plan does not show those tiles
+    }
     if (in_time) block = {Task{std::move(*in_time)}};
   }
 

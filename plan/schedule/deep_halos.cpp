@@ -129,7 +129,10 @@ class DeepHalos {
     Box widest = task.box;
     for (const Ring& ring : rings_) {
       anywhere = with_range(anywhere, ring.axis, -limits::coordinate, limits::coordinate);
-      if (task.halo && !plan_.fields[task.halo->field].wraps(ring.axis)) widest = ring.period_of(widest);
+      if (task.halo) {
+        const bool has_corners = plan_.fields[task.halo->field].wraps(ring.axis);
+        widest = has_corners ? hull(widest, ring.period_of(widest)) : ring.period_of(widest);
+      }
       // What was stored across the seam, and moved back, is now stored by cells of the halo.
       for (const FieldAccess& store : by_offsets.accesses) {
         const std::int64_t offset = store.writes() && !task.halo ? (*store.offset)[ring.axis] : 0;

@@ -67,6 +67,28 @@ BOOST_AUTO_TEST_CASE(stages_that_no_kernel_could_hold_together_still_run) {
   BOOST_TEST(ones(Program({index() = 100, v() = u.at(index(), 0)}, {.checked = false})) == 12);
 }
 
+BOOST_AUTO_TEST_CASE(a_value_is_handed_on_only_where_its_bits_stay) {
+  const Field u("u", 2), v("v", 2), w("w", 2), top("top", 1, {.axes = {0}});
+  const Field t = Field::temporary("t", 2), narrow = Field::temporary("narrow", 2, {.dtype = i32});
+  const StageOptions upward{.sweep = Sweep{1}};
+  const std::vector<Program> steps{{stage(top() += u(), upward), stage(v() = u() / top(), upward)},
+                                   {t() = top() * u(), stage(top() += t(), upward), v() = top()},
+                                   {when(coord(1) == 4, top() = u()), v() = u() - top()},
+                                   {t() = top() + u(), when(coord(1) == 2, top() = t()), v() = top()},
+                                   {t() = 3, v() = pow(u(), t())},
+                                   {w() = 3, v() = pow(u(), w())},
+                                   Program({t() = 3, v() = u() / t()}, {.math = Math::Fast}),
+                                   {narrow() = where(u() > 1, Expr(2'000'000'000), Expr(3)) * 4 / 3, v() = narrow()}};
+  for (const Program& step : steps) {
+    const Program whole{u() = 0.7 + 0.13 * coord(0) + 0.017 * coord(1), top() = 1, step};
+    Simulation planned(whole, Grid({6, 5})), plain(whole, Grid({6, 5}), {.plan = {.optimize = false}});
+    planned.run();
+    plain.run();
+    const auto expected = plain.array(v).read<double>();
+    BOOST_TEST(holds(planned.array(v), [&](const Index& e) { return expected(e[0], e[1]); }));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_temporary_that_is_used_again_is_inlined_version_by_version) {
   const Field u("u", 1), v("v", 1), t = Field::temporary("t", 1), s = Field::temporary("s", 1);
   Simulation sim({t() = u() + 1, s() = 2 * t(), t() = t() * u(), v() = s() - t()}, Grid({6}));

@@ -190,6 +190,22 @@ BOOST_AUTO_TEST_CASE(a_huge_offset_wraps_or_is_refused_at_once) {
   WEFT_CHECK_REFUSED("fills at most", simulate({fill_ghosts(u, Reflect{}), v() = u(far)}, {16}));
 }
 
+BOOST_AUTO_TEST_CASE(a_diagonal_push_arrives_whichever_axes_tiles_cut) {
+  const Field a("a", 2), b("b", 2);
+  std::vector<PlanOptions> plans = several_plans();
+  for (const Index& shape : {Index{0, 4}, Index{4, 0}, Index{3, 4}}) {
+    if (default_device().is_host()) plans.push_back({.tile_steps = 2, .tile_shape = shape});
+  }
+  for (const PlanOptions& plan : plans) {
+    Simulation sim =
+        simulate({fill_ghosts(a, Periodic{}), b(1, -1) = a() + 1, swap_buffers(a, b)}, {9, 11}, {.plan = plan});
+    assign(sim, a);
+    sim.run(4);
+    BOOST_TEST(
+        interior_holds(sim, a, [](const Index& e) { return scattered_at(wrap(e[0] - 4, 9), wrap(e[1] + 4, 11)) + 4; }));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test
