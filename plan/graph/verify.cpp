@@ -58,7 +58,10 @@ class Verifier {
     for (const Task& task : block) {
       if (const auto* loop = task.as<LoopTask>()) {
         require_sources(task, task.inputs, "a loop");
-        define(task.inputs);
+        // A loop whose stores have been dropped carries nothing, and other tasks may have passed it.
+        for (const Version head : task.inputs) {
+          if (liveness_.is_live(head)) define({head});
+        }
         follow(loop->body);
         require_sources(task, task.inputs, "a loop");
         continue;

@@ -49,7 +49,8 @@ struct ReaderChange {
   bool moves = false;      ///< the formula goes to places that are not fixed offsets
   bool contracts = false;  ///< each cell along some axis computes the same elements again
   std::map<Variable, VariableUse> uses{};
-  double bytes = 0;  ///< of the whole group, afterwards
+  std::map<Variable, Box> elements{};  ///< around those that the new loads read
+  double bytes = 0;                    ///< of the whole group, afterwards
 };
 
 class Inliner {
@@ -293,12 +294,17 @@ class Inliner {
     if (!variable.is_field()) return;
     const FieldPlan& field = plan_.fields[variable.field];
     const Sites& sites = sites_of(change.position);
-    double cells = 1;
+    Box elements;
     for (int k = 0; k < field.rank(); ++k) {
-      const int axis = kernel_axis(field.field, k);
-      const auto [lowest, highest] = sites.subscripts.range(sites.coordinate(at, axis));
-      cells *= static_cast<double>(std::min(highest - lowest + 1, field.interior.extent(k) + 2 * field.ghost[k]));
+      const auto [lowest, highest] = sites.subscripts.range(sites.coordinate(at, kernel_axis(field.field, k)));
+      elements.lower.push_back(lowest);
+      elements.upper.push_back(highest + 1);
     }
+    elements = intersection(elements, grown(field.interior, field.ghost));
+    // Reads at offsets find each other's elements in the caches. Those of a contraction each bring their own.
+    Box& around = change.elements.try_emplace(variable, elements).first->second;
+    around = hull(around, elements);
+    const auto cells = static_cast<double>((change.contracts ? around : elements).cells());
     VariableUse& use = change.uses[variable];
     use.reads.insert(at.base == ValueAt().base ? at.offset : any_offset);
     use.bytes_read = std::max(use.bytes_read, cells * size_of(field.dtype));

@@ -98,6 +98,13 @@ BOOST_AUTO_TEST_CASE(reductions_are_joined_over_the_boxes) {
   BOOST_TEST(sim.get<double>(again) == sum * (n * n + 1));
 }
 
+BOOST_AUTO_TEST_CASE(the_operand_of_a_contraction_is_not_computed_for_each_result) {
+  const Field a("a", 2), b("b", 2), c("c", 2);
+  Expr sum = 0;
+  for (int k = 0; k < 12; ++k) sum = sum + (k + y) * t.at(x, k);
+  BOOST_TEST(has_array(Simulation({t() = a() * (b() * c() - u() * a() - b()), v() = sum}, Grid({1 << 20, 12})), t));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test

@@ -34,6 +34,15 @@ BOOST_AUTO_TEST_CASE(fusion_does_not_depend_on_where_other_statements_stand) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_stage_passes_a_loop_whose_stores_are_dead) {
+  const Field u("u", 1), w("w", 1);
+  const Symbol largest("largest");
+  Simulation sim({set_max(largest, w()), repeat(3, {w() = u()}), w() = u() + 1}, Grid({4}));
+  BOOST_TEST(stages_in(sim) == 1);
+  sim.run(2);
+  BOOST_TEST(sim.get<double>(largest) == 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_refused_fusion_names_its_cause_and_a_remedy) {
   const Field u("u", 1), a("a", 1), b("b", 1), namesake("u", 1);
   const Symbol total("total"), half("half");

@@ -11,9 +11,9 @@ inline Simulation simulate_with_forced_tiles(const Program& program, const Grid&
       return {program, grid, options};
     } catch (const Error& error) {
       const std::string_view message = error.what();
-      if (message.starts_with("'tile_steps' cannot take effect")) {
+      if (message.find("'tile_steps' cannot take effect") != std::string_view::npos) {
         options.plan.tile_steps = 1;
-      } else if (message.starts_with("'tile_shape' cannot take effect")) {
+      } else if (message.find("'tile_shape' cannot take effect") != std::string_view::npos) {
         options.plan.tile_shape = {};
       } else {
         throw;
