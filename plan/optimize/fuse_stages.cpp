@@ -82,6 +82,20 @@ std::set<Version> escaping_versions(const Liveness& liveness, const Block& block
   return escaping;
 }
 
+/// Marks the stored temporaries that are read only in the cell itself. If their readers join, they need no array.
+bool hold_back_pointwise(std::vector<KernelGroup>& groups) {
+  std::map<Version, KernelGroup*> writers;
+  for (KernelGroup& group : groups) {
+    group.waits = group.verdict && group.inlined.empty();
+    for (const auto& [variable, use] : group.uses) {
+      const auto writer = writers.find(use.input.value_or(-1));
+      if (writer != writers.end() && use.reads != std::set{Offset{}}) writer->second->waits = false;
+      if (use.output) writers[*use.output] = &group;
+    }
+  }
+  return std::ranges::any_of(groups, &KernelGroup::waits);
+}
+
 void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, Block& block) {
   for (Task& task : block) for_each_block(task, [&](Block& inner) { fuse_block(plan, liveness, cached_bytes, inner); });
   const auto is_stage = [](const Task& task) {
@@ -92,10 +106,17 @@ void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, Block
   groups.reserve(block.size());
   for (Task& task : block) groups.emplace_back(plan, task);
   keep_stored_indices(plan, groups);
+  const std::set<Version> escaping = escaping_versions(liveness, block);
+  for (KernelGroup& group : groups) group.waits = group.kernel() != nullptr && group.kernel()->has_inferred_box;
   // Readers are joined first, so that a temporary that they share is weighed as computed once.
-  join_groups(plan, Joining::all_but_temporaries, groups);
-  const std::vector inlined = inline_temporaries(plan, escaping_versions(liveness, block), cached_bytes, groups);
-  join_groups(plan, Joining::all, groups);
+  join_groups(plan, groups, false);
+  std::vector inlined = inline_temporaries(plan, escaping, cached_bytes, groups);
+  if (hold_back_pointwise(groups)) {
+    join_groups(plan, groups, false);
+    std::ranges::copy(inline_temporaries(plan, escaping, cached_bytes, groups), std::back_inserter(inlined));
+  }
+  join_groups(plan, groups, true);
+  std::ranges::sort(inlined);  // as they stand in the block
   block = build_kernels(plan, inlined, groups);
 }
 

@@ -3,6 +3,7 @@
 // up being read.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/core/storage_tags.hpp"
@@ -67,15 +68,22 @@ class Inliner {
 
   /// Returns whether the writer is no longer needed.
   bool try_inlining(int position) {
-    const KernelGroup& writer = groups_[position];
+    KernelGroup& writer = groups_[position];
+    if (writer.verdict && readers_of(writer).size() != 1) return false;
     std::vector<ReaderChange> changes;
     std::optional<Refusal> refusal = refusal_by_writer(writer);
     for (const int reader : readers_of(writer)) {
       if (!refusal) refusal = refusal_by_reader(position, reader);
       if (!refusal) refusal = find_change(writer, changes.emplace_back(reader));
     }
-    if (refusal) plan_.reasons.push_back(concat(names_of(writer), " is stored: ", refusal->text()));
-    if (refusal || !pays(position, changes)) return false;
+    if (writer.verdict) {
+      if (refusal) return false;
+      plan_.reasons[*writer.verdict] = names_of(writer) + " is inlined: one kernel reads it, in the cell itself";
+    } else {
+      writer.verdict = plan_.reasons.size();
+      if (refusal) plan_.reasons.push_back(concat(names_of(writer), " is stored: ", refusal->text()));
+      if (refusal || !pays(position, changes)) return false;
+    }
     for (const auto& [variable, use] : writer.uses) {
       if (use.output) writers_[variable].erase(position);
       if (use.input) readers_[*use.input].erase(position);
@@ -391,13 +399,12 @@ std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>&
   std::vector<const Task*> inlined;
   std::set<const Task*> gone;
   for (int position = static_cast<int>(groups.size()); position-- > 0;) {
-    const KernelTask* writer = groups[position].kernel();
-    if (writer == nullptr || !writer->has_inferred_box || !inliner.try_inlining(position)) continue;
+    if (!std::exchange(groups[position].waits, false) || !inliner.try_inlining(position)) continue;
     inlined.push_back(groups[position].tasks.front());
     gone.insert(inlined.back());
   }
   std::erase_if(groups, [&](const KernelGroup& group) { return gone.contains(group.tasks.front()); });
-  return {inlined.rbegin(), inlined.rend()};
+  return inlined;
 }
 
 }  // namespace weft::detail

@@ -58,8 +58,8 @@ void join(KernelGroup& earlier, KernelGroup later) {
 
 class GroupJoining {
  public:
-  GroupJoining(Plan& plan, Joining joining, std::vector<KernelGroup>& groups)
-      : plan_(plan), joining_(joining), groups_(groups), predecessors_(groups.size()), positions_(groups.size()) {}
+  GroupJoining(Plan& plan, std::vector<KernelGroup>& groups, bool is_final)
+      : plan_(plan), is_final_(is_final), groups_(groups), predecessors_(groups.size()), positions_(groups.size()) {}
 
   void run() {
     for (int later = 0; later < std::ssize(groups_); ++later) {
@@ -89,10 +89,9 @@ class GroupJoining {
     std::vector<int> readers{};
   };
 
-  [[nodiscard]] bool is_candidate(const KernelGroup& group) const {
+  static bool is_candidate(const KernelGroup& group) {
     const KernelTask* task = group.kernel();
-    return task != nullptr && task->is_bulk() &&
-           (joining_ == Joining::all || !task->has_inferred_box || writes_tagged(*task, tags::stored));
+    return task != nullptr && task->is_bulk() && (!group.waits || writes_tagged(*task, tags::stored));
   }
 
   void note_predecessors(int later, std::set<int>& candidates) {
@@ -130,7 +129,7 @@ class GroupJoining {
       if (!refusal) return earlier;
       if (!nearest) nearest = std::move(refusal);
     }
-    if (nearest && joining_ == Joining::all) {
+    if (nearest && is_final_) {
       plan_.reasons.push_back(
           concat(groups_[later].label(), " is not fused with ", groups_[candidates[0]].label(), ": ", nearest->text()));
     }
@@ -189,7 +188,7 @@ class GroupJoining {
   }
 
   Plan& plan_;
-  Joining joining_;
+  bool is_final_;
   std::vector<KernelGroup>& groups_;
   std::vector<std::set<int>> predecessors_;
   std::vector<int> order_;  // of the groups so far, without those that have joined another
@@ -199,8 +198,8 @@ class GroupJoining {
 
 }  // namespace
 
-void join_groups(Plan& plan, Joining joining, std::vector<KernelGroup>& groups) {
-  GroupJoining(plan, joining, groups).run();
+void join_groups(Plan& plan, std::vector<KernelGroup>& groups, bool is_final) {
+  GroupJoining(plan, groups, is_final).run();
 }
 
 }  // namespace weft::detail

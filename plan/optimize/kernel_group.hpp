@@ -62,6 +62,8 @@ struct KernelGroup {
   bool has_order = false;     ///< a formula may read what an earlier one wrote
   bool in_interiors = false;  ///< see `stays_in_interiors`
   std::optional<Refusal> stays_alone{};
+  bool waits = false;                    ///< to be weighed for inlining, and so joins no other
+  std::optional<std::size_t> verdict{};  ///< where `Plan::reasons` says why it is stored
 
   /// The first; null for a task that is no kernel.
   [[nodiscard]] const KernelTask* kernel() const { return tasks.front()->as<KernelTask>(); }
@@ -87,14 +89,12 @@ bool writes_tagged(const KernelTask& task, const Tag& tag);
 /// Whether the kernel is free of races only on the layers that its slice picks, and not on any box.
 bool depends_on_slice(const KernelTask& task);
 
-enum class Joining : std::uint8_t { all_but_temporaries, all };
-
 /// Joins stages over one box, where each cell needs only its own results of the earlier ones. Other tasks make way, as
-/// far as the graph lets them.
-void join_groups(Plan& plan, Joining joining, std::vector<KernelGroup>& groups);
+/// far as the graph lets them. The final round gives its reasons.
+void join_groups(Plan& plan, std::vector<KernelGroup>& groups, bool is_final);
 
-/// Takes the groups that are inlined out of the list, and returns their tasks in order. `escaping` are the versions
-/// that more than these groups' kernels read.
+/// Weighs the groups that wait, takes those that are inlined out of the list, and returns their tasks. `escaping` are
+/// the versions that more than these groups' kernels read.
 std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>& escaping, double cached_bytes,
                                             std::vector<KernelGroup>& groups);
 

@@ -107,6 +107,19 @@ BOOST_AUTO_TEST_CASE(a_temporary_that_is_used_again_is_inlined_version_by_versio
   BOOST_TEST(interior_holds(sim, v, [](const Index& e) { return (scattered(e) + 1) * (2 - scattered(e)); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_temporary_whose_readers_become_one_kernel_is_not_stored) {
+  const Field u("u", 1), v("v", 1), dear = Field::temporary("dear", 1);
+  const Field a = Field::temporary("a", 1, {.tags = {tags::stored}}),
+              b = Field::temporary("b", 1, {.tags = {tags::stored}});
+  Simulation sim({dear() = exp(sin(cos(exp(sin(u()))))), a() = dear() + 1, b() = 2 * dear(),
+                  v() = a(1) + a(-1) - b(1) / 2 - b(-1) / 2},
+                 Grid({1 << 14}));
+  BOOST_TEST(plan_says(sim, "'dear': not stored"));
+  sim.fill(u, 0.5, Region::All);
+  sim.run();
+  BOOST_TEST(interior_holds(sim, v, constant(2), 1e-12));
+}
+
 BOOST_AUTO_TEST_CASE(temporaries_with_boundaries_share_arrays) {
   std::vector<Field> fields{Field("u", 1)};
   std::vector<Statement> step;
