@@ -89,7 +89,11 @@ bool hold_back_pointwise(std::vector<KernelGroup>& groups) {
     group.waits = group.verdict && group.inlined.empty();
     for (const auto& [variable, use] : group.uses) {
       const auto writer = writers.find(use.input.value_or(-1));
-      if (writer != writers.end() && use.reads != std::set{Offset{}}) writer->second->waits = false;
+      if (writer != writers.end() && writer->second->waits) {
+        writer->second->waits = group.kernel() != nullptr && use.reads == std::set{Offset{}} &&
+                                group.kernel()->box.rank() == writer->second->kernel()->box.rank() &&
+                                group.kernel()->box.cells() <= writer->second->kernel()->box.cells();
+      }
       if (use.output) writers[*use.output] = &group;
     }
   }
