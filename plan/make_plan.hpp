@@ -31,6 +31,7 @@ struct PlanRequest {
   Program program;
   Grid grid{};
   std::vector<GivenArray> arrays{};
+  Index axis_order{};  ///< of the arrays that Weft allocates; if it is empty, the axes rise
   Index least_ghost = Index::filled(limits::axes, 0);  ///< per axis of the grid
   PlanOptions options{};
   Machine machine{};

@@ -250,6 +250,7 @@ struct Task {
 
 struct Plan {
   Grid grid;
+  Index axis_order{};  ///< the grid's axes from the fastest in memory to the slowest
   std::deque<FieldPlan> fields{};
   std::unordered_map<const void*, int> field_numbers{};  ///< by Field::identity
   std::vector<SymbolPlan> symbols{};                     ///< the user's
@@ -269,6 +270,11 @@ struct Plan {
 
   [[nodiscard]] std::optional<int> find(const Field& field) const;
   [[nodiscard]] int number_of(const Field& field) const { return field_numbers.at(field.identity()); }
+
+  /// `axis_order` for a kernel with that many axes. Those that the grid lacks are the slowest.
+  [[nodiscard]] Index axis_order_for(int rank) const;
+  /// The same along a field's own axes: the order of the array that Weft allocates for it.
+  [[nodiscard]] Index axis_order_for(const Field& field) const;
 };
 
 /// Calls `visit` with each block directly inside a task.

@@ -185,7 +185,10 @@ class PlanPrinter {
 
 void print_plan(std::ostream& out, const Plan& plan, const VectorWidth& width) {
   PlanPrinter printer(out, plan, width);
-  out << "fields:\n";
+  out << "fields";
+  if (!std::ranges::is_sorted(plan.axis_order))
+    out << ", with the axes in the order " << plan.axis_order << " from the fastest";
+  out << ":\n";
   for (int number = 0; number < std::ssize(plan.fields); ++number) printer.print(plan.fields[number], number);
   if (!plan.opening.empty()) out << "before each run:\n";
   printer.print(plan.opening);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/axis_order.hpp"
 #include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
@@ -15,8 +16,9 @@ using detail::Hold;
 using detail::Intent;
 
 template <class Source>
-Array zeros_like(const Source& source, Layout layout) {
-  return Array(source.shape(), {source.dtype(), source.components(), source.ghost(), source.origin(), layout});
+Array zeros_like(const Source& source, Layout layout, const Index& axis_order) {
+  return detail::array_in_order(
+      source.shape(), {source.dtype(), source.components(), source.ghost(), source.origin(), layout}, axis_order);
 }
 
 template <class To, class From>
@@ -60,19 +62,25 @@ Intent intent_to_fill(const Index& ghost, const Index& source_ghost) {
 }  // namespace
 
 Array::Array(const Index& shape, const ArrayOptions& options)
-    : storage_(std::make_shared<detail::ArrayStorage>(shape, options)) {}
+    : storage_(std::make_shared<detail::ArrayStorage>(shape, options, detail::rising_axes(shape.size()))) {}
+
+Array detail::array_in_order(const Index& shape, const ArrayOptions& options, const Index& axis_order) {
+  return Array(std::make_shared<ArrayStorage>(shape, options, axis_order));
+}
 
 Array Array::copy_of(const Array& source) {
   const Buffer& layout = source.layout();
   const int rank = source.rank();
   const bool interleaved = rank > 0 && layout.dimensions() > rank && layout.strides[rank] < layout.strides[0];
-  const Array result = zeros_like(source, interleaved ? Layout::Interleaved : Layout::Planar);
+  const Index order =
+      source.storage_->foreign_memory() ? detail::rising_axes(rank) : detail::axis_order_of(layout, rank);
+  const Array result = zeros_like(source, interleaved ? Layout::Interleaved : Layout::Planar, order);
   result.copy_from(source);
   return result;
 }
 
 Array Array::copy_of(const View& source) {
-  const Array result = zeros_like(source, Layout::Planar);
+  const Array result = zeros_like(source, Layout::Planar, detail::rising_axes(source.rank()));
   result.copy_from(source);
   return result;
 }

@@ -12,15 +12,19 @@
 
 namespace weft {
 class Array;
+struct ArrayOptions;
 
 namespace detail {
 inline ArrayStorage& storage_of(const Array& array);
 
 /// Another handle of the array. `count` expires when that has gone, with its copies and their guards.
 Array counted_handle(const Array& array, std::weak_ptr<const Array>& count);
+
+/// A new array whose axes lie in memory in this order, the fastest first.
+Array array_in_order(const Index& shape, const ArrayOptions& options, const Index& axis_order);
 }  // namespace detail
 
-/// Where the components of a cell lie. Among the axes, axis 0 is always the fastest.
+/// Where the components of a cell lie.
 enum class Layout : std::uint8_t {
   Planar,       ///< components slowest: a structure of arrays
   Interleaved,  ///< components fastest: an array of structures
@@ -45,8 +49,8 @@ struct Transfers {
 /// Elements on the host and on any GPUs, and the knowledge of which copies are fresh. Copies of the handle share them.
 class Array : public detail::Geometry<Array> {
  public:
-  /// An array of zeros. `shape` is the interior. Each device's memory is allocated on first use, and
-  /// moves only if a Simulation's `keep_on_device` gives it up.
+  /// An array of zeros. `shape` is the interior, and axis 0 is the fastest. Each device's memory is allocated on first
+  /// use, and moves only if a Simulation's `keep_on_device` gives it up.
   explicit Array(const Index& shape, const ArrayOptions& options = {});
 
   /// A new array with the same coordinates and values, ghosts included.
@@ -102,6 +106,7 @@ class Array : public detail::Geometry<Array> {
   friend class detail::Geometry<Array>;
   friend detail::ArrayStorage& detail::storage_of(const Array& array);
   friend Array detail::counted_handle(const Array& array, std::weak_ptr<const Array>& count);
+  friend Array detail::array_in_order(const Index& shape, const ArrayOptions& options, const Index& axis_order);
 
   // A template, so that a braced shape is never taken for its argument.
   template <std::same_as<detail::ArrayStorage> Storage>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/ir/access/axis_order.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/runtime/gpu/pending_work.hpp"
@@ -57,16 +58,16 @@ std::string array_called(std::string_view name) {
 
 }  // namespace
 
-ArrayStorage::ArrayStorage(const Index& shape, const ArrayOptions& options)
+ArrayStorage::ArrayStorage(const Index& shape, const ArrayOptions& options, const Index& axis_order)
     : layout_(describe_elements("an Array", options.dtype, shape, options.components, options.ghost, options.origin)),
       rank_(shape.size()) {
-  layout_.strides = padded_strides(layout_, rank_, options.layout);
+  layout_.strides = padded_strides(layout_, axis_order, options.layout);
 }
 
 ArrayStorage::ArrayStorage(const View& memory, std::function<void()> deleter)
     : layout_(memory.buffer()), rank_(memory.rank()), foreign_(memory), deleter_(std::move(deleter)), all_zero_(false) {
   layout_.data = nullptr;
-  if (!is_dense(layout_)) layout_.strides = padded_strides(layout_, rank_, Layout::Planar);
+  if (!is_dense(layout_)) layout_.strides = padded_strides(layout_, rising_axes(rank_), Layout::Planar);
 
   Replica& home = *replicas_.emplace_back(std::make_unique<Replica>(memory, true));
   // Whoever filled the memory may still be at work on the default stream.

@@ -27,7 +27,7 @@ struct Replica;
 /// All of it may be used from many threads at once.
 class ArrayStorage : public std::enable_shared_from_this<ArrayStorage> {
  public:
-  ArrayStorage(const Index& shape, const ArrayOptions& options);
+  ArrayStorage(const Index& shape, const ArrayOptions& options, const Index& axis_order);
 
   /// Without a deleter the memory is borrowed.
   ArrayStorage(const View& memory, std::function<void()> deleter);

@@ -18,7 +18,7 @@ std::optional<int> vector_width(const Plan& plan, const KernelTask& task) {
   Invocation invocation = planned_invocation(task);
   for (const FieldUse& use : body.fields) {
     const FieldPlan& field = plan.fields[plan.fields[plan.number_of(use.field)].owner];
-    const Array unallocated = allocate_for(field);
+    const Array unallocated = allocate_for(plan, field);
     Buffer& buffer = invocation.buffers.emplace_back(storage_of(unallocated).layout());
     if (!field.strides.empty()) buffer.strides = field.strides;
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "weft/ir/access/axis_order.hpp"
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/cell_set.hpp"
 #include "weft/ir/core/message.hpp"
@@ -256,7 +257,9 @@ class ProgramLowering {
 
 Plan starting_plan(const PlanRequest& request) {
   Plan plan{.grid = request.grid, .is_applied = request.outer != nullptr};
+  plan.axis_order = request.axis_order.empty() ? rising_axes(request.grid.rank()) : request.axis_order;
   if (request.outer == nullptr) return plan;
+  plan.axis_order = request.outer->axis_order;
   plan.fields = request.outer->fields;
   for (int number = 0; number < std::ssize(plan.fields); ++number) {
     FieldPlan& field = plan.fields[number];

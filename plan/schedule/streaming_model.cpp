@@ -65,9 +65,10 @@ class StreamingModel final : public TileModel {
   [[nodiscard]] int axis_for(const Chain& chain) const {
     const std::optional<int> given = request.streaming->axis;
     if (given && *given < chain.rank() && !chain.is_swept(*given)) return *given;
-    int axis = chain.rank() - 1;
-    while (chain.is_swept(axis)) --axis;
-    return axis;
+    const Index order = plan.axis_order_for(chain.rank());
+    int level = chain.rank() - 1;
+    while (chain.is_swept(static_cast<int>(order[level]))) --level;
+    return static_cast<int>(order[level]);
   }
 
   /// Gives the task the thickest blocks that are worth their memory, or says why not even thin ones fit.

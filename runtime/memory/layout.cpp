@@ -42,9 +42,11 @@ struct Nesting {
   int row = 0;
 };
 
-Nesting nesting_of(int rank, int dimensions, Layout layout) {
+Nesting nesting_of(const Index& axis_order, int dimensions, Layout layout) {
+  const int rank = axis_order.size();
   Nesting nesting{Index::filled(dimensions, 0), rank == 0 ? dimensions : 1};
   std::iota(nesting.order.begin(), nesting.order.end(), 0);
+  std::ranges::copy(axis_order, nesting.order.begin());
   if (layout == Layout::Interleaved && rank > 0) {
     std::rotate(nesting.order.begin(), nesting.order.begin() + rank, nesting.order.end());
     std::reverse(nesting.order.begin(), nesting.order.end() - rank);
@@ -128,9 +130,9 @@ Index dense_strides(const Index& extents, Order order) {
   return strides;
 }
 
-Index padded_strides(const Buffer& elements, int rank, Layout layout) {
+Index padded_strides(const Buffer& elements, const Index& axis_order, Layout layout) {
   if (elements.box.empty()) return dense_strides(elements.box.shape(), Order::Fortran);
-  const Nesting nesting = nesting_of(rank, elements.dimensions(), layout);
+  const Nesting nesting = nesting_of(axis_order, elements.dimensions(), layout);
   const Buffer packed = with_rows_aligned(elements, nesting, 1);
   const Buffer for_host = with_rows_aligned(elements, nesting, cache_line);
   const auto bytes = [](const Buffer& buffer) { return static_cast<double>(span_bytes(buffer)); };

@@ -24,7 +24,7 @@ std::pair<Index, Index> split_components(std::string_view what, const Index& ext
 Index dense_strides(const Index& extents, Order order);
 
 /// The strides of an Array, which are the same on the host and on GPUs.
-Index padded_strides(const Buffer& elements, int rank, Layout layout);
+Index padded_strides(const Buffer& elements, const Index& axis_order, Layout layout);
 
 /// Whether the strides are positive and leave no gap, in whatever order of the dimensions.
 bool is_dense(const Buffer& buffer);

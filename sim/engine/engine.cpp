@@ -13,6 +13,7 @@
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/runtime/machine.hpp"
 #include "weft/sim/engine/check_options.hpp"
+#include "weft/sim/engine/given_order.hpp"
 #include "weft/sim/engine/ranks.hpp"
 #include "weft/sim/executors/gpu/block_pipeline.hpp"
 
@@ -44,7 +45,7 @@ bool exceeds_limit(PlanRequest request, const SimulationOptions& options) {
     const FieldPlan& field = plan.fields[number];
     if (field.storage != Storage::array || field.owner != number) continue;
     const auto given = std::ranges::find(options.arrays, field.field, &std::pair<Field, Array>::first);
-    bytes += (given != options.arrays.end() ? given->second : allocate_for(field)).bytes();
+    bytes += (given != options.arrays.end() ? given->second : allocate_for(plan, field)).bytes();
   }
   return bytes > *options.device_memory_limit;
 }
@@ -74,7 +75,10 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
       placement_(placement_for(options, grid)),
       reduced_(own_symbol_name("result"), f64),
       timeline_(new_timeline()) {
-  if (grid.sharing() != nullptr) shared_cpu_ = cpu_of_first(grid, request_for(program).machine.cpu);
+  if (grid.sharing() != nullptr) {
+    shared_cpu_ = cpu_of_first(grid, request_for(program).machine.cpu);
+    shared_order_ = axis_order_of_first(grid, given_axis_order(options, grid.rank()));
+  }
   main_ = plan_main(options_);
   grid_ = plan().grid;  // whose split is now settled
   for (int number = 0; number < std::ssize(plan().fields); ++number) {
@@ -98,9 +102,14 @@ PlanRequest Engine::request_for(const Program& program) const {
   return request;
 }
 
+Index Engine::axis_order_for(const SimulationOptions& options) const {
+  return shared_order_ ? *shared_order_ : given_axis_order(options, grid_.rank());
+}
+
 std::unique_ptr<Runner> Engine::plan_main(const SimulationOptions& options) {
   check_options(options, grid_);
   PlanRequest request = request_for(program_);
+  request.axis_order = axis_order_for(options);
   for (int axis = 0; axis < limits::axes; ++axis) {
     if (options.ghost.fits_rank(limits::axes) || axis < grid_.rank()) request.least_ghost[axis] = options.ghost[axis];
     if (request.least_ghost[axis] < 0) fail("'ghost' must not be negative, but is ", request.least_ghost[axis]);
@@ -145,9 +154,10 @@ void Engine::replan(SimulationOptions options) {
     if (field.is_temporary() || !old || !main_->arrays().has_array(*old)) continue;
     const Array& array = main_->arrays().array(*old);
     if (arrays.is_given(number) ? array != arrays.array(number) : plan().fields[*old].part != field.part) continue;
+    const bool is_in_order = plan().axis_order == runner->plan().axis_order;
+    const bool stays = array.ghost() == field.halo && (is_in_order || main_->arrays().home(*old));
     if (!arrays.is_given(number))
-      array.ghost() == field.halo ? arrays.take_over(number, main_->arrays(), *old)
-                                  : arrays.array(number).copy_from(array);
+      stays ? arrays.take_over(number, main_->arrays(), *old) : arrays.array(number).copy_from(array);
     if (main_->arrays().is_given(*old)) ghosts.back() = users_ghosts(field);
     for (std::size_t component = 0; component < std::min(ghosts.back().size(), ghosts_[*old].size()); ++component) {
       for (const auto& [cells, kind] : ghosts_[*old][component].zones()) ghosts.back()[component].assign(cells, kind);
@@ -284,7 +294,8 @@ void Engine::bind(const Field& field, const Array& array) {
          " already; release that field first");
   }
   // Deep halos are Weft's to fill only where the plan knows whose they are.
-  if (given.interior != entry.part || given.ghost != entry.ghost || entry.halo != entry.ghost) {
+  if (given.interior != entry.part || given.ghost != entry.ghost || entry.halo != entry.ghost ||
+      axis_order_for(options) != plan().axis_order) {
     replan(std::move(options));
   } else {
     check_options(options, plan());

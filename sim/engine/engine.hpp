@@ -74,6 +74,7 @@ class Engine {
   };
 
   [[nodiscard]] PlanRequest request_for(const Program& program) const;
+  [[nodiscard]] Index axis_order_for(const SimulationOptions& options) const;
   [[nodiscard]] std::unique_ptr<Runner> plan_main(const SimulationOptions& options);
   [[nodiscard]] std::unique_ptr<Runner> new_runner(const PlanRequest& request, const Placement& placement);
   [[nodiscard]] std::unique_ptr<Runner> streaming_runner(PlanRequest request);
@@ -100,6 +101,7 @@ class Engine {
   Placement placement_;
   std::shared_ptr<BlockPipeline> pipeline_;
   std::optional<CpuProperties> shared_cpu_;
+  std::optional<Index> shared_order_;  // it stays, since a process may bind an array alone
   SymbolValues symbols_;
   std::unique_ptr<Runner> main_;
   GhostState ghosts_;

@@ -132,6 +132,11 @@ CpuProperties cpu_of_first(const Grid& grid, CpuProperties own) {
   return own;
 }
 
+Index axis_order_of_first(const Grid& grid, Index own) {
+  peers_of(grid).broadcast(std::span(&own, 1));
+  return own;
+}
+
 std::int64_t shortest_stretch(const Grid& grid, std::int64_t wanted, std::int64_t left) {
   const std::vector<Intention> all = compare_intentions(grid, {.steps = left, .own_number = wanted});
   return std::ranges::min(all, {}, &Intention::own_number).own_number;

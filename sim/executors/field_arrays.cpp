@@ -42,11 +42,13 @@ Buffer imagined_array(const FieldPlan& field, int number, const Index& ghost) {
   return buffer;
 }
 
-Array allocate_for(const FieldPlan& field) {
-  const Array array(field.part.shape(), {.dtype = field.dtype,
-                                         .components = field.field.options().components,
-                                         .ghost = field.halo,
-                                         .origin = field.part.lower});
+Array allocate_for(const Plan& plan, const FieldPlan& field) {
+  const Array array = array_in_order(field.part.shape(),
+                                     {.dtype = field.dtype,
+                                      .components = field.field.options().components,
+                                      .ghost = field.halo,
+                                      .origin = field.part.lower},
+                                     plan.axis_order_for(field.field));
   if (!field.contents) return array;
   const Guard<std::int64_t> elements = array.overwrite<std::int64_t>();
   const std::int64_t width = field.components();
@@ -90,7 +92,7 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
 
 const ArraySlot& FieldArrays::slot(int field) {
   const int owner = plan_.fields[field].owner;
-  if (!slots_[owner].array) lend(owner, allocate_for(plan_.fields[owner]));
+  if (!slots_[owner].array) lend(owner, allocate_for(plan_, plan_.fields[owner]));
   return slots_[owner];
 }
 

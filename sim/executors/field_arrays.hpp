@@ -44,7 +44,7 @@ struct ArraySlot {
 };
 
 /// A new array, which has no memory yet unless it is one of the plan's own lists.
-Array allocate_for(const FieldPlan& field);
+Array allocate_for(const Plan& plan, const FieldPlan& field);
 
 /// A whole array at an address that no memory has, for the checks of a call.
 Buffer imagined_array(const FieldPlan& field, int number, const Index& ghost);

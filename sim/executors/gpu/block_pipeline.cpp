@@ -81,7 +81,9 @@ class BlockPipeline::Run {
     std::ranges::copy(window.cells.lower, result.box.lower.begin());
     std::ranges::copy(window.cells.upper, result.box.upper.begin());
     std::int64_t stride = 1;
-    for (int d = 0; d < result.dimensions(); ++d) {
+    const Index order = plan_.axis_order_for(plan_.fields[window.field].field);
+    for (int level = 0; level < result.dimensions(); ++level) {
+      const int d = level < order.size() ? static_cast<int>(order[level]) : level;
       if (d != window.dimension) result.strides[d] = std::exchange(stride, stride * result.box.extent(d));
     }
     if (!window.dimension) return result;

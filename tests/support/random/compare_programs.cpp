@@ -4,6 +4,7 @@
 #include "tests/support/elements.hpp"
 #include "tests/support/forced_tiles.hpp"
 #include "tests/support/random/random_program.hpp"
+#include "weft/ir/access/axis_order.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
 
@@ -98,13 +99,18 @@ void give_arrays_randomly(Chooser choose, const RandomProgram& program, const Gr
   if (!choose.one_in(3)) return;
   Simulation model(program.program, grid, {.plan = {.optimize = false}, .jit = interpreter_jit()});
   const int spare = choose.among({0, 1, 4});
+  const int turns = choose.below(6);
   for (const Field& field : model.fields()) {
     if (!field.options().shape.empty() || !choose.one_in(2)) continue;
     const Array like = model.array(field);
     Index ghost = like.ghost();
     for (std::int64_t& layers : ghost) layers += layers > 0 ? spare : 0;
-    options.arrays.emplace_back(field, Array(like.shape(), {like.dtype(), like.components(), ghost, like.origin(),
-                                                            choose.among({Layout::Planar, Layout::Interleaved})}));
+    Index order = detail::rising_axes(like.rank());
+    for (int turn = 0; turn < turns; ++turn) std::ranges::next_permutation(order);
+    const Layout layout = choose.among({Layout::Planar, Layout::Interleaved});
+    options.arrays.emplace_back(
+        field,
+        detail::array_in_order(like.shape(), {like.dtype(), like.components(), ghost, like.origin(), layout}, order));
   }
 }
 
