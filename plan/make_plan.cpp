@@ -10,6 +10,7 @@
 #include "weft/plan/schedule/choose_schedules.hpp"
 #include "weft/plan/schedule/queue_tasks.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
+#include "weft/plan/working_copies.hpp"
 
 namespace weft::detail {
 namespace {
@@ -25,10 +26,11 @@ std::optional<TileMemory> memory_for_tiles(const PlanRequest& request) {
   return has_gpu_passes(request) ? std::optional(TileMemory::shared) : std::nullopt;
 }
 
+bool shapes_tiles(const PlanOptions& options) { return options.tile_steps || !options.tile_shape.empty(); }
+
 void check_plan_options(const PlanRequest& request) {
   const PlanOptions& options = request.options;
-  const bool shapes_tiles = options.tile_steps || !options.tile_shape.empty();
-  if (shapes_tiles && !(options.optimize && options.tile)) {
+  if (shapes_tiles(options) && !(options.optimize && options.tile)) {
     fail("'tile_steps' and 'tile_shape' need 'optimize' and 'tile' to be on");
   }
   if (options.tile_steps && (*options.tile_steps < 1 || *options.tile_steps > most_tile_steps)) {
@@ -40,7 +42,7 @@ void check_plan_options(const PlanRequest& request) {
     fail("'tile_shape' needs one size for each of the grid's ", request.grid.rank(),
          " axes, none negative and not all 0, but is ", options.tile_shape);
   }
-  if (shapes_tiles && !request.runs_tiles() && !has_gpu_passes(request)) {
+  if (shapes_tiles(options) && !request.runs_tiles() && !has_gpu_passes(request)) {
     fail(
         "'tile_steps' and 'tile_shape' need compiled code, and on a GPU Weft's own Executables and a grid that one "
         "process has alone");
@@ -76,6 +78,7 @@ Plan make_plan(const PlanRequest& given) {
     choose_schedules(plan, request, *memory);
     connect(plan);
     verify(plan, "scheduling");
+    if (!shapes_tiles(request.options)) price_working_copies(plan);
   }
   // Up to here, all processes have the one plan of the whole grid.
   if (is_shared) share_plan(plan);

@@ -188,6 +188,12 @@ struct BranchTask {
   Block otherwise;
 };
 
+/// See working_copies.hpp.
+struct WorkingCopies {
+  std::set<int> fields{};        ///< whole alias sets, whose given arrays have no room for the deep halos
+  std::int64_t least_steps = 0;  ///< in a row, that pay for copying in and out. Fewer run alone.
+};
+
 /// A chain of kernels that runs tile by tile. If it is all that a loop does, a time block may take several of its
 /// steps.
 struct TiledTask {
@@ -195,6 +201,7 @@ struct TiledTask {
   Block opening;  ///< fills the deep halos before each time block
   Block alone;    ///< unless it is empty, a better way to run a single step
   Schedule schedule{};
+  WorkingCopies copies{};
 };
 
 struct SymbolPlan {

@@ -157,6 +157,11 @@ class PlanPrinter {
   }
 
   void print(const TiledTask& tiled) {
+    if (const auto& [fields, least_steps] = tiled.copies; !fields.empty()) {
+      out_ << indent_ << "in working copies of the given arrays among " << names(fields);
+      if (least_steps > 1) out_ << ", where " << least_steps << " steps or more run in a row";
+      out_ << '\n';
+    }
     if (!tiled.opening.empty()) {
       out_ << indent_ << "before each time block, to fill the deep halos:\n";
       print(tiled.opening);

@@ -8,6 +8,7 @@
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/working_copies.hpp"
 
 namespace weft::detail {
 namespace {
@@ -122,7 +123,8 @@ bool may_have_spare_cells(const Plan& plan, const FieldPlan& field, int axis) {
   const auto lends_ghosts = [&](const FieldPlan& other) {
     return field.is_temporary() && other.is_temporary() && other.interior == field.interior && other.halo[axis] > 0;
   };
-  const bool may_get_halo = !field.given && (field.by_offset || field.rotated || field.is_temporary()) &&
+  const bool may_get_halo = (!field.given || may_work_on_copies(plan)) &&
+                            (field.by_offset || field.rotated || field.is_temporary()) &&
                             (plan.grid.sharing() != nullptr || std::ranges::any_of(plan.fields, is_periodic));
   return field.halo[axis] > 0 || may_get_halo || std::ranges::any_of(plan.fields, lends_ghosts);
 }

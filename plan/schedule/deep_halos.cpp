@@ -10,6 +10,7 @@
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/required_regions.hpp"
 #include "weft/plan/schedule/seam_races.hpp"
+#include "weft/plan/working_copies.hpp"
 
 namespace weft::detail {
 namespace {
@@ -171,21 +172,34 @@ class DeepHalos {
     if (!refusal_) refusal_ = refusal;
   }
 
+  void work_on_copies(int alias_set) {
+    if (tiled_.copies.fields.contains(alias_set)) return;
+    for (int number = 0; number < std::ssize(plan_.fields); ++number) {
+      if (plan_.fields[number].alias_set == alias_set) tiled_.copies.fields.insert(number);
+    }
+  }
+
   void deepen(int number, const Box& elements) {
     const FieldPlan& field = plan_.fields[number];
     for_each_ring(number, [&](const Ring& ring, int dimension) {
       const std::int64_t depth = ring.overhang(elements, dimension);
       if (depth <= 0) return;
-      if (!field.has_inferred_bounds() && !field.wraps(dimension) && (field.given || field.ghost[dimension] > 0)) {
+      const bool may_copy = field.given && may_work_on_copies(plan_) && tiled_.schedule.memory == TileMemory::cache &&
+                            tiled_.schedule.steps() > 1;
+      // The ghosts of a copy that never goes back may be overwritten.
+      const bool has_free_halo =
+          may_copy ? field.ghost[dimension] == 0 || !field.written : !field.given && field.ghost[dimension] == 0;
+      if (!field.has_inferred_bounds() && !field.wraps(dimension) && !has_free_halo) {
         refuse(ring.refusal(
             quote(field.field.name()) + " has no periodic boundary there, so its halo is not Weft's to fill",
             "give it one, or let Weft allocate it"));
-      } else if (field.given && depth > field.ghost[dimension]) {
+      } else if (field.given && !may_copy && depth > field.ghost[dimension]) {
         refuse(ring.refusal(concat("the array given for ", quote(field.field.name()), " has no room for a deep halo"),
                             "give it more ghost layers, or let Weft allocate it"));
       } else if (depth > ring.upper - ring.lower) {
         refuse(ring.refusal("it is shorter than the halo would be", "leave that axis whole in 'tile_shape'"));
       }
+      if (may_copy && (depth > field.ghost[dimension] || !field.wraps(dimension))) work_on_copies(field.alias_set);
       std::int64_t& known = halos_[field.alias_set][dimension];
       known = std::max(known, depth);
     });

@@ -13,7 +13,8 @@
 
 namespace weft::detail {
 
-/// Widens the task's parts along those of the axes that are periodic, writes its `opening`, and raises `halos`.
+/// Widens the task's parts along those of the axes that are periodic, writes its `opening`, notes the fields that need
+/// working copies, and raises `halos`.
 std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled,
                                       std::vector<Index>& halos);
 

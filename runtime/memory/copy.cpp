@@ -84,18 +84,20 @@ void copy_runs(const CopyNest& nest) {
   const CopyLoop inner = nest.loops.front();
   const std::size_t bytes = Bytes > 0 ? Bytes : static_cast<std::size_t>(nest.run);
   const std::int64_t passes = nest.passes();
-  const auto copy_pass = [&](std::int64_t pass) {
+  const auto copy_pass = [&](std::int64_t pass, std::int64_t first, std::int64_t end) {
     const auto [to, from] = nest.start_of(pass);
-    for (std::int64_t i = 0; i < inner.count; ++i)
-      std::memcpy(to + i * inner.to_step, from + i * inner.from_step, bytes);
+    for (std::int64_t i = first; i < end; ++i) std::memcpy(to + i * inner.to_step, from + i * inner.from_step, bytes);
   };
   constexpr std::int64_t worth_threads = std::int64_t{1} << 20;
-  if (passes == 1 || passes * inner.count * nest.run < worth_threads) {
-    for (std::int64_t pass = 0; pass < passes; ++pass) copy_pass(pass);
+  // Long passes are cut, since an array of two axes has only one.
+  const std::int64_t cuts = std::clamp<std::int64_t>(inner.count * nest.run / worth_threads, 1, inner.count);
+  if (passes * cuts == 1 || passes * inner.count * nest.run < worth_threads) {
+    for (std::int64_t pass = 0; pass < passes; ++pass) copy_pass(pass, 0, inner.count);
     return;
   }
 #pragma omp parallel for schedule(static) num_threads(default_threads())
-  for (std::int64_t pass = 0; pass < passes; ++pass) copy_pass(pass);
+  for (std::int64_t piece = 0; piece < passes * cuts; ++piece)
+    copy_pass(piece / cuts, inner.count * (piece % cuts) / cuts, inner.count * (piece % cuts + 1) / cuts);
 }
 
 void copy_on_host(const Buffer& to, const Buffer& from) {

@@ -294,7 +294,7 @@ void Engine::bind(const Field& field, const Array& array) {
          " already; release that field first");
   }
   // Deep halos are Weft's to fill only where the plan knows whose they are.
-  if (given.interior != entry.part || given.ghost != entry.ghost || entry.halo != entry.ghost ||
+  if (given.interior != entry.part || given.ghost != entry.ghost || (entry.halo != entry.ghost && !entry.given) ||
       axis_order_for(options) != plan().axis_order) {
     replan(std::move(options));
   } else {

@@ -1,6 +1,7 @@
 #include "weft/sim/executors/executor.hpp"
 
 #include "weft/ir/core/message.hpp"
+#include "weft/sim/executors/copying_executor.hpp"
 #include "weft/sim/executors/cpu/tile_executor.hpp"
 #include "weft/sim/executors/gpu/executors.hpp"
 #include "weft/sim/executors/kernel_executor.hpp"
@@ -110,7 +111,9 @@ struct ExecutorMaker {
   }
   Made operator()(const TiledTask& task) const {
     const Schedule& schedule = task.schedule;
-    if (schedule.memory == TileMemory::cache) return make_tile_executor(task, workspace);
+    const auto make_tiles = [&task, &space = workspace] { return make_tile_executor(task, space); };
+    if (!task.copies.fields.empty()) return make_copying_executor(task, workspace, make_tiles);
+    if (schedule.memory == TileMemory::cache) return make_tiles();
     if (schedule.memory == TileMemory::device) return make_stream_executor(task, workspace);
     return schedule.is_independent() ? make_column_executor(task, workspace) : make_fused_executor(task, workspace);
   }

@@ -33,6 +33,8 @@ Kernel swapping_kernel(const FieldPlan& model, const Placement& placement) {
 
 }  // namespace
 
+ArraySlot new_slot(const Array& array) { return {array, new_serial()}; }
+
 Buffer imagined_array(const FieldPlan& field, int number, const Index& ghost) {
   Buffer buffer = describe_elements("a temporary", field.dtype, field.interior.shape(),
                                     field.field.options().components, ghost, field.interior.lower);
@@ -73,7 +75,11 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
     if (writes || !intent) intent = writes ? Intent::read_write : Intent::read;
   };
   for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
-    for (const FieldUse& use : task.function.body().fields) note(plan.number_of(use.field), use.written);
+    for (const FieldUse& use : task.function.body().fields) {
+      // Of a given field that the Program only reads, it is a working copy whose deep halo is filled.
+      const int number = plan.number_of(use.field);
+      note(number, use.written && (plan.fields[number].written || !plan.fields[number].given));
+    }
   });
   for_each_task<RotateTask>(plan.step, [&](const RotateTask& task) {
     for (const int field : task.fields) note(field, true);
@@ -97,7 +103,7 @@ const ArraySlot& FieldArrays::slot(int field) {
 }
 
 void FieldArrays::lend(int field, const Array& array) {
-  if (slots_[field].array != array) slots_[field] = {array, new_serial()};
+  if (slots_[field].array != array) slots_[field] = new_slot(array);
 }
 
 void FieldArrays::bind(int field, const Array& array) {
@@ -125,6 +131,10 @@ void FieldArrays::drop(int field) {
 std::optional<Array> FieldArrays::home(int field) const {
   const std::shared_ptr<const Array> handed_out = handed_out_[field].lock();
   return handed_out ? *handed_out : given_[field];
+}
+
+bool FieldArrays::is_in_given_array(int field) const {
+  return has_array(field) && std::ranges::count(given_, slots_[field].array) > 0;
 }
 
 Array FieldArrays::hand_out(int field) {

@@ -43,6 +43,9 @@ struct ArraySlot {
   }
 };
 
+/// A slot with a serial of its own.
+ArraySlot new_slot(const Array& array);
+
 /// A new array, which has no memory yet unless it is one of the plan's own lists.
 Array allocate_for(const Plan& plan, const FieldPlan& field);
 
@@ -86,6 +89,12 @@ class FieldArrays {
   /// The field starts in the array that it had under another plan.
   void take_over(int field, const FieldArrays& other, int number);
   void drop(int field);
+
+  /// Whether the field is now in an array that was given, for it or for a field that it trades with.
+  [[nodiscard]] bool is_in_given_array(int field) const;
+
+  /// Lets another array hold the field for a while. It must be ready on the device.
+  void trade(int field, ArraySlot& other) { swap(slots_[field], other); }
 
   void rotate(const RotateTask& task) { rotate_entries(task, slots_); }
   void rotate_back(const RotateTask& task) { rotate_entries_back(task, slots_); }
