@@ -4,19 +4,11 @@
 #include <ranges>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/lower/constant_powers.hpp"
 #include "weft/ir/lower/literals.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// Small whole powers are products, which are far quicker than `pow` and no less accurate than it promises.
-std::optional<NodeId> small_power(BodyBuilder& builder, NodeId base, NodeId exponent) {
-  const auto power = builder.constant_value(exponent).value_or(Scalar(0)).as<double>();
-  if (power == 1) return base;
-  if (power != 2 && power != 3 && power != 4) return std::nullopt;
-  const NodeId square = builder.apply(Op::mul, base, base);
-  return power == 2 ? square : builder.apply(Op::mul, square, power == 3 ? base : square);
-}
 
 /// In `flags & ~2` the negative literal stands for its bits, so it need only fit the signed type of that width.
 DType mask_type(DType type, const ExprNode& operand) {
@@ -218,7 +210,7 @@ NodeId FormulaLowering::build_operation(const Frame& frame) {
   if (op == Op::shl || op == Op::shr) return builder_.apply(op, a, shift_count(builder_, type, b));
   if (info(op).kind == OpKind::bitwise && b != no_node)
     return builder_.apply(op, builder_.cast(type, a), builder_.cast(type, b));
-  if (const auto product = op == Op::pow ? small_power(builder_, a, b) : std::nullopt) return *product;
+  if (const auto power = op == Op::pow ? constant_power(builder_, a, b, config_.math) : std::nullopt) return *power;
   if (op == Op::div && config_.math == Math::Fast && is_float(type) && builder_.body().varies(b) == 0) {
     return builder_.apply(Op::mul, a, builder_.apply(Op::div, builder_.constant(Scalar(1).cast(type)), b));
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/targets/cpu/llvm/power.hpp"
 #include "weft/targets/cpu/variant.hpp"
 
 namespace weft::detail {
@@ -52,6 +53,8 @@ Value* Operations::to_memory(DType type, Value* value) {
 Value* Operations::apply(Op op, DType type, llvm::ArrayRef<Value*> operands) {
   const OpInfo& about = info(op);
   if (about.kind == OpKind::comparison) return compare(op, type, operands[0], operands[1]);
+  if (op == Op::pow && vector_math_ && level_ != InstructionSet::Sse2)
+    return emit_power(builder_, operands[0], operands[1]);
   if (about.kind == OpKind::math) {
     return vector_math_ && !about.sleef_accuracy.empty() ? call_sleef(about, type, operands)
                                                          : call_c_library(about, operands);

@@ -64,7 +64,7 @@ std::vector<Assignment> all_operations() {
     WEFT_BINARY_MATH(WEFT_ADD_BINARY)
 #undef WEFT_ADD_UNARY
 #undef WEFT_ADD_BINARY
-    sum += pow(a, 2.5);
+    sum += pow(a, 2.4);
     for (const DType stored : {type, f16, bf16}) put(stored, sum);
     put(boolean, a < b || !(a == sum));
   }

@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(constants_symbols_and_fields_give_the_same_bits) {
   const Expr field = cells.input(f64, {0.7312});
   cells.set(symbol, 0.7312);
   for (const Expr& x : {field, Expr(symbol), Expr(0.7312)}) {
-    for (const Expr& value : {sin(x), exp(x), log(x), tanh(x), pow(x, 2.5), erf(x)}) cells.output(f64, value);
+    for (const Expr& value : {sin(x), exp(x), log(x), tanh(x), pow(x, 2.4), erf(x)}) cells.output(f64, value);
   }
   const auto results = cells.run();
   for (std::size_t i = 6; i < results.size(); ++i) WEFT_CHECK(results[i] == results[i % 6]);

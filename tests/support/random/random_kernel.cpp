@@ -301,7 +301,7 @@ class KernelMaker {
     const Field field = add_field(choose.part(), name, {.dtype = type});
     kernel_.operands.back().approximate = true;
     const Expr x = formula(choose, type, 2);
-    return field() = choose.among<Expr>({sin(x), exp(x), log(x), tanh(x), sinh(x), pow(x, 1.5), fmod(x, 3)});
+    return field() = choose.among<Expr>({sin(x), exp(x), log(x), tanh(x), sinh(x), pow(x, 1.4), fmod(x, 3)});
   }
 
   Assignment side_effect(Chooser choose, const std::string& name) {
