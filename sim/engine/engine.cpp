@@ -236,6 +236,8 @@ void Engine::take_outside_writes() {
   const Writes writes = writes_of_all(grid_, unshared_);
   unshared_.clear();
   note_writes(writes);
+  // A process that goes on and throws would interrupt those that are still gathering, and they would miss the writes.
+  if (!writes.empty()) check_ranks_are_at(grid_, "the writes to its arrays");
   for (const auto& [field, write] : writes) check_declared(field, true);
 }
 
