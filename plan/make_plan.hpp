@@ -36,7 +36,8 @@ struct PlanRequest {
   PlanOptions options{};
   Machine machine{};
   std::shared_ptr<const Jit> jit{};
-  bool runs_own_code = false;  ///< whether kernels may run tile by tile, or on a GPU be printed anew
+  bool runs_own_code = false;   ///< whether kernels may run tile by tile, or on a GPU be printed anew
+  bool addresses_rings = true;  ///< whether the jit is Weft's own, whose kernels can use rolling windows
   std::optional<Streaming> streaming{};
 
   /// For statements that run on another plan's arrays. Its fields keep their numbers, and only temporaries are added.

@@ -172,6 +172,7 @@ struct CallTask {
   int number = 0;  ///< among the calls of the Program
 };
 
+class TileTrials;
 struct Task;
 using Block = std::vector<Task>;
 
@@ -197,11 +198,12 @@ struct WorkingCopies {
 /// A chain of kernels that runs tile by tile. If it is all that a loop does, a time block may take several of its
 /// steps.
 struct TiledTask {
-  Block body;     ///< one step: kernels, scalars and rotations
+  Block body;     ///< one step: kernels, scalars, rotations and branches. See schedule/chain_links.hpp.
   Block opening;  ///< fills the deep halos before each time block
   Block alone;    ///< unless it is empty, a better way to run a single step
   Schedule schedule{};
   WorkingCopies copies{};
+  std::shared_ptr<TileTrials> trials{};  ///< if runs may measure other sizes. It is all that they write into a plan.
 };
 
 struct SymbolPlan {

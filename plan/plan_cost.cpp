@@ -52,7 +52,7 @@ void add_seconds(CostReport& report, double seconds) {
 class PlanCost {
  public:
   PlanCost(const Plan& plan, std::string kind, const TaskTimes* times)
-      : plan_(plan), kind_(std::move(kind)), times_(times) {}
+      : plan_(plan), kind_(std::move(kind)), times_(times), in_branches_(kind_) {}
 
   CostReport of(const Block& block) {
     CostReport report(kind_);
@@ -60,9 +60,15 @@ class PlanCost {
       const bool is_timed = times_ != nullptr && (task.as<KernelTask>() != nullptr || task.as<TiledTask>() != nullptr ||
                                                   task.as<CallTask>() != nullptr || task.as<RankTask>() != nullptr);
       const TaskTimes* times = std::exchange(times_, is_timed ? nullptr : times_);
+      if (is_timed) counts_ = times;
       const CostReport once = std::visit([&](const auto& action) { return of(action); }, task.action);
       times_ = times;
-      report += is_timed ? timed(task, once) : once;
+      if (is_timed) counts_ = nullptr;
+      if (branch_depth_ > 0 && counts_ != nullptr && task.as<BranchTask>() == nullptr) {
+        in_branches_ += repeated(once, counts_->contains(&task) ? counts_->at(&task).runs : 0);
+      } else {
+        report += is_timed ? timed(task, once) : once;
+      }
     }
     return report;
   }
@@ -84,6 +90,7 @@ class PlanCost {
     if (const auto* call = task.as<CallTask>()) entry.name = "call " + quote(call->call.name);
     if (task.as<RankTask>() != nullptr) entry.name = "exchange with other processes";
     CostReport all = repeated(once, entry.runs);
+    all += std::exchange(in_branches_, CostReport(kind_));
     add_seconds(all, entry.seconds);
     return all;
   }
@@ -152,11 +159,13 @@ class PlanCost {
   }
 
   CostReport of(const BranchTask& task) {
+    const int depth = std::exchange(branch_depth_, counts_ != nullptr ? branch_depth_ + 1 : 0);
     const Coverage after = needed_;
     CostReport report = of(task.otherwise);
     const Coverage before_otherwise = std::exchange(needed_, after);
     report += of(task.then);
     pass_on(before_otherwise);
+    branch_depth_ = depth;
     return report;
   }
 
@@ -167,7 +176,11 @@ class PlanCost {
   const Plan& plan_;
   std::string kind_;
   const TaskTimes* times_;  // null within what is timed as one
-  Coverage needed_;         // by the tasks that follow
+  // Within that, the tasks in branches run less often than the whole, and have counts of their own.
+  const TaskTimes* counts_ = nullptr;
+  int branch_depth_ = 0;
+  CostReport in_branches_;
+  Coverage needed_;  // by the tasks that follow
   std::vector<RunProfile::Entry> entries_;
 };
 

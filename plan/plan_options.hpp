@@ -17,6 +17,7 @@ struct PlanOptions {
   Index tile_shape{};                         ///< the cells of a tile, per axis; 0 leaves an axis whole
   std::optional<CpuOptimConfig> cpu_optim{};  ///< for every kernel
   std::optional<GpuOptimConfig> gpu_optim{};
+  bool measure = true;  ///< false: long runs keep the tiles that the model chose, and try no others
 };
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #include "weft/plan/print_plan.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ostream>
@@ -11,6 +13,7 @@
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/traffic.hpp"
+#include "weft/plan/schedule/tile_trials.hpp"
 
 namespace weft::detail {
 namespace {
@@ -178,6 +181,17 @@ class PlanPrinter {
     const VectorWidth width = std::exchange(width_, schedule.memory == TileMemory::shared ? VectorWidth() : width_);
     print(tiled.body);
     width_ = width;
+    if (tiled.trials && !tiled.trials->results().empty()) print(*tiled.trials);
+  }
+
+  void print(const TileTrials& trials) {
+    out_ << indent_ << "measured, for one repetition:\n";
+    for (const auto& [size, seconds] : trials.results()) {
+      out_ << indent_ << "  " << fmt::format("{:.3g} ms ", 1e3 * seconds);
+      size.shape.empty() ? out_ << "without tiles" : out_ << "in tiles of " << size.shape;
+      if (size.steps > 1) out_ << " and " << size.steps << " steps";
+      out_ << (size == trials.best() ? ", which is in use\n" : "\n");
+    }
   }
 
   std::ostream& out_;

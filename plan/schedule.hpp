@@ -1,8 +1,8 @@
 // One value for every way to run a chain of kernels tile by tile.
 //
 //                             memory    order         steps   scratch lives in
-//   time tiles on the CPU     cache     skewed        many
-//   the sweeps of a solve     cache     independent   1       a tile for each thread
+//   tiles on the CPU          cache     skewed        any     a rolling window for each thread
+//   the sweeps of a solve     cache     independent   1       the same
 //   fused steps on a GPU      shared    overlapped    odd
 //   joined columns            shared    independent   1       shared memory
 //   streamed blocks           device    skewed        many    the card alone
@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "weft/ir/core/box.hpp"
@@ -39,21 +40,34 @@ struct TilePart {
   Index skew{};  ///< a cell belongs to the tile that holds its coordinates plus this
 };
 
-/// For each step of a time block and each task of the chain. A tile runs them in order. A shorter block takes the last
+/// For each step of a time block and each link of the chain. A tile runs them in order. A shorter block takes the last
 /// steps.
 using TileParts = std::vector<std::vector<std::vector<TilePart>>>;
+
+/// What can be changed of a schedule without asking again whether it is legal.
+struct TileSize {
+  Index shape{};  ///< empty for no tiles at all
+  int steps = 1;  ///< at most those of the schedule
+
+  friend bool operator==(const TileSize&, const TileSize&) = default;
+};
 
 struct Schedule {
   TileMemory memory = TileMemory::cache;
   TileOrder order = TileOrder::skewed;
   Index shape{};  ///< of a tile; 0 where an axis is whole
+  std::vector<int>
+      axes{};  ///< that the parts are skewed along, from the fastest in memory. A column runs along the last.
   TileParts parts{};
   Box span{};                  ///< around all skewed cells. Tiles count from its lower corner.
   std::vector<int> scratch{};  ///< the temporaries that exist one tile at a time
-  int rows_per_thread = 1;     ///< in shared memory
-  bool is_cached = false;      ///< the arrays stay in the caches from one time block to the next
+  /// The links that run after the tiles, step by step, when the reductions are known. They have no parts.
+  std::set<std::size_t> deferred{};
+  int rows_per_thread = 1;  ///< in shared memory
+  bool is_cached = false;   ///< the arrays stay in the caches from one time block to the next
 
   [[nodiscard]] int steps() const { return static_cast<int>(parts.size()); }
+  [[nodiscard]] TileSize size() const { return {shape, steps()}; }
   [[nodiscard]] bool is_independent() const { return order == TileOrder::independent; }
 
   /// The slowest axis that tiles cut, and the slowest that they leave whole; -1 if there is none.

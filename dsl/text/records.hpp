@@ -53,7 +53,7 @@ WEFT_RECORD(CpuOptimConfig, threads, instruction_set, lanes, vector_math, hoist,
 WEFT_RECORD(GpuOptimConfig, block, cells_per_thread, march, access_bytes, min_blocks, align_rows, narrow_offsets,
             autotune);
 WEFT_RECORD(ProgramConfig, default_dtype, index_dtype, math, flush_denormals, checked);
-WEFT_RECORD(PlanOptions, optimize, tile, tile_steps, tile_shape, cpu_optim, gpu_optim);
+WEFT_RECORD(PlanOptions, optimize, tile, tile_steps, tile_shape, cpu_optim, gpu_optim, measure);
 WEFT_RECORD(StageOptions, name, box, iteration_slice, index_field, sweep, reach, assume_independent);
 WEFT_RECORD(FieldOptions, dtype, components, shape, axes, tags);
 WEFT_RECORD(DifferenceOptions, order, scheme, spacing);

@@ -70,7 +70,9 @@ class CpuExecutable final : public Executable, public std::enable_shared_from_th
   [[nodiscard]] CpuSchedule schedule(const Invocation& invocation, CpuUse use, CallContext context = {}) const {
     CpuProperties machine = host_cpu_at(instruction_set_);
     machine.l3_bytes = static_cast<std::int64_t>(context.cache_share * static_cast<double>(machine.l3_bytes));
-    return schedule_on_cpu(function_, profile_, invocation, machine, use, context.usual_cell_work);
+    const auto cached =
+        invocation.hints ? std::span(invocation.hints->cached) : std::span<std::optional<CachedBuffer>>();
+    return schedule_on_cpu(function_, profile_, invocation, machine, use, context.usual_cell_work, cached);
   }
 
   CpuEntry entry_of(const Variant& variant) const {  // NOLINT(modernize-use-nodiscard): it also fills the cache

@@ -30,7 +30,8 @@ CpuLaunch::CpuLaunch(const CpuLaunch& model, const Invocation& part) : CpuLaunch
   cells_ = part.cells;
   is_part_ = true;
   std::ranges::transform(part.scalars, scalars_.begin(), &Scalar::bits);
-  for (std::size_t field = 0; field < fields_.size(); ++field) fields_[field].origin = origin_of(part.buffers[field]);
+  for (std::size_t field = 0; field < fields_.size(); ++field)
+    point_to(part.buffers[field], variant().fields[field], fields_[field]);
 }
 
 bool CpuLaunch::fits(const Invocation& invocation) const {

@@ -27,6 +27,8 @@ class CpuLaunch final : public Launch {
   /// Scalar::bits for each of the body's inputs. Callers of `run_part` may pass a changed copy.
   [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }
 
+  [[nodiscard]] const Variant& variant() const { return schedule_->variant; }
+
   /// Likewise for each of the body's fields. A copy may have other origins.
   [[nodiscard]] const std::vector<FieldWords>& fields() const { return fields_; }
 

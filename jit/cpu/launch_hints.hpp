@@ -1,5 +1,5 @@
 // What a Program knows of a call. It travels in the Invocation, and so reaches Weft's code through a user's wrappers.
-// Only speed and the order of a sum depend on it.
+// Only speed and the order of a sum depend on it, but for rings, which go to Weft's own jit alone.
 #pragma once
 
 #include <memory>
@@ -19,6 +19,7 @@ struct CallContext {
 struct LaunchHints {
   CpuUse use = CpuUse::whole_calls;
   CallContext context{};
+  std::vector<std::optional<CachedBuffer>> cached{};  ///< by field, unless it is empty
 
   // The calls for the tiles of a kernel share the launch that was scheduled for the first.
   std::once_flag scheduled{};

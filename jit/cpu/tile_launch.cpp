@@ -7,10 +7,12 @@
 
 namespace weft::detail {
 
-TileLaunch::TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use)
+TileLaunch::TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use,
+                       std::vector<std::optional<CachedBuffer>> cached)
     : executable_(executable), body_(body), usual_(std::move(invocation)) {
   usual_.hints = std::make_shared<LaunchHints>();
   usual_.hints->use = use;
+  usual_.hints->cached = std::move(cached);
   launch_ = executable.prepare(usual_);
   // Without the hints, Weft's launch is only good for the cells that it was prepared for.
   if (const auto* own = dynamic_cast<const CpuLaunch*>(launch_.get()); own != nullptr && own->is_part()) {
@@ -31,7 +33,8 @@ void TileLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalar
     own_->run_part(part, scalars, shares);
   } else {
     std::vector<FieldWords> fields = own_->fields();
-    for (const auto& [position, buffer] : replacements) fields[position].origin = origin_of(buffer);
+    for (const auto& [position, buffer] : replacements)
+      point_to(buffer, own_->variant().fields[position], fields[position]);
     own_->run_part(part, scalars, shares, fields);
   }
   join_shares(body_, totals, shares);

@@ -12,7 +12,8 @@ namespace weft::detail {
 class TileLaunch {
  public:
   /// The invocation's cells are those of a usual part. The executable and the body must outlive this.
-  TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use);
+  TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use,
+             std::vector<std::optional<CachedBuffer>> cached);
 
   /// Scalar::bits for each input, the symbols first. Callers of `run_part` pass a copy, with the symbols' values.
   [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }

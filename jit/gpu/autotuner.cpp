@@ -8,7 +8,7 @@
 
 #include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"
-#include "weft/jit/gpu/compile/disk_cache.hpp"
+#include "weft/jit/disk_cache.hpp"
 #include "weft/jit/gpu/queued_kernel.hpp"
 #include "weft/runtime/machine.hpp"
 

@@ -20,7 +20,7 @@ const std::vector<Version>& made_by(const Task& task) {
 
 class LifetimeSurvey {
  public:
-  explicit LifetimeSurvey(const Plan& plan) : plan_(plan) {}
+  LifetimeSurvey(const Plan& plan, std::set<int> with_arrays) : plan_(plan), with_arrays_(std::move(with_arrays)) {}
 
   /// Returns the temporaries whose arrays the block uses.
   std::set<int> walk(const Block& block, std::span<const int> scratch) {
@@ -36,7 +36,7 @@ class LifetimeSurvey {
         for (const Version version : task.as<BranchTask>() == nullptr ? *versions : std::vector<Version>()) {
           const Variable variable = plan_.versions[version].variable;
           if (variable.is_field() && plan_.fields[variable.field].is_temporary() &&
-              std::ranges::count(scratch, variable.field) == 0)
+              (std::ranges::count(scratch, variable.field) == 0 || with_arrays_.contains(variable.field)))
             own.insert(variable.field);
         }
       }
@@ -56,6 +56,7 @@ class LifetimeSurvey {
 
  private:
   const Plan& plan_;
+  std::set<int> with_arrays_;
   int position_ = 0;
 };
 
@@ -104,7 +105,7 @@ std::vector<int> Liveness::temporaries_within(std::span<const Task> tasks) const
   std::map<int, bool> stays;
   for (const auto& [version, count] : readers_within) {
     const Variable variable = plan_.versions[version].variable;
-    if (!variable.is_field() || !plan_.fields[variable.field].has_inferred_bounds()) continue;
+    if (!variable.is_field() || !plan_.fields[variable.field].is_transient()) continue;
     stays.try_emplace(variable.field, true).first->second &= made.contains(version) && count == readers(version);
   }
   std::vector<int> fields;
@@ -115,7 +116,7 @@ std::vector<int> Liveness::temporaries_within(std::span<const Task> tasks) const
 }
 
 std::map<int, Liveness::Lifetime> Liveness::lifetimes() const {
-  LifetimeSurvey survey(plan_);
+  LifetimeSurvey survey(plan_, LifetimeSurvey(plan_, {}).walk(plan_.step, {}));
   survey.walk(plan_.step, {});
   return std::move(survey.lifetimes);
 }

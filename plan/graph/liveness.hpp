@@ -20,7 +20,7 @@ class Liveness {
   [[nodiscard]] int readers(Version version) const { return readers_[version]; }
   [[nodiscard]] bool is_live(Version version) const { return readers_[version] > 0; }
 
-  /// The temporaries with inferred bounds whose values neither enter these tasks nor leave them.
+  /// The temporaries whose values neither enter these tasks nor leave them.
   [[nodiscard]] std::vector<int> temporaries_within(std::span<const Task> tasks) const;
 
   /// The positions, in the order written, of the first and the last task that need a temporary's array.
@@ -29,7 +29,8 @@ class Liveness {
     int last = 0;
   };
 
-  /// By field. A temporary needs no array within tiles that keep it as scratch.
+  /// By field. A temporary that is only ever scratch needs no array. Another needs its own in all tiles, since calls
+  /// are checked against it.
   [[nodiscard]] std::map<int, Lifetime> lifetimes() const;
 
  private:

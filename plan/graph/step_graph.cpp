@@ -23,7 +23,7 @@ class Connector {
     connect(plan_.step);
     plan_.results.clear();
     for (const auto& [variable, version] : current_) {
-      if (!variable.is_field() || !plan_.fields[variable.field].has_inferred_bounds()) plan_.results.push_back(version);
+      if (!variable.is_field() || !plan_.fields[variable.field].is_transient()) plan_.results.push_back(version);
     }
   }
 
@@ -35,7 +35,7 @@ class Connector {
 
   std::optional<Version> version_of(Variable variable) {
     if (const auto known = current_.find(variable); known != current_.end()) return known->second;
-    if (variable.is_field() && plan_.fields[variable.field].has_inferred_bounds()) return std::nullopt;
+    if (variable.is_field() && plan_.fields[variable.field].is_transient()) return std::nullopt;
     const Version version = current_[variable] = add_version(variable);
     plan_.versions[version].is_initial = true;
     return version;
@@ -184,8 +184,9 @@ void connect(Plan& plan) { Connector(plan).run(); }
 bool overwrites(const Plan& plan, const KernelTask& task, const FieldAccess& store) {
   const FieldPlan& field = plan.fields[store.field];
   if (store.mode != Mode::must_write) return false;
-  if (!field.has_inferred_bounds()) return store.cells.contains(field.interior);
-  return task.has_inferred_box || store.cells.contains(grown(field.interior, field.ghost));
+  if (!field.is_transient()) return store.cells.contains(field.interior);
+  return (task.has_inferred_box && field.has_inferred_bounds()) ||
+         store.cells.contains(grown(field.interior, field.ghost));
 }
 
 void for_each_node(const Task& task, const std::function<void(const Task&)>& visit) {

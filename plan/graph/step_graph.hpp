@@ -21,7 +21,7 @@ void connect(Plan& plan);
 /// their arrays. `pass` is what has just changed the step.
 void verify(const Plan& plan, std::string_view pass);
 
-/// Whether nothing that the component held before the store can be read after it. Of a field with ghosts of its own,
+/// Whether nothing that the component held before the store can be read after it. Of a field that outlasts the step,
 /// this is about the interior.
 bool overwrites(const Plan& plan, const KernelTask& task, const FieldAccess& store);
 

@@ -97,9 +97,15 @@ class Verifier {
   }
 
   void check_tiles(const TiledTask& tiled) const {
+    std::vector<const Task*> links;
+    for (const Task& member : tiled.body) {
+      for_each_node(member, [&](const Task& task) {
+        if (task.as<BranchTask>() == nullptr) links.push_back(&task);
+      });
+    }
     for (const auto& step : tiled.schedule.parts) {
       for (std::size_t position = 0; position < step.size(); ++position) {
-        for (const TilePart& part : step[position]) check_part(*tiled.body[position].as<KernelTask>(), part.box);
+        for (const TilePart& part : step[position]) check_part(*links[position]->as<KernelTask>(), part.box);
       }
     }
   }

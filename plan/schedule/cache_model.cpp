@@ -6,6 +6,7 @@
 #include "weft/plan/schedule/choose_schedules.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
+#include "weft/plan/schedule/tile_trials.hpp"
 
 namespace weft::detail {
 namespace {
@@ -26,16 +27,17 @@ std::string with_byte_unit(double bytes) {
   return concat(std::ceil(bytes / (is_small ? 1 << 10 : 1 << 20) * 10) / 10, is_small ? " KiB" : " MiB");
 }
 
+double bytes_of(const FieldPlan& field) {
+  return static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype);
+}
+
 double working_set(const Plan& plan, const Block& block) {
   std::set<int> fields;
   for_each_task<KernelTask>(block, [&](const KernelTask& task) {
     for (const FieldAccess& access : task.accesses) fields.insert(access.field);
   });
   double bytes = 0;
-  for (const int number : fields) {
-    const FieldPlan& field = plan.fields[number];
-    bytes += static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype);
-  }
+  for (const int number : fields) bytes += bytes_of(plan.fields[number]);
   return bytes;
 }
 
@@ -65,12 +67,10 @@ class CacheModel final : public TileModel {
  public:
   using TileModel::TileModel;
 
-  [[nodiscard]] std::optional<Refusal> refusal_to_add(const Chain& /*chain*/, const Task& task,
-                                                      bool repeats) const override {
+  /// Without a periodic boundary a chain needs no deep halo, and without a branch its sides are weighed apart.
+  [[nodiscard]] bool may_cut_at(const Task& task) const override {
     const auto* kernel = task.as<KernelTask>();
-    if (kernel != nullptr && kernel->box.rank() < 2)
-      return Refusal{kernel->label + " has too few axes", "tiles need two, so keep it out of the steps to be tiled"};
-    return refusal_to_join_ends(task, repeats);
+    return kernel != nullptr ? kernel->joins_ends() : task.as<BranchTask>() != nullptr;
   }
 
   [[nodiscard]] bool misses_tiles(const Chain& chain) const override {
@@ -79,9 +79,12 @@ class CacheModel final : public TileModel {
 
   [[nodiscard]] OrRefusal<TileProposal> propose(const Chain& chain, std::int64_t repetitions,
                                                 const std::vector<int>& temporaries) const override {
-    const auto stages = std::ranges::count_if(chain.tasks(), [&](const Task& task) {
-      return task.as<KernelTask>() != nullptr && (is_forced() || task.as<KernelTask>()->is_bulk());
-    });
+    int stages = 0;
+    for (std::size_t position = 0; const ChainLink& link : links_of(chain.tasks())) {
+      if (!chain.deferred().contains(position++) && link.kernel() != nullptr &&
+          (is_forced() || link.kernel()->is_bulk()))
+        ++stages;
+    }
     if (repetitions == 1 && stages < 2) return Refusal{"it is a single stage", "'cpu_optim.block' cuts such a kernel"};
     const double bytes = own_bytes(chain);
     const bool is_cached = bytes <= cached_bytes(cpu());
@@ -129,6 +132,9 @@ class CacheModel final : public TileModel {
     for (const int axis : options.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
       schedule.shape[axis] = options.tile_shape[axis];
 
+    if (options.measure && !is_forced() && !is_cached && !profile->sums)
+      layout.task.trials = trials_of(schedule, *profile);
+
     const std::string size = with_byte_unit(working_set(plan, chain.tasks()));
     std::string gain = repetitions > 1 ? concat(" is tiled in time: its ", size, " pass through memory once in ",
                                                 wanted.steps, " steps")
@@ -139,7 +145,9 @@ class CacheModel final : public TileModel {
       if (options.tile_shape[axis] > 0 && chain.is_swept(axis))
         gain += concat("; axis ", axis, " stays whole, since a sweep runs along it");
     }
-    return TileProposal{std::move(layout), std::move(gain)};
+    // Options that ask for tiles get the longest chain.
+    const double saved_time = is_forced() ? stages * stages : choice.saved_time;
+    return TileProposal{std::move(layout), std::move(gain), saved_time};
   }
 
  private:
@@ -152,7 +160,9 @@ class CacheModel final : public TileModel {
     return working_set(plan, chain.tasks()) / (sharing != nullptr ? sharing->decomposition.processes() : 1);
   }
 
-  [[nodiscard]] OrRefusal<TileLayout> with_cells(const Chain& chain, const TileRequest& wanted) const {
+  [[nodiscard]] OrRefusal<TileLayout> with_cells(const Chain& chain, TileRequest wanted) const {
+    wanted.has_rings =
+        request.addresses_rings && !wanted.axes.empty() && wanted.axes.back() != plan.axis_order_for(chain.rank())[0];
     OrRefusal<TileLayout> verdict = lay_out(plan, chain, wanted);
     const auto* layout = std::get_if<TileLayout>(&verdict);
     if (layout == nullptr || layout->task.schedule.span.rank() > 0) return verdict;
@@ -163,7 +173,8 @@ class CacheModel final : public TileModel {
   [[nodiscard]] std::vector<std::vector<int>> axes_for(const Chain& chain) const {
     const bool is_given = options.tile_shape.size() == chain.rank();
     std::vector<int> axes;
-    for (int axis = 0; axis < chain.rank(); ++axis) {
+    for (const std::int64_t number : plan.axis_order_for(chain.rank())) {
+      const auto axis = static_cast<int>(number);
       if (!chain.is_swept(axis) && (!is_given || options.tile_shape[axis] > 0)) axes.push_back(axis);
     }
     if (is_given || axes.size() < 3) return {axes};
@@ -174,10 +185,29 @@ class CacheModel final : public TileModel {
             {from_end(3), from_end(2), from_end(1)}};
   }
 
+  /// Ranks exchange halos once in a time block, so each is free to choose only the shape of its tiles.
+  [[nodiscard]] std::shared_ptr<TileTrials> trials_of(const Schedule& schedule, const ChainProfile& profile) const {
+    constexpr double fresh_bytes_a_second = 2e9;  // as a kernel maps and clears pages
+    const bool is_alone = plan.grid.sharing() == nullptr;
+    TileTrials::Limits limits{.extent = schedule.shape,
+                              .least_steps = is_alone ? std::min(schedule.steps(), 2) : schedule.steps(),
+                              .most_steps = schedule.steps()};
+    for (const int axis : schedule.axes) limits.extent[axis] = std::max(profile.extent[axis], schedule.shape[axis]);
+    double all_bytes = 0;
+    for (const FieldPlan& field : plan.fields) all_bytes += bytes_of(field);
+    for (const int field : schedule.scratch)
+      limits.untiled_set_up += bytes_of(plan.fields[field]) / fresh_bytes_a_second;
+    // A run that fits the memory only thanks to its windows must not find that out by trying.
+    limits.may_go_untiled =
+        is_alone && (schedule.scratch.empty() || 2 * all_bytes < static_cast<double>(cpu().memory_bytes));
+    return std::make_shared<TileTrials>(schedule.size(), limits);
+  }
+
   [[nodiscard]] bool pays(const Schedule& schedule, double bytes, double speedup) const {
     if (schedule.is_cached && schedule.scratch.empty()) return false;
     const bool caches_help = !cpu().distant_l3 || bytes < partly_cached * cached_bytes(cpu());
-    const bool moves_data = schedule.steps() == 1 && !schedule.is_independent() && caches_help;
+    const bool moves_data =
+        schedule.steps() == 1 && !schedule.is_independent() && schedule.scratch.empty() && caches_help;
     return speedup >= (moves_data ? least_speedup_in_one_step : least_speedup);
   }
 };

@@ -4,11 +4,26 @@
 #include <bit>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/shares.hpp"
 
 namespace weft::detail {
 namespace {
+
+/// Whether it is worth running apart from the tiles. A larger kernel may well start the next chain.
+bool is_small(const Plan& plan, const KernelTask& task) {
+  constexpr std::int64_t most_cells = 1 << 14;
+  constexpr std::int64_t least_ratio = 8;
+  const auto is_larger = [&](const FieldPlan& field) {
+    return field.interior.cells() >= least_ratio * task.box.cells();
+  };
+  return task.box.cells() <= most_cells && std::ranges::any_of(plan.fields, is_larger);
+}
+
+std::string describe_reduced(const Symbol& symbol) {
+  return is_own_symbol(symbol) ? "a condition on a field" : "the reduction " + quote(symbol.name());
+}
 
 /// Within a time block no message is sent, and ranks compute some of each other's cells.
 std::optional<std::string> reason_among_ranks(const Plan& plan, const KernelTask& task) {
@@ -33,10 +48,11 @@ std::optional<Refusal> Chain::note(const KernelTask& task, Uses& own) const {
   const Body& body = task.function.body();
   const int rank = task.box.rank();
   const std::string apart = "take it out of the step, or out of the 'repeat' that is to be tiled";
-  if (rank == 0) return Refusal{task.label + " has too few axes", apart};
-  if (rank_ != 0 && rank != rank_) return Refusal{task.label + " has other axes than the kernels before it", apart};
+  if (rank < least_rank_) return Refusal{task.label + " has too few axes", apart};
+  if (state_.rank != 0 && rank != state_.rank)
+    return Refusal{task.label + " has other axes than the kernels before it", apart};
   if (body.reduces_into_field) return Refusal{task.label + " reduces into a field", apart};
-  if (std::popcount(swept_ | body.ordered_axes) == rank)
+  if (std::popcount(state_.swept | body.ordered_axes) == rank)
     return Refusal{"sweeps run along every axis", "leave one free"};
   for (const FieldAccess& access : task.accesses) {
     const FieldPlan& field = plan_->fields[access.field];
@@ -55,77 +71,131 @@ std::optional<Refusal> Chain::note(const KernelTask& task, Uses& own) const {
   }
   if (const auto reason = plan_->grid.sharing() != nullptr ? reason_among_ranks(*plan_, task) : std::nullopt)
     return Refusal{task.label + *reason, apart, true};
-  return note(task.function, nullptr, own);
+  return note({}, &body, own);
 }
 
-std::optional<Refusal> Chain::note(const KernelFunction& function, const Symbol* result, Uses& own) const {
-  std::vector<Symbol> symbols;
-  if (result != nullptr) symbols.push_back(*result);
-  for (const Input& input : function.body().inputs) {
+std::optional<Refusal> Chain::note(std::vector<Symbol> symbols, const Body* body, Uses& own) const {
+  for (const Input& input : body != nullptr ? std::span(body->inputs) : std::span<const Input>()) {
     if (input.symbol) symbols.push_back(*input.symbol);
   }
   for (const Symbol& symbol : symbols) {
-    if (uses_.reduced.contains(symbol.identity())) {
-      return Refusal{concat("the reduction ", quote(symbol.name()), " is needed at once"),
-                     "reduce once before a 'repeat' of several steps"};
+    if (const auto late = state_.uses.late.find(symbol.identity()); late != state_.uses.late.end()) {
+      return Refusal{late->second + " is needed at once", "reduce once before a 'repeat' of several steps"};
     }
     own.others.insert(symbol.identity());
   }
-  for (const Reduction& reduction : function.body().reductions) own.reduced.insert(reduction.symbol->identity());
+  for (const Reduction& reduction : body != nullptr ? std::span(body->reductions) : std::span<const Reduction>())
+    own.late.emplace(reduction.symbol->identity(), describe_reduced(*reduction.symbol));
   return std::nullopt;
 }
 
+std::optional<Refusal> Chain::note(const Task& task, Uses& own) const {
+  if (const auto* kernel = task.as<KernelTask>()) return note(*kernel, own);
+  if (const auto* scalar = task.as<ScalarTask>()) return note({scalar->symbol}, &scalar->function.body(), own);
+  if (const auto* rotate = task.as<RotateTask>()) {
+    own.changed.insert(rotate->fields.begin(), rotate->fields.end());
+    return std::nullopt;
+  }
+  if (const auto* call = task.as<CallTask>())
+    return Refusal{"it holds the call " + quote(call->call.name), "make that the callback of 'run'"};
+  if (task.as<BranchTask>() != nullptr)
+    return Refusal{"it holds a branch", "choose with 'where', or write out the steps that differ"};
+  return Refusal{"it holds a long loop, or one with a condition",
+                 "put the steps to be tiled in a 'repeat' of their own"};
+}
+
+std::optional<Chain::Uses> Chain::uses_if_deferred(const Task& task) const {
+  const auto* kernel = task.as<KernelTask>();
+  const auto* scalar = task.as<ScalarTask>();
+  if (!defers_ || (scalar == nullptr && (kernel == nullptr || !is_small(*plan_, *kernel)))) return std::nullopt;
+  const Body& body = (scalar != nullptr ? scalar->function : kernel->function).body();
+  std::optional<std::string> cause;
+  for (const Input& input : body.inputs) {
+    const auto late = input.symbol ? state_.uses.late.find(input.symbol->identity()) : state_.uses.late.end();
+    if (late != state_.uses.late.end()) cause = late->second;
+  }
+  Uses own;
+  if (scalar != nullptr) own.late.emplace(scalar->symbol.identity(), cause.value_or(describe_reduced(scalar->symbol)));
+  for (const Reduction& reduction : body.reductions) {
+    if (reduction.symbol) own.late.emplace(reduction.symbol->identity(), describe_reduced(*reduction.symbol));
+  }
+  for (const FieldAccess& access : kernel != nullptr ? std::span(kernel->accesses) : std::span<const FieldAccess>())
+    (access.writes() ? own.written_late : own.read_late).insert(access.field);
+  return own;
+}
+
 std::optional<Refusal> Chain::clash_with(const Uses& own) const {
-  for (const auto* fields : {&own.read, &own.changed, &own.traces}) {
+  for (const auto* fields : {&own.read, &own.changed, &own.traces, &own.read_late, &own.written_late}) {
     for (const int field : *fields) {
       const auto is_in = [&](std::set<int> Uses::* set) {
-        return (own.*set).contains(field) || (uses_.*set).contains(field);
+        return (own.*set).contains(field) || (state_.uses.*set).contains(field);
       };
       const std::string name = quote(plan_->fields[field].field.name());
-      if (is_in(&Uses::loose) && (is_in(&Uses::changed) || is_in(&Uses::traces)))
+      const bool changes = is_in(&Uses::changed) || is_in(&Uses::traces);
+      if (is_in(&Uses::loose) && changes)
         return Refusal{name + " changes, and is read at places that are no fixed offsets", "read it by offsets alone"};
-      const bool has_two_writers = own.traces.contains(field) && uses_.traces.contains(field);
+      const bool has_two_writers = own.traces.contains(field) && state_.uses.traces.contains(field);
       if (is_in(&Uses::traces) && (is_in(&Uses::changed) || is_in(&Uses::read) || has_two_writers))
         return Refusal{"more than its receivers uses " + name, "give them traces of their own"};
+      if (is_in(&Uses::written_late) ? changes || is_in(&Uses::read) : changes && is_in(&Uses::read_late)) {
+        return Refusal{concat("a small stage that fits no tile shares ", name, " with the others"),
+                       "take it out of the step, or out of the 'repeat' that is to be tiled"};
+      }
     }
   }
+  return std::nullopt;
+}
+
+std::optional<Refusal> Chain::add_branch(const BranchTask& branch) {
+  Uses own;
+  if (std::optional<Refusal> refusal = note({branch.condition}, nullptr, own)) return refusal;
+  for (const Block* side : {&branch.then, &branch.otherwise}) {
+    for (const Task& task : *side) {
+      if (task.as<RotateTask>() != nullptr)
+        return Refusal{"it holds a branch that swaps fields",
+                       "swap after the branch, or write out the steps that differ"};
+      if (std::optional<Refusal> refusal = add_links(task)) return refusal;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> Chain::add_links(const Task& task) {
+  if (const auto* branch = task.as<BranchTask>(); branch != nullptr && defers_) return add_branch(*branch);
+  Uses own;
+  std::optional<Refusal> refusal = note(task, own);
+  if (!refusal) refusal = clash_with(own);
+  if (refusal) {
+    std::optional<Uses> late = uses_if_deferred(task);
+    if (!late || clash_with(*late)) return refusal;
+    own = std::move(*late);
+    state_.deferred.insert(state_.links);
+  } else if (const auto* kernel = task.as<KernelTask>()) {
+    state_.rank = kernel->box.rank();
+    state_.swept |= kernel->function.body().ordered_axes;
+  }
+  for (const auto set :
+       {&Uses::read, &Uses::changed, &Uses::loose, &Uses::traces, &Uses::read_late, &Uses::written_late})
+    (state_.uses.*set).merge(own.*set);
+  state_.uses.late.merge(own.late);
+  state_.uses.others.merge(own.others);
+  ++state_.links;
   return std::nullopt;
 }
 
 std::optional<Refusal> Chain::add(const Task& task) {
-  Uses own;
-  std::optional<Refusal> refusal;
-  const auto* kernel = task.as<KernelTask>();
-  if (kernel != nullptr) {
-    refusal = note(*kernel, own);
-  } else if (const auto* scalar = task.as<ScalarTask>()) {
-    refusal = note(scalar->function, &scalar->symbol, own);
-  } else if (const auto* rotate = task.as<RotateTask>()) {
-    own.changed.insert(rotate->fields.begin(), rotate->fields.end());
-  } else if (const auto* call = task.as<CallTask>()) {
-    refusal = {"it holds the call " + quote(call->call.name), "make that the callback of 'run'"};
-  } else if (task.as<BranchTask>() != nullptr) {
-    refusal = {"it holds a branch", "choose with 'where', or write out the steps that differ"};
-  } else {
-    refusal = {"it holds a long loop, or one with a condition", "put the steps to be tiled in a 'repeat' of their own"};
-  }
-  if (!refusal) refusal = clash_with(own);
-  if (refusal) return refusal;
-  for (const auto set : {&Uses::read, &Uses::changed, &Uses::loose, &Uses::traces}) (uses_.*set).merge(own.*set);
-  uses_.reduced.merge(own.reduced);
-  uses_.others.merge(own.others);
-  tasks_.push_back(task);
-  if (kernel != nullptr) {
-    rank_ = kernel->box.rank();
-    swept_ |= kernel->function.body().ordered_axes;
-  }
-  return std::nullopt;
+  // Only a branch can be refused after a part of it has been taken.
+  std::optional<State> before = task.as<BranchTask>() != nullptr ? std::optional(state_) : std::nullopt;
+  std::optional<Refusal> refusal = add_links(task);
+  if (!refusal) tasks_.push_back(task);
+  if (refusal && before) state_ = std::move(*before);
+  return refusal;
 }
 
 std::optional<Refusal> Chain::refusal_to_repeat() const {
-  if (rank_ == 0) return Refusal{"it has no kernel", "there is nothing to tile"};
-  if (std::ranges::none_of(uses_.reduced, [&](const void* symbol) { return uses_.others.contains(symbol); }))
-    return std::nullopt;
+  if (state_.rank == 0) return Refusal{"it has no kernel", "there is nothing to tile"};
+  const auto is_needed = [&](const auto& late) { return state_.uses.others.contains(late.first); };
+  if (std::ranges::none_of(state_.uses.late, is_needed)) return std::nullopt;
   return Refusal{"each step needs a reduction of the one before", "reduce once before a 'repeat' of several steps"};
 }
 

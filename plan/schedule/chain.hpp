@@ -1,6 +1,7 @@
-// The first half of the legality check, which holds for tiles of any shape in any memory. lay_out.hpp has the second.
+// The first half of the legality check, which holds for tiles of any shape. lay_out.hpp has the second.
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 
@@ -11,9 +12,15 @@
 namespace weft::detail {
 
 /// Tasks in a row whose dependences are all known offsets, so that their cells can run in another order.
+///
+/// Where the host drives the tiles of one process, a chain also takes branches whose conditions are known before it
+/// runs, and defers the scalars and small kernels that need one of its reductions, or that fit no tile.
 class Chain {
  public:
-  explicit Chain(const Plan& plan) : plan_(&plan) {}
+  Chain(const Plan& plan, TileMemory memory)
+      : plan_(&plan),
+        least_rank_(memory == TileMemory::cache ? 2 : 1),
+        defers_(memory == TileMemory::cache && plan.grid.sharing() == nullptr) {}
 
   /// Takes the task, or else says why it cannot.
   std::optional<Refusal> add(const Task& task);
@@ -23,12 +30,15 @@ class Chain {
 
   [[nodiscard]] const Block& tasks() const { return tasks_; }
 
+  /// See Schedule::deferred.
+  [[nodiscard]] const std::set<std::size_t>& deferred() const { return state_.deferred; }
+
   /// Of the kernels; 0 while there is none.
-  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int rank() const { return state_.rank; }
 
   /// Whether a sweep runs along the axis, which tiles must then leave whole.
-  [[nodiscard]] bool is_swept(int axis) const { return (swept_ & with_axis(axis)) != 0; }
-  [[nodiscard]] bool has_sweep() const { return swept_ != 0; }
+  [[nodiscard]] bool is_swept(int axis) const { return (state_.swept & with_axis(axis)) != 0; }
+  [[nodiscard]] bool has_sweep() const { return state_.swept != 0; }
 
  private:
   /// How tasks use fields and symbols.
@@ -37,19 +47,34 @@ class Chain {
     std::set<int> changed{};  ///< written by offset, or rotated
     std::set<int> loose{};    ///< read at places that do not move with the cell
     std::set<int> traces{};
-    std::set<const void*> reduced{};
-    std::set<const void*> others{};  ///< the symbols that are read, or set by scalar tasks
+    std::set<int> read_late{};  ///< by deferred kernels
+    std::set<int> written_late{};
+    /// The symbols that are reduced or set by deferred tasks, with words for the reduction that each waits for.
+    std::map<const void*, std::string> late{};
+    std::set<const void*> others{};  ///< the symbols that the other tasks read or set
   };
 
+  struct State {
+    Uses uses{};
+    std::set<std::size_t> deferred{};
+    std::size_t links = 0;
+    int rank = 0;
+    Varies swept = 0;
+  };
+
+  std::optional<Refusal> add_links(const Task& task);
+  std::optional<Refusal> add_branch(const BranchTask& branch);
+  std::optional<Refusal> note(const Task& task, Uses& own) const;
   std::optional<Refusal> note(const KernelTask& task, Uses& own) const;
-  std::optional<Refusal> note(const KernelFunction& function, const Symbol* result, Uses& own) const;
+  std::optional<Refusal> note(std::vector<Symbol> symbols, const Body* body, Uses& own) const;
+  [[nodiscard]] std::optional<Uses> uses_if_deferred(const Task& task) const;
   [[nodiscard]] std::optional<Refusal> clash_with(const Uses& own) const;
 
   const Plan* plan_;
+  int least_rank_;
+  bool defers_;
   Block tasks_;
-  Uses uses_;
-  int rank_ = 0;
-  Varies swept_ = 0;
+  State state_;
 };
 
 }  // namespace weft::detail

@@ -34,6 +34,12 @@ void append_unrolled(const Block& block, std::vector<const Task*>& tasks) {
 
 bool is_bulk_kernel(const Task& task) { return task.as<KernelTask>() != nullptr && task.as<KernelTask>()->is_bulk(); }
 
+bool reduces(const Task& task) {
+  return task.as<KernelTask>() != nullptr && !task.as<KernelTask>()->function.body().reductions.empty();
+}
+
+bool is_branch(const Task& task) { return task.as<BranchTask>() != nullptr; }
+
 bool has_nested_blocks(const Task& task) {
   bool found = false;
   for_each_node(task, [&](const Task& inner) {
@@ -42,11 +48,25 @@ bool has_nested_blocks(const Task& task) {
   return found;
 }
 
+/// Whether a kernel uses one of the temporaries other than as the scratch of its tiles.
+bool needs_arrays(const Block& block, const std::vector<int>& temporaries) {
+  return std::ranges::any_of(block, [&](const Task& task) {
+    std::vector<int> others = temporaries;
+    if (const auto* tiled = task.as<TiledTask>())
+      std::erase_if(others, [&](int field) { return std::ranges::count(tiled->schedule.scratch, field) > 0; });
+    const auto* kernel = task.as<KernelTask>();
+    bool needs = kernel != nullptr && std::ranges::any_of(kernel->accesses, [&](const FieldAccess& access) {
+                   return std::ranges::count(others, access.field) > 0;
+                 });
+    for_each_block(task, [&](const Block& inner) { needs = needs || needs_arrays(inner, others); });
+    return needs;
+  });
+}
+
 std::string name_of_stages(std::span<const Task> tasks) {
   std::vector<std::string> labels;
-  for (const Task& task : tasks) {
-    if (task.as<KernelTask>() != nullptr) labels.push_back(task.as<KernelTask>()->label);
-  }
+  for_each_task<KernelTask>(tasks, [&](const KernelTask& task) { labels.push_back(task.label); });
+  if (labels.empty()) return {};
   return labels.size() == 1 ? labels.front() : concat("the chain from ", labels.front(), " to ", labels.back());
 }
 
@@ -80,15 +100,19 @@ class ScheduleChoice {
     std::optional<TiledTask> in_time;
     if (may_join_ && repetitions > 1 && request_.options.tile_steps != 1)
       in_time = across_steps(block, repetitions, name);
-    // On a CPU, a time block of one step may do better with other tiles, or none.
-    const bool keeps_alone = in_time && memory_ == TileMemory::cache && in_time->schedule.scratch.empty();
-    const std::size_t reasons = plan_.reasons.size();
-    if (!in_time || keeps_alone) across_stages(block);
-    if (keeps_alone) {
-      in_time->alone = std::move(block);
-      plan_.reasons.resize(reasons);  // a plan does not show those tiles
+    if (!in_time) {
+      across_stages(block);
+      return;
     }
-    if (in_time) block = {Task{std::move(*in_time)}};
+    // On a CPU, a time block of one step may do better with other tiles, or none. A profile counts the runs of a
+    // branch's tasks in the body alone.
+    if (memory_ == TileMemory::cache && std::ranges::none_of(in_time->body, is_branch)) {
+      const std::size_t reasons = plan_.reasons.size();
+      across_stages(block);
+      plan_.reasons.resize(reasons);  // a plan does not show those tiles
+      if (!needs_arrays(block, in_time->schedule.scratch)) in_time->alone = std::move(block);
+    }
+    block = {Task{std::move(*in_time)}};
   }
 
   std::optional<Refusal> add(Chain& chain, const Task& task, bool repeats) const {
@@ -99,12 +123,16 @@ class ScheduleChoice {
   /// Asks the model, and makes room for what it proposes.
   OrRefusal<TiledTask> tiles_for(const Chain& chain, std::int64_t repetitions, const std::vector<int>& temporaries,
                                  const std::string& name) {
-    OrRefusal<TileProposal> verdict = model_->propose(chain, repetitions, temporaries);
+    return accept(model_->propose(chain, repetitions, temporaries), chain, repetitions, name);
+  }
+
+  OrRefusal<TiledTask> accept(OrRefusal<TileProposal> verdict, const Chain& chain, std::int64_t repetitions,
+                              const std::string& name) {
     if (const auto* refusal = std::get_if<Refusal>(&verdict)) {
       note(*refusal, repetitions);
       return *refusal;
     }
-    auto& [layout, gain] = std::get<TileProposal>(verdict);
+    auto& [layout, gain, saved_time] = std::get<TileProposal>(verdict);
     for (std::size_t number = 0; number < plan_.fields.size(); ++number) {
       Index& halo = plan_.fields[number].halo;
       std::ranges::transform(halo, layout.halos[number], halo.begin(), std::ranges::max);
@@ -130,7 +158,7 @@ class ScheduleChoice {
   std::optional<TiledTask> across_steps(const Block& block, std::int64_t repetitions, const std::string& name) {
     std::vector<const Task*> tasks;
     append_unrolled(block, tasks);
-    Chain chain(plan_);
+    Chain chain(plan_, memory_);
     std::optional<Refusal> refusal;
     for (auto task = tasks.begin(); task != tasks.end() && !refusal; ++task) refusal = add(chain, **task, true);
     if (!refusal) refusal = chain.refusal_to_repeat();
@@ -146,40 +174,88 @@ class ScheduleChoice {
 
   void across_stages(Block& block) {
     Block result;
-    Chain chain(plan_);
+    Chain chain(plan_, memory_);
     for (Task& task : block) {
       std::optional<Refusal> refusal = may_join_ ? add(chain, task, false) : Refusal{};
-      if (!refusal) continue;
+      if (!refusal || start_earlier(chain, task, result)) continue;
       if (may_join_ && model_->misses_tiles(chain) && task.as<KernelTask>() != nullptr)
         plan_.reasons.push_back(concat("no tile reaches on to ", task.as<KernelTask>()->label, ": ", refusal->text()));
-      append_chains(std::exchange(chain, Chain(plan_)).tasks(), result);
+      append_chains(std::exchange(chain, Chain(plan_, memory_)).tasks(), result);
       refusal = add(chain, task, false);
-      if (!refusal || append_shifted_loop(task, result)) continue;
-      const std::int64_t count = repetitions_of(task);
-      for_each_block(task, [&](Block& inner) { choose(inner, count, concat("the loop of ", count, " iterations")); });
-      append_untiled(std::move(task), *refusal, result);
+      if (refusal && !append_shifted_loop(task, result)) append_untiled(std::move(task), *refusal, result);
     }
     append_chains(chain.tasks(), result);
     block = std::move(result);
   }
 
+  /// Where a task needs a reduction of the chain, the stages since that reduction may be there to give it temporaries.
+  /// Then they start the next chain with it, and the result is true.
+  bool start_earlier(Chain& chain, const Task& task, Block& block) {
+    const std::span<const Task> tasks = chain.tasks();
+    auto start = std::find_if(tasks.rbegin(), tasks.rend(), reduces).base();
+    if (memory_ != TileMemory::cache || start == tasks.begin()) return false;
+    start = std::find_if(start, tasks.end(), [](const Task& member) { return member.as<ScalarTask>() == nullptr; });
+    Chain next(plan_, memory_);
+    const auto joins = [&](const Task& member) { return !add(next, member, false); };
+    if (!std::all_of(start, tasks.end(), joins) || !joins(task)) return false;
+    const auto gives_temporary = [&](const Task& member) {
+      return std::ranges::any_of(member.outputs, [&](Version version) {
+        const Variable variable = plan_.versions[version].variable;
+        return variable.is_field() && plan_.fields[variable.field].is_transient() &&
+               std::ranges::count(task.inputs, version) > 0;
+      });
+    };
+    if (std::none_of(start, tasks.end(), gives_temporary)) return false;
+    append_chains({tasks.begin(), start}, block);
+    chain = std::move(next);
+    return true;
+  }
+
   void append_untiled(Task task, const Refusal& why, Block& block) {
+    const std::int64_t count = repetitions_of(task);
+    for_each_block(task, [&](Block& inner) { choose(inner, count, concat("the loop of ", count, " iterations")); });
     auto* kernel = task.as<KernelTask>();
     if (const auto line = kernel != nullptr ? model_->leave_out(*kernel, why) : std::nullopt)
       plan_.reasons.push_back(*line);
     block.push_back(std::move(task));
   }
 
-  /// Covers the tasks, which are one legal chain, with the longest pieces that the model takes.
+  /// A part of a chain is a chain, unless it has lost what made it defer a task.
+  [[nodiscard]] std::pair<Chain, OrRefusal<TileProposal>> propose_for(std::span<const Task> tasks) const {
+    Chain chain(plan_, memory_);
+    for (const Task& task : tasks) {
+      if (std::optional<Refusal> refusal = chain.add(task)) return {chain, *refusal};
+    }
+    return {chain, chain.rank() == 0 ? Refusal{} : model_->propose(chain, 1, liveness_.temporaries_within(tasks))};
+  }
+
+  static double time_saved(const OrRefusal<TileProposal>& verdict) {
+    return std::holds_alternative<Refusal>(verdict) ? -1 : std::get<TileProposal>(verdict).saved_time;
+  }
+
+  /// Runs the tasks, which are one legal chain, as one or in the pieces between its cuts.
   void append_chains(std::span<const Task> tasks, Block& block) {
+    std::vector<std::span<const Task>> pieces;
+    for (auto start = tasks.begin(); start != tasks.end(); start += std::ssize(pieces.back())) {
+      const auto cut = std::find_if(start, tasks.end(), [&](const Task& task) { return model_->may_cut_at(task); });
+      pieces.emplace_back(start, std::max(cut, start + 1));
+    }
+    if (pieces.size() > 1) {
+      double apart = 0;
+      for (const std::span<const Task> piece : pieces) apart += std::max(time_saved(propose_for(piece).second), 0.0);
+      if (time_saved(propose_for(tasks).second) > apart) pieces = {tasks};
+    }
+    for (const std::span<const Task> piece : pieces) append_longest(piece, block);
+  }
+
+  /// Covers the tasks with the longest pieces that the model takes.
+  void append_longest(std::span<const Task> tasks, Block& block) {
     bool is_explained = false;
     for (std::size_t length = tasks.size(); length > 0;) {
       const std::span piece = tasks.first(length);
-      Chain chain(plan_);
-      for (const Task& task : piece) chain.add(task);
+      auto [chain, verdict] = propose_for(piece);
       OrRefusal<TiledTask> tiles =
-          chain.rank() == 0 ? Refusal{}
-                            : tiles_for(chain, 1, liveness_.temporaries_within(piece), name_of_stages(piece));
+          chain.rank() == 0 ? Refusal{} : accept(std::move(verdict), chain, 1, name_of_stages(piece));
       if (const auto* refusal = std::get_if<Refusal>(&tiles)) {
         const auto bulk_kernels = std::ranges::count_if(piece, is_bulk_kernel);
         if (bulk_kernels > 1 && model_->misses_tiles(chain) && !std::exchange(is_explained, true))
@@ -203,12 +279,12 @@ class ScheduleChoice {
     const Block& body = task.as<LoopTask>()->body;
     auto head_end = body.end();
     auto tail = body.begin();
-    Chain chain(plan_);
+    Chain chain(plan_, memory_);
     const auto joins = [&](const Task& member) { return !add(chain, member, false); };
     for (auto member = body.begin(); member != body.end(); ++member) {
       if (joins(*member)) continue;
       head_end = std::min(head_end, member);
-      chain = Chain(plan_);
+      chain = Chain(plan_, memory_);
       tail = joins(*member) ? member : member + 1;
     }
     // What lies between the two is written out twice, which must not multiply with the depth of loops.

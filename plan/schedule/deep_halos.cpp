@@ -9,6 +9,7 @@
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/required_regions.hpp"
+#include "weft/plan/schedule/chain_links.hpp"
 #include "weft/plan/schedule/seam_races.hpp"
 #include "weft/plan/working_copies.hpp"
 
@@ -86,11 +87,17 @@ class DeepHalos {
     for_each_task<KernelTask>(body, [](KernelTask& task) {
       std::erase_if(task.accesses, [](const auto& access) { return !access.offset; });
     });
+    const std::vector<ChainLink> links = links_of(tiled_.body);
+    const std::vector<ChainLink> by_offsets = links_of(body);
     for (auto& step : std::views::reverse(tiled_.schedule.parts)) {
+      std::optional<RequiredRegions> if_skipped;  // the side of a branch that the walk is in
       for (std::size_t position = step.size(); position-- > 0;) {
-        if (const auto* rotate = body[position].as<RotateTask>()) required_.step_back(*rotate);
-        if (!step[position].empty())
-          widen(*tiled_.body[position].as<KernelTask>(), *body[position].as<KernelTask>(), step[position]);
+        const ChainLink& link = links[position];
+        if (!if_skipped && !link.sides.empty()) if_skipped = required_;
+        if (const auto* rotate = link.task->as<RotateTask>()) required_.step_back(*rotate);
+        if (!step[position].empty()) widen(*link.kernel(), *by_offsets[position].kernel(), step[position]);
+        if (if_skipped && (position == 0 || links[position - 1].sides != link.sides))
+          required_.require(*std::exchange(if_skipped, std::nullopt));
       }
       if (refusal_) return refusal_;
       at_starts_.require(required_);
@@ -250,7 +257,9 @@ class DeepHalos {
 std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled,
                                       std::vector<Index>& halos) {
   std::vector<const KernelTask*> kernels;
-  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) { kernels.push_back(&task); });
+  for (std::size_t position = 0; const ChainLink& link : links_of(tiled.body)) {
+    if (!tiled.schedule.deferred.contains(position++) && link.kernel() != nullptr) kernels.push_back(link.kernel());
+  }
   std::vector<Ring> rings;
   std::vector<int> periodic;
   for (const int axis : axes) {

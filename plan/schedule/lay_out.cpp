@@ -7,6 +7,7 @@
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/clip_tiles.hpp"
 #include "weft/plan/schedule/deep_halos.hpp"
+#include "weft/plan/schedule/rolling_windows.hpp"
 #include "weft/plan/schedule/skew_parts.hpp"
 #include "weft/plan/schedule/stepped_stencil.hpp"
 
@@ -39,14 +40,22 @@ std::vector<int> open_axes(const Plan& plan, const std::vector<int>& cut) {
   return {open.begin(), open.end()};
 }
 
-TileParts whole_parts(const Block& body, int steps) {
-  std::vector<std::vector<TilePart>> step(body.size());
-  for (std::size_t position = 0; position < body.size(); ++position) {
-    const auto* kernel = body[position].as<KernelTask>();
+TileParts whole_parts(const Chain& chain, int steps) {
+  std::vector<std::vector<TilePart>> step;
+  for (const ChainLink& link : links_of(chain.tasks())) {
+    const KernelTask* kernel = chain.deferred().contains(step.size()) ? nullptr : link.kernel();
+    step.emplace_back();
     if (kernel != nullptr && !kernel->box.empty())
-      step[position].push_back({kernel->box, Index::filled(kernel->box.rank(), 0)});
+      step.back().push_back({kernel->box, Index::filled(kernel->box.rank(), 0)});
   }
   return {static_cast<std::size_t>(steps), step};
+}
+
+/// A card holds the layers that its blocks share, but not the ghosts that a temporary's boundaries fill.
+std::vector<int> scratch_of(const Plan& plan, const TiledTask& tiled, std::vector<int> temporaries) {
+  if (tiled.schedule.memory == TileMemory::cache) return temporaries_for_windows(plan, tiled, std::move(temporaries));
+  std::erase_if(temporaries, [&](int field) { return !tiled.opening.empty() || plan.fields[field].has_fixed_bounds; });
+  return temporaries;
 }
 
 }  // namespace
@@ -56,7 +65,8 @@ OrRefusal<TileLayout> lay_out(const Plan& plan, const Chain& chain, const TileRe
     return Refusal{"sweeps run along the axes to tile", "give 'tile_shape' a size on another axis"};
   if (const std::optional<Refusal> refusal = request.steps > 1 ? chain.refusal_to_repeat() : std::nullopt)
     return *refusal;
-  TileLayout layout{{.body = chain.tasks(), .schedule = {.memory = request.memory}}};
+  TileLayout layout{{.body = chain.tasks(),
+                     .schedule = {.memory = request.memory, .axes = request.axes, .deferred = chain.deferred()}}};
   for (const FieldPlan& field : plan.fields) layout.halos.push_back(field.ghost);
   Schedule& schedule = layout.task.schedule;
 
@@ -69,16 +79,15 @@ OrRefusal<TileLayout> lay_out(const Plan& plan, const Chain& chain, const TileRe
     return layout;
   }
 
-  schedule.parts = whole_parts(chain.tasks(), request.steps);
+  schedule.parts = whole_parts(chain, request.steps);
   std::optional<Refusal> refusal = add_deep_halos(plan, open_axes(plan, request.axes), layout.task, layout.halos);
   if (!refusal && plan.grid.sharing() != nullptr) refusal = refusal_by_given_parts(plan, layout.task);
   if (refusal) return *refusal;
-  skew_parts(plan, request.axes, layout.task);
+  schedule.scratch = scratch_of(plan, layout.task, request.temporaries);
+  skew_parts(plan, layout.task);
   if (request.memory == TileMemory::shared && !schedule.is_independent())
     return Refusal{"a column uses what another one writes", "keep the solve apart from the stages around it"};
-  // A card holds the layers that its blocks share. A core's scratch starts afresh in each tile.
-  if (layout.task.opening.empty() && (schedule.is_independent() || request.memory == TileMemory::device))
-    schedule.scratch = request.temporaries;
+  if (!schedule.is_independent() && !request.has_rings) schedule.scratch.clear();
   return layout;
 }
 

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <map>
 
 #include "weft/ir/access/boxes.hpp"
@@ -6,6 +8,8 @@
 #include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
+#include "weft/plan/schedule/lay_out.hpp"
+#include "weft/plan/schedule/rolling_windows.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 
 namespace weft::detail {
@@ -40,6 +44,16 @@ double share_of_box(const KernelTask& task) {
   return share;
 }
 
+/// Of the steps that run it, where both sides of a branch are taken to be as likely.
+double share_of(const ChainLink& link) { return std::ldexp(1.0, -static_cast<int>(link.sides.size())); }
+
+void for_each_tiled_kernel(const TiledTask& tiled, const std::function<void(const KernelTask&, double)>& visit) {
+  for (std::size_t position = 0; const ChainLink& link : links_of(tiled.body)) {
+    if (!tiled.schedule.deferred.contains(position++) && link.kernel() != nullptr)
+      visit(*link.kernel(), share_of(link));
+  }
+}
+
 bool depends_on_order(const Reduction& reduction) {
   return is_float(reduction.result_type) &&
          (reduction.combine == Combine::sum || reduction.combine == Combine::product);
@@ -47,36 +61,60 @@ bool depends_on_order(const Reduction& reduction) {
 
 void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProfile& profile) {
   std::map<std::pair<int, int>, ComponentTraffic> traffic;
-  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
+  for_each_tiled_kernel(tiled, [&](const KernelTask& task, double share) {
     ++profile.kernels;
     profile.sums = profile.sums || std::ranges::any_of(task.function.body().reductions, depends_on_order);
     if (!task.is_bulk()) return;
-    profile.operations += share_of_box(task) * arithmetic_cost(task) / cells;
-    profile.bytes_apart += bytes_moved(plan, task) / cells;
-    profile.bytes_reread += bytes_reread(plan, task, profile.axes.back()) / cells;
+    profile.operations += share * share_of_box(task) * arithmetic_cost(task) / cells;
+    profile.bytes_apart += share * bytes_moved(plan, task) / cells;
+    profile.bytes_reread += share * bytes_reread(plan, task, profile.axes.back()) / cells;
+    std::set<std::tuple<int, int, bool>> in_windows;
     for (const FieldAccess& access : task.accesses) {
       const double bytes = static_cast<double>(access.cells.cells()) * size_of(plan.fields[access.field].dtype);
       for (int component = access.first_component; component < access.end_component; ++component) {
         ComponentTraffic& entry = traffic[{access.field, component}];
         entry = {std::max(entry.bytes, bytes / cells), entry.written || access.writes()};
+        if (std::ranges::count(tiled.schedule.scratch, access.field) > 0 &&
+            in_windows.emplace(access.field, component, access.writes()).second)
+          profile.bytes_scratch += share * bytes / cells;
       }
     }
   });
   for (const auto& [key, entry] : traffic) {
+    if (std::ranges::count(tiled.schedule.scratch, key.first) > 0) continue;
     profile.bytes_held += entry.bytes;
     // Stores in tiles go through the caches, which read each line first. Over several steps, swaps write both arrays.
     const bool is_written = entry.written || (tiled.schedule.steps() > 1 && plan.fields[key.first].rotated);
-    if (std::ranges::count(tiled.schedule.scratch, key.first) == 0)
-      profile.bytes_tiled += (is_written ? 2 : 1) * entry.bytes;
+    profile.bytes_tiled += (is_written ? 2 : 1) * entry.bytes;
   }
+}
+
+/// Of the last step. One that only a side of a branch uses counts by half.
+std::vector<WindowProfile> window_profiles(const Plan& plan, const TiledTask& tiled) {
+  const RollingWindows all = rolling_windows(plan, tiled);
+  std::map<int, double> shares;
+  for_each_part(plan, tiled, 1, [&](const ChainLink& link, std::size_t, const TilePart& part, const auto&) {
+    for (auto entry = all.numbers.lower_bound({&part, 0}); entry != all.numbers.end() && entry->first.first == &part;
+         ++entry)
+      shares[entry->second] = std::max(shares[entry->second], share_of(link));
+  });
+  std::vector<WindowProfile> profiles;
+  for (const auto& [number, share] : shares) {
+    const RollingWindow& window = all.windows[number];
+    const FieldPlan& field = plan.fields[window.field];
+    profiles.push_back({share * field.components() * size_of(field.dtype), field.components(),
+                        Box{window.below, window.above}.shape()});
+  }
+  return profiles;
 }
 
 Index skew_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
   Index skews = Index::filled(tiled.schedule.span.rank(), 0);
-  for (std::size_t position = 0; position < tiled.body.size(); ++position) {
+  const std::vector<ChainLink> links = links_of(tiled.body);
+  for (std::size_t position = 0; position < links.size(); ++position) {
     const std::vector<TilePart>& first = tiled.schedule.parts.front()[position];
     const std::vector<TilePart>& last = tiled.schedule.parts.back()[position];
-    if (first.empty() || last.empty() || tiled.body[position].as<KernelTask>()->halo) continue;
+    if (first.empty() || last.empty() || links[position].kernel()->halo) continue;
     for (const int axis : axes)
       skews[axis] =
           std::max(skews[axis], last.back().skew[axis] - (tiled.schedule.steps() > 1 ? first.back().skew[axis] : 0));
@@ -87,11 +125,14 @@ Index skew_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
 }  // namespace
 
 ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const TiledTask& tiled) {
-  ChainProfile profile{
-      .axes = axes, .skew_per_step = skew_per_step(axes, tiled), .independent = tiled.schedule.is_independent()};
+  ChainProfile profile{.axes = axes,
+                       .order = plan.axis_order_for(tiled.schedule.span.rank()),
+                       .skew_per_step = skew_per_step(axes, tiled),
+                       .independent = tiled.schedule.is_independent()};
+  profile.windows = window_profiles(plan, tiled);
   Box cells = with_range(tiled.schedule.span, 0, 0, 0);
   std::vector<bool> periodic(cells.rank());
-  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
+  for_each_tiled_kernel(tiled, [&](const KernelTask& task, double /*share*/) {
     if (task.role == Role::stage) cells = hull(cells, task.box);
     if (task.role == Role::exchange) periodic[task.halo->axis] = true;
   });

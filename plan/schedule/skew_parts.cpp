@@ -21,8 +21,8 @@ namespace {
 struct ArrayUse {
   bool writes = false;
   Box offsets{};
-  Box cells{};  ///< of the part
-  Index skew{};
+  Box cells{};           ///< of the part
+  std::size_t part = 0;  ///< among all, in order
 };
 
 /// A field, whether it is written, and the axes on which the offsets are not 0.
@@ -56,52 +56,100 @@ bool may_meet(const ArrayUse& a, const ArrayUse& b) {
 
 class Skewing {
  public:
-  Skewing(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled)
-      : plan_(plan), axes_(axes), tiled_(tiled), earlier_(plan.fields.size()) {}
+  Skewing(const Plan& plan, TiledTask& tiled) : plan_(plan), tiled_(tiled), earlier_(plan.fields.size()) {}
 
   void run() {
-    tiled_.schedule.order = TileOrder::independent;
+    Schedule& schedule = tiled_.schedule;
+    schedule.order = TileOrder::independent;
+    for_each_part(plan_, tiled_, schedule.steps(), [&](auto&&... part) { add(part...); });
+    if (!schedule.is_independent() && !schedule.scratch.empty()) delay_scratch();
     std::optional<Box> span;
-    for_each_part(plan_, tiled_, tiled_.schedule.steps(),
-                  [&](const KernelTask& task, TilePart& part, const auto& arrays) {
-                    skew(task, part, arrays);
-                    span = span ? hull(*span, moved(part.box, part.skew)) : moved(part.box, part.skew);
-                  });
-    tiled_.schedule.span = span.value_or(Box{});
+    for (const Vertex& vertex : vertices_) {
+      const Box cells = moved(vertex.part->box, vertex.part->skew);
+      span = span ? hull(*span, cells) : cells;
+    }
+    schedule.span = span.value_or(Box{});
   }
 
  private:
-  void skew(const KernelTask& task, TilePart& part, const std::vector<int>& arrays) {
+  struct Vertex {
+    TilePart* part;
+    ChainLink link;
+    std::size_t step;
+    std::map<std::size_t, Index> lags{};  ///< by earlier part, the least by which this one's skew exceeds its
+  };
+
+  void add(const ChainLink& link, std::size_t step, TilePart& part, const std::vector<int>& arrays) {
+    const KernelTask& task = *link.kernel();
     const int rank = part.box.rank();
     const Box cells = has_users_list(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.box;
     const auto offsets = grouped_offsets(task);
-    std::optional<Index> least;
+    Vertex vertex{&part, link, step};
     for (const auto& [key, range] : offsets) {
       const ArrayUse use{std::get<1>(key), range, cells};
       for (const ArrayUse& before : earlier_[arrays[std::get<0>(key)]]) {
-        if ((use.writes || before.writes) && may_meet(use, before)) follow(before, use, least);
+        const Vertex& other = vertices_[before.part];
+        if ((use.writes || before.writes) && may_meet(use, before) &&
+            !(other.step == step && other.link.excludes(link)))
+          follow(before, use, vertex);
       }
     }
-    part.skew = least.value_or(Index::filled(rank, 0));
+    part.skew = earliest(vertex);
     for (const auto& [key, range] : offsets)
-      earlier_[arrays[std::get<0>(key)]].push_back({std::get<1>(key), range, cells, part.skew});
+      earlier_[arrays[std::get<0>(key)]].push_back({std::get<1>(key), range, cells, vertices_.size()});
+    if (tiled_.schedule.scratch.empty()) vertex.lags.clear();
+    vertices_.push_back(std::move(vertex));
   }
 
-  void follow(const ArrayUse& before, const ArrayUse& use, std::optional<Index>& least) {
-    Index needed = Index::filled(use.cells.rank(), 0);
-    for (const int axis : axes_) {
+  void follow(const ArrayUse& before, const ArrayUse& use, Vertex& vertex) {
+    const auto [entry, is_new] = vertex.lags.try_emplace(before.part, Index::filled(use.cells.rank(), 0));
+    for (const int axis : tiled_.schedule.axes) {
       const std::int64_t ahead = use.offsets.upper[axis] - 1 - before.offsets.lower[axis];
       const std::int64_t behind = use.offsets.lower[axis] - (before.offsets.upper[axis] - 1);
       if (ahead != 0 || behind != 0) tiled_.schedule.order = TileOrder::skewed;
-      needed[axis] = before.skew[axis] + std::min(ahead, before.cells.upper[axis] - 1 - use.cells.lower[axis]);
-      if (least) needed[axis] = std::max(needed[axis], (*least)[axis]);
+      const std::int64_t lag = std::min(ahead, before.cells.upper[axis] - 1 - use.cells.lower[axis]);
+      entry->second[axis] = is_new ? lag : std::max(entry->second[axis], lag);
     }
-    least = needed;
+  }
+
+  [[nodiscard]] Index earliest(const Vertex& vertex) const {
+    Index skew = Index::filled(vertex.part->box.rank(), 0);
+    for (bool is_first = true; const auto& [earlier, lag] : vertex.lags) {
+      for (const int axis : tiled_.schedule.axes) {
+        const std::int64_t needed = vertices_[earlier].part->skew[axis] + lag[axis];
+        skew[axis] = is_first ? needed : std::max(skew[axis], needed);
+      }
+      is_first = false;
+    }
+    return skew;
+  }
+
+  [[nodiscard]] bool only_writes_scratch(const KernelTask& task) const {
+    return std::ranges::all_of(task.accesses, [&](const FieldAccess& access) {
+      return !access.writes() || std::ranges::count(tiled_.schedule.scratch, access.field) > 0;
+    });
+  }
+
+  /// From the last part to the first. Those that nothing waits for then follow the parts that they wait for.
+  void delay_scratch() {
+    std::vector<std::optional<Index>> latest(vertices_.size());
+    for (std::size_t number = vertices_.size(); number-- > 0;) {
+      const Vertex& vertex = vertices_[number];
+      if (!only_writes_scratch(*vertex.link.kernel())) latest[number] = vertex.part->skew;
+      if (!latest[number]) continue;
+      for (const auto& [earlier, lag] : vertex.lags) {
+        const Index bound = moved({*latest[number], *latest[number]}, opposite(lag)).lower;
+        if (!latest[earlier]) latest[earlier] = bound;
+        std::ranges::transform(*latest[earlier], bound, latest[earlier]->begin(), std::ranges::min);
+      }
+    }
+    for (std::size_t number = 0; number < vertices_.size(); ++number)
+      vertices_[number].part->skew = latest[number] ? *latest[number] : earliest(vertices_[number]);
   }
 
   const Plan& plan_;
-  const std::vector<int>& axes_;
   TiledTask& tiled_;
+  std::vector<Vertex> vertices_;
   std::vector<std::vector<ArrayUse>> earlier_;  // by array
 };
 
@@ -120,14 +168,15 @@ void cut_off_edges(const Box& interior, int axis, std::vector<TilePart>& parts) 
 }
 
 /// Where two faces meet, the later waits for the earlier. If its edges are parts of their own, only they wait. Returns
-/// whether any boundary has edges on the axes.
-bool cut_off_edges(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled) {
+/// whether any boundary has edges on the tiled axes.
+bool cut_off_edges(const Plan& plan, TiledTask& tiled) {
   bool has_edges = false;
-  for (std::size_t position = 0; position < tiled.body.size(); ++position) {
-    const auto* task = tiled.body[position].as<KernelTask>();
-    if (task == nullptr || !task->halo) continue;
+  const std::vector<ChainLink> links = links_of(tiled.body);
+  for (std::size_t position = 0; position < links.size(); ++position) {
+    const KernelTask* task = links[position].kernel();
+    if (task == nullptr || !task->halo || tiled.schedule.deferred.contains(position)) continue;
     const FieldPlan& field = plan.fields[task->halo->field];
-    for (const int axis : axes) {
+    for (const int axis : tiled.schedule.axes) {
       if (axis == task->halo->axis || field.ghost[axis] == 0 || field.wraps(axis)) continue;
       for (auto& step : tiled.schedule.parts) cut_off_edges(field.interior, axis, step[position]);
       has_edges = true;
@@ -137,25 +186,23 @@ bool cut_off_edges(const Plan& plan, const std::vector<int>& axes, TiledTask& ti
 }
 
 /// The sum of the skews with which the stages end a time block.
-std::int64_t final_skew(const TiledTask& tiled) {
+std::int64_t final_skew(const Plan& plan, const TiledTask& tiled) {
   std::int64_t sum = 0;
-  for (std::size_t position = 0; position < tiled.body.size(); ++position) {
-    for (const TilePart& part : tiled.schedule.parts.back()[position]) {
-      if (!tiled.body[position].as<KernelTask>()->halo) sum = std::accumulate(part.skew.begin(), part.skew.end(), sum);
-    }
-  }
+  for_each_part(plan, tiled, 1, [&](const ChainLink& link, std::size_t, const TilePart& part, const auto&) {
+    if (!link.kernel()->halo) sum = std::accumulate(part.skew.begin(), part.skew.end(), sum);
+  });
   return sum;
 }
 
 }  // namespace
 
-void skew_parts(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled) {
-  Skewing(plan, axes, tiled).run();
+void skew_parts(const Plan& plan, TiledTask& tiled) {
+  Skewing(plan, tiled).run();
   TiledTask cut = tiled;
-  if (tiled.schedule.is_independent() || !cut_off_edges(plan, axes, cut)) return;
-  Skewing(plan, axes, cut).run();
+  if (tiled.schedule.is_independent() || !cut_off_edges(plan, cut)) return;
+  Skewing(plan, cut).run();
   // Each tile looks at each part, so more of them must gain something.
-  if (final_skew(cut) < final_skew(tiled)) tiled = std::move(cut);
+  if (final_skew(plan, cut) < final_skew(plan, tiled)) tiled = std::move(cut);
 }
 
 }  // namespace weft::detail

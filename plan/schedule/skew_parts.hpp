@@ -1,13 +1,12 @@
 #pragma once
 
-#include <vector>
-
 #include "weft/plan/plan.hpp"
 
 namespace weft::detail {
 
-/// Gives each part the least skew along `axes` with which no cell runs before one that it depends on, and sets the
-/// schedule's `span` and `order`. It may cut the parts of boundaries into several.
-void skew_parts(const Plan& plan, const std::vector<int>& axes, TiledTask& tiled);
+/// Gives each part the least skew with which no cell runs before one that it depends on, and sets the schedule's `span`
+/// and `order`. A part that only writes scratch gets the greatest instead, which keeps the windows short. It may cut
+/// the parts of boundaries into several.
+void skew_parts(const Plan& plan, TiledTask& tiled);
 
 }  // namespace weft::detail

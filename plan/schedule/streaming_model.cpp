@@ -23,7 +23,10 @@ class StreamingModel final : public TileModel {
     const auto* kernel = task.as<KernelTask>();
     if (kernel != nullptr && has_users_list(plan, *kernel))
       return Refusal{kernel->label + " runs over an index list", "use a mask in its place"};
-    return refusal_to_join_ends(task, repeats);
+    // A deep halo for one step would not pay.
+    if (repeats || kernel == nullptr || !kernel->joins_ends()) return std::nullopt;
+    return Refusal{kernel->label + " joins the ends of an axis",
+                   "only a time block of several steps can do without it"};
   }
 
   [[nodiscard]] bool misses_tiles(const Chain& chain) const override { return chain.rank() > 0; }

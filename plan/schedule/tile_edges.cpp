@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/ir/access/boxes.hpp"
+#include "weft/plan/schedule/chain_links.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 
 namespace weft::detail {
@@ -11,9 +12,10 @@ namespace {
 /// The parts of stages, without those that run over lists, from the given step on.
 std::vector<TilePart> working_parts(const TiledTask& tiled, int first_step) {
   std::vector<TilePart> result;
+  const std::vector<ChainLink> links = links_of(tiled.body);
   for (int step = first_step; step < tiled.schedule.steps(); ++step) {
-    for (std::size_t position = 0; position < tiled.body.size(); ++position) {
-      const auto* kernel = tiled.body[position].as<KernelTask>();
+    for (std::size_t position = 0; position < links.size(); ++position) {
+      const KernelTask* kernel = links[position].kernel();
       if (kernel == nullptr || !kernel->is_bulk()) continue;
       result.insert(result.end(), tiled.schedule.parts[step][position].begin(),
                     tiled.schedule.parts[step][position].end());
@@ -33,21 +35,21 @@ double cells_below(const std::vector<TilePart>& parts, int axis, std::int64_t ed
 
 }  // namespace
 
-std::vector<std::int64_t> tile_edges(const TiledTask& tiled, int axis) {
-  const std::int64_t size = tiled.schedule.shape[axis];
+std::vector<std::int64_t> tile_edges(const TiledTask& tiled, const TileSize& size, int axis) {
+  const std::int64_t width = size.shape[axis];
   const std::int64_t end = tiled.schedule.span.upper[axis];
   std::vector edges{tiled.schedule.span.lower[axis]};
   Box last_step = with_range(tiled.schedule.span, 0, 0, 0);
   for (const TilePart& part : working_parts(tiled, tiled.schedule.steps() - 1)) last_step = hull(last_step, part.box);
-  const bool is_slowest = axis == tiled.schedule.last_cut_axis();
+  const bool is_slowest = axis == tiled.schedule.axes.back();
 
-  if (size == 0) {
+  if (width == 0) {
     edges.push_back(end);
   } else if (tiled.schedule.is_independent() || is_slowest || last_step.empty()) {
-    while (edges.size() == 1 || edges.back() < end) edges.push_back(edges.back() + size);
+    while (edges.size() == 1 || edges.back() < end) edges.push_back(edges.back() + width);
   } else {
-    const std::vector<TilePart> parts = working_parts(tiled, 0);
-    const std::int64_t count = even_tile_count(last_step.extent(axis), size);
+    const std::vector<TilePart> parts = working_parts(tiled, tiled.schedule.steps() - size.steps);
+    const std::int64_t count = even_tile_count(last_step.extent(axis), width);
     const double share = cells_below(parts, axis, end) / static_cast<double>(count);
     for (std::int64_t tile = 1; tile < count; ++tile) {
       std::int64_t low = edges.back() + 1;

@@ -10,7 +10,8 @@ namespace weft::detail {
 
 struct TileProposal {
   TileLayout layout;
-  std::string gain;  ///< for the plan's reasons; it follows the name of the step or the stages
+  std::string gain;       ///< for the plan's reasons; it follows the name of the step or the stages
+  double saved_time = 0;  ///< in the model's own units, if it compares proposals
 };
 
 class TileModel {
@@ -21,8 +22,10 @@ class TileModel {
   virtual ~TileModel() = default;
 
   /// Why the task should not join the chain, legal as that may be. With `repeats`, the chain is a whole step.
-  [[nodiscard]] virtual std::optional<Refusal> refusal_to_add(const Chain& chain, const Task& task,
-                                                              bool repeats) const = 0;
+  [[nodiscard]] virtual std::optional<Refusal> refusal_to_add(const Chain& /*chain*/, const Task& /*task*/,
+                                                              bool /*repeats*/) const {
+    return std::nullopt;
+  }
 
   /// The best tiles for the chain, if any pay. Where it runs several times in a row, they take 2 to `repetitions`
   /// steps.
@@ -31,6 +34,9 @@ class TileModel {
 
   /// How many tasks of a chain that was refused to try next; 0 to give up on them all.
   [[nodiscard]] virtual std::size_t shorter(std::size_t /*tasks*/) const { return 0; }
+
+  /// Whether a chain of one step may do better if it is cut at this task, which then runs in no tile.
+  [[nodiscard]] virtual bool may_cut_at(const Task& /*task*/) const { return false; }
 
   /// Whether to say why these tasks do not run tile by tile.
   [[nodiscard]] virtual bool misses_tiles(const Chain& chain) const = 0;
@@ -49,12 +55,5 @@ class TileModel {
 std::unique_ptr<TileModel> cache_model(const Plan& plan, const PlanRequest& request);
 std::unique_ptr<TileModel> shared_memory_model(const Plan& plan, const PlanRequest& request);
 std::unique_ptr<TileModel> streaming_model(const Plan& plan, const PlanRequest& request);
-
-/// A deep halo for one step would not pay.
-inline std::optional<Refusal> refusal_to_join_ends(const Task& task, bool repeats) {
-  const auto* kernel = task.as<KernelTask>();
-  if (repeats || kernel == nullptr || !kernel->joins_ends()) return std::nullopt;
-  return Refusal{kernel->label + " joins the ends of an axis", "only a time block of several steps can do without it"};
-}
 
 }  // namespace weft::detail

@@ -15,8 +15,10 @@ constexpr double cached_byte_time = 0.6;
 constexpr double distant_byte_time = 0.8;
 constexpr double reread_byte_time = 0.3;
 constexpr double untiled_reread_byte_time =
-    0.25;                               // untiled kernels get some of their layers from a distant cache again
-constexpr double exposed_memory = 0.5;  // the share of memory's time that arithmetic does not hide
+    0.25;                                 // untiled kernels get some of their layers from a distant cache again
+constexpr double exposed_memory = 0.5;    // the share of memory's time that arithmetic does not hide
+constexpr double handed_byte_time = 1.5;  // a copy to or from the memory that columns share
+constexpr double short_copy_time = 400;
 constexpr double part_call_time = 3000;
 constexpr double late_finish = 0.3;  // in columns, for a large team
 
@@ -35,9 +37,16 @@ double memory_byte_time(const CpuProperties& machine, int threads) {
   return 2 * std::clamp(threads / saturating_threads, 1.0, 4.0);
 }
 
+/// Of one cell, if the windows were whole arrays.
+double bytes_of_all(const ChainProfile& chain) {
+  double bytes = chain.bytes_held;
+  for (const WindowProfile& window : chain.windows) bytes += window.bytes;
+  return bytes;
+}
+
 /// A time block finds part of the arrays in L3, unless they fill it.
 double byte_time_of(const ChainProfile& chain, const CpuProperties& machine, int threads) {
-  const double bytes = chain.bytes_held * real(chain.extent.product());
+  const double bytes = bytes_of_all(chain) * real(chain.extent.product());
   const double missed = std::clamp(bytes / cached_bytes(machine) - 1, 0.0, 1.0);
   return std::lerp(machine.distant_l3 ? distant_byte_time : cached_byte_time, memory_byte_time(machine, threads),
                    missed);
@@ -79,13 +88,13 @@ class TileSearch {
  private:
   /// Fills half of a core's own cache, from the fastest axis on. Long runs in memory matter more than that bound.
   void grow_independent_tile() {
-    double bytes = chain_.bytes_held * real(chain_.extent.product());
+    double bytes = bytes_of_all(chain_) * real(chain_.extent.product());
     for (const int axis : chain_.axes) bytes /= real(chain_.extent[axis]);
     double tiles = 1;
     for (const int axis : chain_.axes) {
       const std::int64_t extent = chain_.extent[axis];
       const double shortest = axis != chain_.axes.front() ? 1
-                              : axis == 0                 ? std::clamp(budget_ / bytes, 64.0, 512.0)
+                              : axis == chain_.order[0]   ? std::clamp(budget_ / bytes, 64.0, 512.0)
                                                           : 16;
       double size = std::max(shortest, real(machine_.l2_bytes) / 2 / std::max(bytes, 1.0));
       if (axis == chain_.axes.back()) size = std::min(size, std::max(tiles * real(extent) / (2 * threads_), 1.0));
@@ -121,6 +130,31 @@ class TileSearch {
                             : count + std::max<std::int64_t>(count / threads_ / 4, 1) * threads_;
   }
 
+  struct WindowCost {
+    double held = 0;
+    double held_by_step = 0;
+    double hand_over_time = 0;  ///< for one cell
+  };
+
+  [[nodiscard]] WindowCost window_cost() const {
+    const int march = chain_.axes.back();
+    WindowCost cost;
+    for (const WindowProfile& window : chain_.windows) {
+      double bytes = window.bytes;
+      for (int axis = 0; axis < shape_.size(); ++axis) {
+        const double extent = real(chain_.extent[axis]);
+        const double size = shape_[axis] == 0 ? extent : real(shape_[axis]);
+        bytes *= std::min(extent, size + real(window.depth[axis]));
+        if (axis == march || size >= extent || window.depth[axis] == 0) continue;
+        const double short_rows = axis == chain_.order[0] ? short_copy_time * window.components : 0;
+        cost.hand_over_time += 2 * (handed_byte_time * window.bytes * real(window.depth[axis]) + short_rows) / size;
+      }
+      cost.held_by_step += bytes;
+      cost.held += bytes * (window.depth[march] > 0 ? steps_ : 1);
+    }
+    return cost;
+  }
+
   [[nodiscard]] double skewed_time() const {
     const int march = chain_.axes.back();
     double cells = 1;
@@ -143,10 +177,15 @@ class TileSearch {
       // What a column's skew takes from the one before it was there a whole column ago.
       passes += skew / size;
       waits = std::max(waits, std::min(1.0, steps_ * skew / size));
-      if (axis == 0) cut_rows = cut_row_bytes / (8 * size);
-      if (axis == 1) passes += cut_row_bytes / (8 * size * real(chain_.extent[0])) / steps_;
+      if (axis == chain_.order[0]) cut_rows = cut_row_bytes / (8 * size);
+      if (axis == chain_.order[1])
+        passes += cut_row_bytes / (8 * size * real(chain_.extent[static_cast<int>(chain_.order[0])])) / steps_;
     }
-    double cached_time = cached_time_ * (1 + cut_rows);
+    const WindowCost windows = window_cost();
+    held += windows.held;
+    held_by_step += windows.held_by_step;
+    const double spill_time = (machine_.distant_l3 ? distant_byte_time : reread_byte_time) * chain_.bytes_scratch;
+    double cached_time = cached_time_ * (1 + cut_rows) + windows.hand_over_time + spill_time * spilled(held_by_step);
     if (machine_.distant_l3) {
       // A step finds in the core's own cache what the step before it left there, but not what the last tile did.
       const double layers = real(chain_.skew_per_step[march]) / real(shape_[march]);
@@ -182,7 +221,8 @@ class TileSearch {
     const double untiled =
         with_memory(chain_.bytes_apart) + (rereads ? untiled_reread_byte_time * chain_.bytes_reread : 0);
     const double speedup = untiled / std::max(time, 1e-9);
-    if (best_.shape.empty() || speedup > best_.speedup) best_ = {steps_, shape_, speedup};
+    if (best_.shape.empty() || speedup > best_.speedup)
+      best_ = {steps_, shape_, speedup, (untiled - time) * real(chain_.extent.product())};
   }
 
   const ChainProfile& chain_;

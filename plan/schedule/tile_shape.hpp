@@ -8,18 +8,27 @@
 
 namespace weft::detail {
 
+struct WindowProfile {
+  double bytes = 0;  ///< of one cell
+  int components = 1;
+  Index depth{};  ///< by how much it is larger than a tile
+};
+
 /// What the choice depends on. Costs and bytes are for one cell and one step.
 struct ChainProfile {
-  std::vector<int> axes{};  ///< those to tile, rising
+  std::vector<int> axes{};  ///< those to tile, from the fastest in memory
+  Index order{};            ///< of all axes, likewise
   Index extent{};           ///< of one process's cells
   Index skew_per_step{};
   double repeated = 0;  ///< the share of cells that deep halos add to a time block, for each step that it takes
   int kernels = 0;
-  double operations = 0;    ///< see `arithmetic_cost`
-  double bytes_apart = 0;   ///< through memory, if each kernel runs over its whole domain
-  double bytes_tiled = 0;   ///< through memory, for a whole time block
-  double bytes_held = 0;    ///< by all arrays
-  double bytes_reread = 0;  ///< of the layers that a tile shares with its neighbours on the slowest axis
+  double operations = 0;                 ///< see `arithmetic_cost`
+  double bytes_apart = 0;                ///< through memory, if each kernel runs over its whole domain
+  double bytes_tiled = 0;                ///< through memory, for a whole time block
+  double bytes_held = 0;                 ///< by all arrays
+  double bytes_scratch = 0;              ///< that the kernels move to and from windows
+  std::vector<WindowProfile> windows{};  ///< of one step
+  double bytes_reread = 0;               ///< of the layers that a tile shares with its neighbours on the slowest axis
   bool independent = false;
   bool sums = false;  ///< it has a reduction whose rounding depends on the tiles
 };
@@ -30,7 +39,8 @@ ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const
 struct TileChoice {
   int steps = 1;
   Index shape{};
-  double speedup = 0;  ///< expected, over untiled kernels
+  double speedup = 0;     ///< expected, over untiled kernels
+  double saved_time = 0;  ///< for all cells of one step
 };
 
 TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps);

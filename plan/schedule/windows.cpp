@@ -17,7 +17,8 @@ class WindowSurvey {
       : plan_(plan), task_(task), axis_(task.schedule.last_cut_axis()) {}
 
   std::vector<Window> run(int steps) {
-    for_each_part(plan_, task_, steps, [&](auto&&... part) { add(part...); });
+    for_each_part(plan_, task_, steps,
+                  [&](const ChainLink& link, std::size_t, auto&&... part) { add(*link.kernel(), part...); });
     std::vector<Window> windows;
     for (auto& [array, use] : uses_) {
       const bool is_scratch = std::ranges::count(task_.schedule.scratch, array) > 0;

@@ -96,7 +96,8 @@ PlanRequest Engine::request_for(const Program& program) const {
                       .options = options_.plan,
                       .machine = machine_of(placement_.device),
                       .jit = placement_.jit,
-                      .runs_own_code = placement_.jit != interpreter_jit()};
+                      .runs_own_code = placement_.jit != interpreter_jit(),
+                      .addresses_rings = placement_.jit == cpu_jit()};
   if (overrides && overrides->threads) request.machine.cpu.threads = *overrides->threads;
   request.machine.cpu = shared_cpu_.value_or(request.machine.cpu);
   return request;

@@ -166,6 +166,7 @@ void Engine::run(Simulation& self, std::int64_t steps, const RunOptions& options
     fail("'run' needs from 0 to ", limits::coordinate, " steps, but got ", steps);
   if (options.every < 1) fail("'every' must be at least 1, but is ", options.every);
   const Overriding scope(running_, true);
+  main_->expect_steps_until(symbols_.step() + steps);
   std::optional<Progress> progress;
   if (options.progress != nullptr) progress.emplace(*options.progress, steps);
 

@@ -29,6 +29,8 @@ class Runner {
   /// Compiles on first use. Fields may be away from their homes afterwards.
   void run(std::int64_t steps, Clock clock, std::function<void(const CallTask&)> call);
 
+  void expect_steps_until(std::int64_t step) { workspace_.last_step = step; }
+
   /// The runs that follow add to these times, unless that is null.
   void time_tasks(TaskTimes* times) {
     workspace_.times = times;

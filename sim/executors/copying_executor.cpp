@@ -4,6 +4,7 @@
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/runtime/memory/copy.hpp"
+#include "weft/sim/executors/cpu/tile_executor.hpp"
 
 namespace weft::detail {
 namespace {
@@ -26,8 +27,10 @@ class CopyingExecutor final : public Executor {
   void run() override { repeat(1, Clock::stands); }
 
   void repeat(std::int64_t count, Clock clock) override {
-    if (count < std::max<std::int64_t>(task_.copies.least_steps, 2) && !task_.alone.empty()) {
-      if (!alone_) alone_ = make_executor(task_.alone, workspace());
+    if (count < std::max<std::int64_t>(task_.copies.least_steps, 2)) {
+      if (!alone_)
+        alone_ =
+            task_.alone.empty() ? make_untiled_executor(task_, workspace()) : make_executor(task_.alone, workspace());
       alone_->repeat(count, clock);
       return;
     }

@@ -2,6 +2,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/sim/executors/copying_executor.hpp"
+#include "weft/sim/executors/cpu/measured_tiles.hpp"
 #include "weft/sim/executors/cpu/tile_executor.hpp"
 #include "weft/sim/executors/gpu/executors.hpp"
 #include "weft/sim/executors/kernel_executor.hpp"
@@ -111,7 +112,9 @@ struct ExecutorMaker {
   }
   Made operator()(const TiledTask& task) const {
     const Schedule& schedule = task.schedule;
-    const auto make_tiles = [&task, &space = workspace] { return make_tile_executor(task, space); };
+    const auto make_tiles = [&task, &space = workspace] {
+      return task.trials ? make_measured_executor(task, space) : make_tile_executor(task, task.schedule.size(), space);
+    };
     if (!task.copies.fields.empty()) return make_copying_executor(task, workspace, make_tiles);
     if (schedule.memory == TileMemory::cache) return make_tiles();
     if (schedule.memory == TileMemory::device) return make_stream_executor(task, workspace);

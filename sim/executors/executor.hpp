@@ -24,6 +24,7 @@ struct Workspace {
   Executables executables{};
   std::unordered_map<const Exchange*, std::shared_ptr<MessageBuffers>> message_buffers{};
   ReportLog reports{};
+  std::int64_t last_step = 0;  ///< where the run will end, as far as is known
   TaskTimes* times = nullptr;  ///< if there are any, the executors that are made add to them
 
   /// Throws if a kernel has used an index that is out of range. It waits for a GPU only if one has checks.

@@ -67,7 +67,8 @@ FieldArrays::FieldArrays(const Plan& plan, Placement placement)
       slots_(plan.fields.size()),
       given_(plan.fields.size()),
       handed_out_(plan.fields.size()),
-      intents_(plan.fields.size()) {
+      intents_(plan.fields.size()),
+      spills_(plan.fields.size()) {
   const auto note = [&](int number, bool writes) {
     const FieldPlan& field = plan.fields[number];
     if (field.storage != Storage::array) return;
@@ -128,6 +129,11 @@ void FieldArrays::drop(int field) {
   handed_out_[field].reset();
 }
 
+void FieldArrays::unspill(int field) {
+  --spills_[field];
+  if (!has_memory(field)) drop(field);
+}
+
 std::optional<Array> FieldArrays::home(int field) const {
   const std::shared_ptr<const Array> handed_out = handed_out_[field].lock();
   return handed_out ? *handed_out : given_[field];
@@ -149,8 +155,7 @@ Array FieldArrays::hand_out(int field) {
 }
 
 Buffer FieldArrays::buffer(int field) {
-  if (plan_.fields[field].storage != Storage::array)
-    return imagined_array(plan_.fields[field], field, plan_.fields[field].halo);
+  if (!has_memory(field)) return imagined_array(plan_.fields[field], field, plan_.fields[field].halo);
   return storage_of(array(field)).buffer(placement_.device);
 }
 

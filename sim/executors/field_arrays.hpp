@@ -79,6 +79,15 @@ class FieldArrays {
   /// The memory on the device, which may be stale. Scratch has a whole array at an imagined address, for checks.
   Buffer buffer(int field);
 
+  /// Whether the field has more than an imagined array.
+  [[nodiscard]] bool has_memory(int field) const {
+    return plan_.fields[field].storage == Storage::array || spills_[field] > 0;
+  }
+
+  /// Scratch on the host gets a whole array, until each call of the first has been undone by one of the second.
+  void spill(int field) { ++spills_[field]; }
+  void unspill(int field);
+
   /// The current elements on the host, between `acquire` and `release`.
   Buffer host_buffer(int field);
 
@@ -126,6 +135,7 @@ class FieldArrays {
   std::vector<std::weak_ptr<const Array>> handed_out_;
   std::vector<std::optional<Intent>> intents_;
   std::vector<bool> written_;
+  std::vector<int> spills_;
   std::map<int, Kernel> swappers_;  // by alias set
   bool acquired_ = false;
 };

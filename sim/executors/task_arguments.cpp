@@ -62,7 +62,7 @@ const std::vector<Scalar>& TaskArguments::read_symbols() {
 const CallKey& TaskArguments::key() {
   key_.clear();
   for (const int field : fields_) {
-    if (workspace_.plan.fields[field].storage == Storage::array) workspace_.arrays.slot(field).add_to(key_);
+    if (workspace_.arrays.has_memory(field)) workspace_.arrays.slot(field).add_to(key_);
   }
   for (std::size_t i = 0; i < symbols_->size(); ++i) {
     if (structural_[i]) key_.push_back((*symbols_)[i].bits());

@@ -3,21 +3,40 @@
 #include <algorithm>
 
 #include "weft/ir/core/error.hpp"
+#include "weft/ir/program/statement_node.hpp"
+#include "weft/sim/executors/kernel_executor.hpp"
+#include "weft/sim/executors/scalar_executor.hpp"
 
 namespace weft::detail {
 
-TimeBlockExecutor::TimeBlockExecutor(const TiledTask& task, Workspace& workspace)
-    : Executor(workspace), task_(task), opening_(make_executor(task.opening, workspace)) {
-  for (const Task& member : task.body) {
-    const auto* scalar = member.as<ScalarTask>();
-    scalars_.push_back(scalar != nullptr ? std::make_unique<ScalarExecutor>(*scalar, workspace) : nullptr);
-    if (scalar != nullptr) written_.push_back(&workspace.symbols.slot(scalar->symbol));
+int steps_in_next_block(std::int64_t count, int most_steps) {
+  const std::int64_t blocks = (count + most_steps - 1) / most_steps;
+  return static_cast<int>((count + blocks - 1) / blocks);
+}
+
+TimeBlockExecutor::TimeBlockExecutor(const TiledTask& task, int most_steps, Workspace& workspace)
+    : Executor(workspace),
+      task_(task),
+      most_steps_(most_steps),
+      links_(links_of(task.body)),
+      replays_(!task.schedule.deferred.empty() ||
+               std::ranges::any_of(links_, [](const ChainLink& link) { return !link.sides.empty(); })),
+      opening_(make_executor(task.opening, workspace)),
+      on_host_(links_.size()) {
+  at_start_[&workspace.symbols.slot(time_step_symbol())];
+  for (std::size_t position = 0; position < links_.size(); ++position) {
+    if (const auto* scalar = links_[position].task->as<ScalarTask>()) {
+      on_host_[position] = std::make_unique<ScalarExecutor>(*scalar, workspace);
+      at_start_[&workspace.symbols.slot(scalar->symbol)];
+    } else if (task.schedule.deferred.contains(position)) {
+      on_host_[position] = std::make_unique<KernelExecutor>(*links_[position].kernel(), workspace);
+    }
   }
 }
 
 void TimeBlockExecutor::repeat(std::int64_t count, Clock clock) {
-  for (std::int64_t blocks = (count + task_.schedule.steps() - 1) / task_.schedule.steps(); blocks > 0; --blocks) {
-    const auto steps = static_cast<int>((count + blocks - 1) / blocks);
+  while (count > 0) {
+    const int steps = steps_in_next_block(count, most_steps_);
     run_time_block(steps, clock);
     count -= steps;
   }
@@ -38,15 +57,30 @@ void TimeBlockExecutor::run_time_block(int steps, Clock clock) {
     for (int step = 0; step < steps; ++step) run_time_block(1, clock);
     return;
   }
-  finish_time_block();
+  run_tiles();
+  if (replays_) {
+    replay(steps, clock);
+    return;
+  }
+  for (std::size_t position = 0; position < links_.size(); ++position) {
+    if (links_[position].kernel() != nullptr) store_results(position);
+  }
+}
+
+bool TimeBlockExecutor::is_taken(const ChainLink& link) const {
+  return std::ranges::all_of(link.sides, [&](const BranchSide& side) {
+    return (workspace().symbols.slot(side.branch->condition).value->bits() != 0) == side.holds;
+  });
+}
+
+void TimeBlockExecutor::restore_symbols() {
+  for (const auto& [slot, value] : at_start_) slot->value = value;
 }
 
 /// Changes nothing if it throws.
 void TimeBlockExecutor::rehearse(int steps, Clock clock) {
   SymbolValues& symbols = workspace().symbols;
-  const std::int64_t first_step = symbols.step();
-  std::vector<std::optional<Scalar>> old_values;
-  std::ranges::transform(written_, std::back_inserter(old_values), &SymbolSlot::value);
+  for (auto& [slot, value] : at_start_) value = slot->value;
   std::vector<const RotateTask*> rotations;
   start_time_block(steps);
   try {
@@ -56,22 +90,40 @@ void TimeBlockExecutor::rehearse(int steps, Clock clock) {
     }
   } catch (...) {
     for (; !rotations.empty(); rotations.pop_back()) workspace().arrays.rotate_back(*rotations.back());
-    for (std::size_t k = 0; k < written_.size(); ++k) written_[k]->value = old_values[k];
-    symbols.set_step(first_step);
+    restore_symbols();
     throw;
   }
 }
 
 void TimeBlockExecutor::rehearse_step(int step, std::vector<const RotateTask*>& rotations) {
-  const bool is_last = step + 1 == task_.schedule.steps();
-  for (std::size_t position = 0; position < task_.body.size(); ++position) {
-    if (task_.body[position].as<KernelTask>() != nullptr)
-      add_kernel(position, task_.schedule.parts[step][position], is_last);
-    if (scalars_[position]) scalars_[position]->run();
-    if (const auto* rotate = task_.body[position].as<RotateTask>()) {
+  const bool is_read = replays_ || step + 1 == task_.schedule.steps();
+  for (std::size_t position = 0; position < links_.size(); ++position) {
+    const ChainLink& link = links_[position];
+    if (task_.schedule.deferred.contains(position) || !is_taken(link)) continue;
+    if (link.kernel() != nullptr) add_kernel(position, task_.schedule.parts[step][position], is_read);
+    if (on_host_[position]) on_host_[position]->run();
+    if (const auto* rotate = link.task->as<RotateTask>()) {
       workspace().arrays.rotate(*rotate);
       rotations.push_back(rotate);
     }
+  }
+}
+
+void TimeBlockExecutor::replay(int steps, Clock clock) {
+  SymbolValues& symbols = workspace().symbols;
+  restore_symbols();
+  for (int step = 0; step < steps; ++step) {
+    for (std::size_t position = 0; position < links_.size(); ++position) {
+      const ChainLink& link = links_[position];
+      if (!is_taken(link)) continue;
+      if (workspace().times != nullptr && !link.sides.empty()) ++(*workspace().times)[link.task].runs;
+      if (on_host_[position]) {
+        on_host_[position]->run();
+      } else if (link.kernel() != nullptr) {
+        store_results(position);
+      }
+    }
+    if (clock == Clock::advances) symbols.set_step(symbols.step() + 1);
   }
 }
 

@@ -57,11 +57,12 @@ class Scheduler {
                     cells_ * static_cast<double>(profile.bytes) > 0.75 * static_cast<double>(machine.l3_bytes);
   }
 
-  CpuSchedule run(double usual_cell_work) {
+  CpuSchedule run(double usual_cell_work, std::span<const std::optional<CachedBuffer>> cached) {
     variant_.instruction_set = machine_.instruction_set;
     // Each choice needs those before it: lanes follow the fastest axis, and only whole aligned vectors can stream.
     choose_loop_order();
     fix_strides();
+    for (std::size_t field = 0; field < cached.size(); ++field) variant_.fields[field].cached = cached[field];
     choose_lanes();
     choose_rows();
     choose_segments();
@@ -166,6 +167,12 @@ class Scheduler {
 
   void choose_lanes() {
     if (variant_.lane_axis == no_axis || (profile_.loop_bounds & with_axis(variant_.lane_axis)) != 0) return;
+    // A vector could not wrap around a ring.
+    const auto wraps = [&](const Place& place) {
+      const int dimension = variant_.fields[place.field].ring_dimension();
+      return dimension != no_axis && (body_.varies(place.subscripts[dimension]) & with_axis(variant_.lane_axis)) != 0;
+    };
+    if (std::ranges::any_of(body_.places, wraps)) return;
     std::int64_t gathers = 0;
     for (const Stream& stream : profile_.streams) {
       const std::optional<std::int64_t> stride = lane_stride(body_, variant_, body_.places[stream.places.front()]);
@@ -321,8 +328,9 @@ class Scheduler {
   }
 
   [[nodiscard]] std::int64_t prefetch_distance(int field) const {
-    const auto fetched = std::ranges::count_if(
-        profile_.streams, [&](const Stream& stream) { return !variant_.fields[stream.field].streamed; });
+    const auto fetched = std::ranges::count_if(profile_.streams, [&](const Stream& stream) {
+      return !variant_.fields[stream.field].streamed && !variant_.fields[stream.field].cached;
+    });
     const std::int64_t bytes = wishes_.prefetch.value_or(
         std::clamp<std::int64_t>(prefetched_bytes / std::max<std::int64_t>(fetched * variant_.rows, 1), 256, 4096));
     const auto stream = std::ranges::find(profile_.streams, field, &Stream::field);
@@ -348,7 +356,8 @@ class Scheduler {
     words.reserve(invocation_.buffers.size());
     for (const Buffer& buffer : invocation_.buffers) {
       const std::int64_t distance = variant_.prefetch ? prefetch_distance(static_cast<int>(words.size())) : 0;
-      FieldWords& field = words.emplace_back(FieldWords{origin_of(buffer), distance, {}});
+      FieldWords& field = words.emplace_back(FieldWords{.prefetch_distance = distance});
+      point_to(buffer, variant_.fields[words.size() - 1], field);
       std::ranges::transform(buffer.strides, field.strides.begin(),
                              [&](std::int64_t stride) { return stride * size_of(buffer.dtype); });
     }
@@ -369,8 +378,16 @@ class Scheduler {
 }  // namespace
 
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-                            const CpuProperties& machine, CpuUse use, double usual_cell_work) {
-  return Scheduler(function, profile, invocation, machine, use).run(usual_cell_work);
+                            const CpuProperties& machine, CpuUse use, double usual_cell_work,
+                            std::span<const std::optional<CachedBuffer>> cached) {
+  return Scheduler(function, profile, invocation, machine, use).run(usual_cell_work, cached);
+}
+
+void point_to(const Buffer& buffer, const FieldVariant& variant, FieldWords& words) {
+  Index element = Index::filled(buffer.dimensions(), 0);
+  if (const int ring = variant.ring_dimension(); ring != no_axis)
+    words.ring_start = element[ring] = buffer.box.lower[ring];
+  words.origin = buffer.address(element);
 }
 
 Invocation usual_invocation(const KernelFunction& function) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "weft/ir/cost/machine.hpp"
@@ -27,11 +28,13 @@ struct CpuSchedule {
 };
 
 /// `usual_cell_work` is that of the Program that the kernel belongs to, in bytes moved plus operations.
+/// `cached` is empty, or has an entry for each field.
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-                            const CpuProperties& machine, CpuUse use, double usual_cell_work = 0);
+                            const CpuProperties& machine, CpuUse use, double usual_cell_work = 0,
+                            std::span<const std::optional<CachedBuffer>> cached = {});
 
-/// See FieldWords.
-inline void* origin_of(const Buffer& buffer) { return buffer.address(Index::filled(buffer.dimensions(), 0)); }
+/// Lets the words stand for another buffer with the same strides.
+void point_to(const Buffer& buffer, const FieldVariant& variant, FieldWords& words);
 
 /// An invocation like most: large, aligned arrays with axis 0 fastest. It points to no memory.
 Invocation usual_invocation(const KernelFunction& function);

@@ -21,9 +21,21 @@ inline constexpr std::int64_t segment_cells = (1 << 14) + 192;
 
 constexpr int vector_bytes(InstructionSet level) { return 16 << static_cast<int>(level); }
 
+/// Memory that stays in a core's cache. Along one dimension it may be a ring: an index there, counted from the lower
+/// corner of the buffer and never below it, is taken modulo the layers.
+struct CachedBuffer {
+  int ring_dimension = no_axis;
+  std::int64_t ring_layers = 0;
+
+  friend auto operator<=>(const CachedBuffer&, const CachedBuffer&) = default;
+};
+
 struct FieldVariant {
   std::vector<std::optional<std::int64_t>> strides{};  ///< in elements, where the code may take them as constants
   bool streamed = false;                               ///< its whole vectors are aligned, and bypass the caches
+  std::optional<CachedBuffer> cached{};
+
+  [[nodiscard]] int ring_dimension() const { return cached ? cached->ring_dimension : no_axis; }
 
   friend auto operator<=>(const FieldVariant&, const FieldVariant&) = default;
 };
@@ -48,10 +60,11 @@ struct Variant {
 /// How many elements lie between neighbouring lanes of a place, if that is a constant.
 std::optional<std::int64_t> lane_stride(const Body& body, const Variant& variant, const Place& place);
 
-/// What the code knows of each field. All are in bytes.
+/// What the code knows of each field. Distances are in bytes.
 struct FieldWords {
   void* origin;  ///< where the element with every index 0 would be
   std::int64_t prefetch_distance;
+  std::int64_t ring_start;  ///< the index of the first layer of a ring, which `origin` lies in
   std::array<std::int64_t, Index::capacity> strides;
 };
 

@@ -26,7 +26,8 @@ std::optional<detail::TiledTask> tiles_for(const Program& program, const Index& 
 std::int64_t columns_of(const detail::TiledTask& tiled) {
   Index counts;
   for (int axis = 0; axis < tiled.schedule.shape.size(); ++axis) {
-    if (tiled.schedule.shape[axis] > 0) counts.push_back(std::ssize(detail::tile_edges(tiled, axis)) - 1);
+    if (tiled.schedule.shape[axis] > 0)
+      counts.push_back(std::ssize(detail::tile_edges(tiled, tiled.schedule.size(), axis)) - 1);
   }
   return counts.product() / counts[counts.size() - 1];
 }

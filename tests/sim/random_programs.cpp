@@ -26,6 +26,14 @@ BOOST_AUTO_TEST_CASE(fusion_and_inlining_keep_the_bits) {
 
 BOOST_AUTO_TEST_CASE(tiles_keep_the_bits) { check_random_programs(16, tile_randomly); }
 
+BOOST_AUTO_TEST_CASE(rolling_windows_keep_the_bits) {
+  const auto tile = [](Chooser choose, const RandomProgram& random, SimulationOptions& options) {
+    tile_randomly(choose.part(), random, options);
+    if (choose.one_in(3)) options.plan.tile_steps = 1;
+  };
+  check_random_programs(12, tile, random_chain);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(device_random_programs, *boost::unit_test::precondition(uses_gpu))

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/jit/gpu/compile/disk_cache.hpp"
+#include "weft/jit/disk_cache.hpp"
 
 namespace weft::detail {
 namespace {

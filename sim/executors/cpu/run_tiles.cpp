@@ -9,7 +9,7 @@
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
-#include "weft/plan/schedule/tile_edges.hpp"
+#include "weft/sim/executors/cpu/thread_windows.hpp"
 
 namespace weft::detail {
 namespace {
@@ -29,33 +29,40 @@ struct alignas(64) ColumnProgress {
 /// One thread's share of a time block.
 class TileWorker {
  public:
-  TileWorker(const TileGrid& grid, const TileWork& work, int thread) : grid_(grid), work_(work), thread_(thread) {}
+  TileWorker(const TileGrid& grid, const WindowLayout& windows, const TileWork& work, int thread)
+      : grid_(grid), work_(work), windows_(windows, grid, thread) {}
 
   void enter(std::int64_t column, std::span<Scalar> totals) {
     column_ = column;
     totals_ = totals;
-    tile_ = grid_.tile(column, 0);
+    tile_ = grid_.tile(grid_.place(column, 0));
     active_.clear();
     for (const ReadyPart& part : work_.parts) {
       Box box = part.cells;
       for (int axis = 0; part.rows.empty() && axis < box.rank(); ++axis) {
         if (axis != grid_.march_axis()) clip(box, part, axis);
       }
-      if (!box.empty()) active_.push_back({&part, box});
+      const bool has_cells = !box.empty();
+      if (has_cells || (part.windows != nullptr && !part.windows->stores.empty()))
+        active_.push_back({&part, box, has_cells});
     }
   }
 
   void run(std::int64_t position) {
-    tile_ = grid_.tile(column_, position);
-    for (auto& [part, box] : active_) {
+    const Index place = grid_.place(column_, position);
+    tile_ = grid_.tile(place);
+    windows_.move_to(place, tile_);
+    for (auto& [part, box, has_cells] : active_) {
+      if (part->windows != nullptr) windows_.take_edges(*part->windows);
       if (!part->rows.empty()) {
         const auto rows =
             std::ranges::equal_range(part->rows, column_ * grid_.length() + position, {}, &ListedRows::tile);
         for (const ListedRows& some : rows) call(*part, {{some.begin}, {some.end}});
-      } else if (clip(box, *part, grid_.march_axis())) {
+      } else if (has_cells && clip(box, *part, grid_.march_axis())) {
         const Box cells = part_within(part->function->body(), part->cells, box);
         if (!cells.empty()) call(*part, cells);
       }
+      if (part->windows != nullptr) windows_.leave_edges(*part->windows);
     }
   }
 
@@ -63,6 +70,7 @@ class TileWorker {
   struct ActivePart {
     const ReadyPart* part;
     Box box;
+    bool has_cells;  ///< in this column. If not, it only hands on edges.
   };
 
   /// Returns whether any cells are left.
@@ -78,14 +86,19 @@ class TileWorker {
     const std::span<Scalar> totals =
         part.first_total < 0 ? std::span<Scalar>() : totals_.subspan(part.first_total, reductions);
     scratch_.clear();
-    for (const auto& [position, scratch] : part.scratch)
-      scratch_.emplace_back(position, scratch->buffer(thread_, tile_));
+    for (const auto& [position, window] : part.scratch) {
+      Box& box = scratch_.emplace_back(position, windows_.buffer(window)).second.box;
+      for (int axis = 0; axis < part.image.size(); ++axis) {
+        box.lower[axis] -= part.image[axis];
+        box.upper[axis] -= part.image[axis];
+      }
+    }
     part.launch->run_part(cells, part.scalars, totals, scratch_);
   }
 
   const TileGrid& grid_;
   const TileWork& work_;
-  int thread_;
+  ThreadWindows windows_;
   std::int64_t column_ = 0;
   Box tile_;
   std::span<Scalar> totals_;
@@ -103,52 +116,7 @@ void rethrow_failures(const TileWork& work) {
 
 }  // namespace
 
-TileGrid::TileGrid(const TiledTask& task)
-    : span_(task.schedule.span), shape_(task.schedule.shape), counts_(task.schedule.shape) {
-  for (int axis = 0; axis < span_.rank(); ++axis) {
-    if (task.schedule.shape[axis] > 0) march_axis_ = axis;
-    counts_[axis] = std::ssize(edges_.emplace_back(tile_edges(task, axis))) - 1;
-  }
-}
-
-Box TileGrid::usual_share(Box box) const {
-  for (int axis = 0; axis < box.rank(); ++axis) {
-    if (shape_[axis] > 0) box.upper[axis] = std::min(box.upper[axis], box.lower[axis] + shape_[axis]);
-  }
-  return box;
-}
-
-Box TileGrid::tile(std::int64_t column, std::int64_t position) const {
-  Box result = span_;
-  for (int axis = 0; axis < span_.rank(); ++axis) {
-    const std::int64_t at = axis == march_axis_ ? position : column % counts_[axis];
-    result.lower[axis] = edges_[axis][at];
-    result.upper[axis] = edges_[axis][at + 1];
-    if (axis != march_axis_) column /= counts_[axis];
-  }
-  return result;
-}
-
-std::int64_t TileGrid::number_nearest(const Index& skewed_cell) const {
-  const auto position = [&](int axis) {
-    const std::int64_t above = std::ranges::upper_bound(edges_[axis], skewed_cell[axis]) - edges_[axis].begin();
-    return std::clamp<std::int64_t>(above - 1, 0, counts_[axis] - 1);
-  };
-  std::int64_t column = 0;
-  for (int axis = march_axis_; axis-- > 0;) column = column * counts_[axis] + position(axis);
-  return column * length() + position(march_axis_);
-}
-
-Index TileGrid::columns_before(std::int64_t column) const {
-  Index result;
-  std::int64_t stride = 1;
-  for (int axis = 0; axis < march_axis_; stride *= counts_[axis++]) {
-    if (column / stride % counts_[axis] > 0) result.push_back(column - stride);
-  }
-  return result;
-}
-
-void run_tiles(const TileGrid& grid, bool independent, int threads, TileWork& work) {
+void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independent, int threads, TileWork& work) {
   // Independent columns are cut into pieces. Their number decides the bits of reductions, so it is not the threads'.
   constexpr std::int64_t independent_pieces = 256;
   const std::int64_t columns = grid.columns();
@@ -163,7 +131,7 @@ void run_tiles(const TileGrid& grid, bool independent, int threads, TileWork& wo
 
 #pragma omp parallel num_threads(threads) if (threads > 1 && pieces > 1 && omp_in_parallel() == 0)
   {
-    TileWorker worker(grid, work, omp_get_thread_num());
+    TileWorker worker(grid, windows, work, omp_get_thread_num());
     std::vector<Scalar> own;
     queue.drain(omp_get_thread_num(), [&](std::int64_t piece) {
       const std::int64_t column = piece % columns;

@@ -11,35 +11,9 @@
 
 #include "weft/jit/cpu/tile_launch.hpp"
 #include "weft/plan/plan.hpp"
-#include "weft/sim/executors/cpu/tile_scratch.hpp"
+#include "weft/sim/executors/cpu/window_layout.hpp"
 
 namespace weft::detail {
-
-class TileGrid {
- public:
-  explicit TileGrid(const TiledTask& task);
-
-  /// As much of the box, from its lower corner, as a usual tile holds.
-  [[nodiscard]] Box usual_share(Box box) const;
-
-  [[nodiscard]] int march_axis() const { return march_axis_; }
-  [[nodiscard]] std::int64_t length() const { return counts_[march_axis_]; }
-  [[nodiscard]] std::int64_t columns() const { return counts_.product() / length(); }
-
-  /// Tiles are numbered column by column.
-  [[nodiscard]] Box tile(std::int64_t column, std::int64_t position) const;
-  [[nodiscard]] std::int64_t number_nearest(const Index& skewed_cell) const;
-
-  /// The columns that are one lower on some axis.
-  [[nodiscard]] Index columns_before(std::int64_t column) const;
-
- private:
-  Box span_;
-  std::vector<std::vector<std::int64_t>> edges_;  // by axis
-  Index shape_;
-  Index counts_;
-  int march_axis_ = 0;
-};
 
 /// Rows of an index list whose cells lie in one tile.
 struct ListedRows {
@@ -56,8 +30,10 @@ struct ReadyPart {
   Index skew{};                        ///< from those to the tiles' coordinates
   std::span<const ListedRows> rows{};  ///< by rising tile, for an index list
   std::vector<std::uint64_t> scalars{};
-  std::vector<std::pair<int, const TileScratch*>> scratch{};  ///< by position among the kernel's fields
-  int first_total = -1;                                       ///< unless its reductions are of no use
+  Index image{};  ///< see TilePart
+  const PartWindows* windows = nullptr;
+  std::vector<std::pair<int, int>> scratch{};  ///< the windows that stand in, by position among the kernel's fields
+  int first_total = -1;                        ///< unless its reductions are of no use
 };
 
 struct TileWork {
@@ -66,6 +42,6 @@ struct TileWork {
   std::vector<Op> joins{};       ///< one for each total
 };
 
-void run_tiles(const TileGrid& grid, bool independent, int threads, TileWork& work);
+void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independent, int threads, TileWork& work);
 
 }  // namespace weft::detail

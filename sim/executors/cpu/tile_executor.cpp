@@ -1,5 +1,7 @@
 #include "weft/sim/executors/cpu/tile_executor.hpp"
 
+#include <deque>
+
 #include "weft/runtime/machine.hpp"
 #include "weft/sim/executors/cpu/tiled_kernel.hpp"
 #include "weft/sim/executors/time_block_executor.hpp"
@@ -9,22 +11,18 @@ namespace {
 
 class TileExecutor final : public TimeBlockExecutor {
  public:
-  TileExecutor(const TiledTask& task, Workspace& workspace)
-      : TimeBlockExecutor(task, workspace), grid_(task), members_(task.body.size()) {
-    for (const int field : task.schedule.scratch) scratch_.try_emplace(field, workspace.plan, field, task);
+  TileExecutor(const TiledTask& task, const TileSize& size, Workspace& workspace)
+      : TimeBlockExecutor(task, size.steps, workspace),
+        grid_(task, size),
+        windows_(workspace.plan, task, grid_),
+        members_(links().size()) {
     for (std::size_t position = 0; position < members_.size(); ++position) {
-      Member& member = members_[position];
-      const auto* kernel = task.body[position].as<KernelTask>();
-      if (kernel == nullptr) continue;
+      const KernelTask* kernel = links()[position].kernel();
+      if (kernel == nullptr || task.schedule.deferred.contains(position)) continue;
       const auto has_parts = [&](const auto& step) { return !step[position].empty(); };
-      const Body& body = kernel->function.body();
-      if (body.reductions.empty() && std::ranges::none_of(task.schedule.parts, has_parts)) continue;
-      member.kernel = std::make_unique<TiledKernel>(*kernel, workspace, grid_, scratch_, task.schedule.is_cached);
-      member.first_total = static_cast<int>(identities_.size());
-      for (const Reduction& reduction : body.reductions) {
-        identities_.push_back(identity_of(reduction.combine, body[reduction.value].type));
-        work_.joins.push_back(op_of(reduction.combine));
-      }
+      if (kernel->function.body().reductions.empty() && std::ranges::none_of(task.schedule.parts, has_parts)) continue;
+      members_[position].kernel =
+          std::make_unique<TiledKernel>(*kernel, workspace, grid_, windows_, task.schedule.is_cached);
       if (const auto& overrides = kernel->function.config().cpu_optim) threads_ = overrides->threads;
     }
   }
@@ -32,42 +30,76 @@ class TileExecutor final : public TimeBlockExecutor {
  private:
   struct Member {
     std::unique_ptr<TiledKernel> kernel;
-    int first_total = 0;
+    std::deque<int> first_totals;  ///< of the steps whose reductions are still to be stored
   };
 
   void start_time_block(int /*steps*/) override {
-    work_.parts.clear();
-    work_.totals = identities_;
+    work_ = {};
+    for (Member& member : members_) member.first_totals.clear();
   }
 
-  void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_last) override {
-    const Member& member = members_[position];
-    if (member.kernel) member.kernel->add_to(work_, parts, is_last ? member.first_total : -1);
-  }
-
-  void finish_time_block() override {
-    const int threads = threads_.value_or(default_threads());
-    for (auto& [field, scratch] : scratch_) scratch.reserve(threads);
-    run_tiles(grid_, task().schedule.is_independent(), threads, work_);
-    for (const Member& member : members_) {
-      if (!member.kernel) continue;
-      const TaskArguments& arguments = member.kernel->arguments();
-      arguments.store_results(std::span(work_.totals).subspan(member.first_total, arguments.body().reductions.size()));
+  void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_read) override {
+    Member& member = members_[position];
+    if (!member.kernel) return;
+    member.kernel->add_to(work_, parts, is_read ? static_cast<int>(work_.totals.size()) : -1);
+    if (!is_read) return;
+    member.first_totals.push_back(static_cast<int>(work_.totals.size()));
+    const Body& body = member.kernel->arguments().body();
+    for (const Reduction& reduction : body.reductions) {
+      work_.totals.push_back(identity_of(reduction.combine, body[reduction.value].type));
+      work_.joins.push_back(op_of(reduction.combine));
     }
   }
 
+  void run_tiles() override {
+    const int threads = threads_.value_or(default_threads());
+    windows_.reserve(threads);
+    detail::run_tiles(grid_, windows_, task().schedule.is_independent(), threads, work_);
+  }
+
+  void store_results(std::size_t position) override {
+    Member& member = members_[position];
+    if (!member.kernel) return;
+    const TaskArguments& arguments = member.kernel->arguments();
+    arguments.store_results(
+        std::span(work_.totals).subspan(member.first_totals.front(), arguments.body().reductions.size()));
+    member.first_totals.pop_front();
+  }
+
   TileGrid grid_;
-  std::map<int, TileScratch> scratch_;
-  std::vector<Member> members_;  // one for each task of the body
-  std::vector<Scalar> identities_;
+  WindowLayout windows_;
+  std::vector<Member> members_;  // one for each link
   std::optional<int> threads_;
   TileWork work_;
 };
 
+class UntiledExecutor final : public Executor {
+ public:
+  UntiledExecutor(const TiledTask& task, Workspace& workspace)
+      : Executor(workspace), scratch_(task.schedule.scratch), body_(make_executor(task.body, workspace)) {
+    for (const int field : scratch_) workspace.arrays.spill(field);
+  }
+  UntiledExecutor(const UntiledExecutor&) = delete;
+  UntiledExecutor& operator=(const UntiledExecutor&) = delete;
+  ~UntiledExecutor() override {
+    for (const int field : scratch_) workspace().arrays.unspill(field);
+  }
+
+  void run() override { body_->run(); }
+
+ private:
+  const std::vector<int>& scratch_;
+  std::unique_ptr<Executor> body_;
+};
+
 }  // namespace
 
-std::unique_ptr<Executor> make_tile_executor(const TiledTask& task, Workspace& workspace) {
-  return std::make_unique<TileExecutor>(task, workspace);
+std::unique_ptr<Executor> make_tile_executor(const TiledTask& task, const TileSize& size, Workspace& workspace) {
+  return std::make_unique<TileExecutor>(task, size, workspace);
+}
+
+std::unique_ptr<Executor> make_untiled_executor(const TiledTask& task, Workspace& workspace) {
+  return std::make_unique<UntiledExecutor>(task, workspace);
 }
 
 }  // namespace weft::detail

@@ -4,7 +4,10 @@
 
 namespace weft::detail {
 
-/// Runs a chain tile by tile, and as many of its repetitions in one time block as the plan allows.
-std::unique_ptr<Executor> make_tile_executor(const TiledTask& task, Workspace& workspace);
+/// Runs a chain tile by tile, and as many of its repetitions in one time block as the size allows.
+std::unique_ptr<Executor> make_tile_executor(const TiledTask& task, const TileSize& size, Workspace& workspace);
+
+/// Runs the chain's kernels one after another. Its scratch has whole arrays for as long as the executor lives.
+std::unique_ptr<Executor> make_untiled_executor(const TiledTask& task, Workspace& workspace);
 
 }  // namespace weft::detail

@@ -20,17 +20,13 @@ std::int64_t integer_at(const Buffer& buffer, const Index& element) {
 }  // namespace
 
 TiledKernel::TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
-                         const std::map<int, TileScratch>& scratch, bool is_cached)
+                         const WindowLayout& windows, bool is_cached)
     : plan_(workspace.plan),
       arguments_(task, workspace),
       executable_(workspace.executables.of(task.function)),
       grid_(grid),
-      is_cached_(is_cached) {
-  for (int position = 0; position < std::ssize(arguments_.fields()); ++position) {
-    const auto found = scratch.find(arguments_.fields()[position]);
-    if (found != scratch.end()) scratch_.emplace_back(position, &found->second);
-  }
-}
+      windows_(windows),
+      is_cached_(is_cached) {}
 
 std::vector<ListedRows> TiledKernel::rows_by_tile(const Buffer& list, const TilePart& part) const {
   const bool is_own = plan_.fields[arguments_.fields()[*arguments_.body().index_list]].contents != nullptr;
@@ -64,8 +60,16 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) con
   } else {
     call.invocation.cells = grid_.usual_share(prepared.cells);  // which the loops are chosen for
   }
-  for (const auto& [position, scratch] : scratch_) call.invocation.buffers[position] = scratch->model();
-  prepared.launch = std::make_unique<TileLaunch>(executable_, body, std::move(call.invocation), use);
+  const PartWindows* windows = windows_.of(part);
+  std::vector<std::optional<CachedBuffer>> cached(body.fields.size());
+  for (int position = 0; windows != nullptr && position < std::ssize(arguments_.fields()); ++position) {
+    const auto found = windows->by_field.find(arguments_.fields()[position]);
+    if (found == windows->by_field.end()) continue;
+    prepared.scratch.emplace_back(position, found->second);
+    call.invocation.buffers[position] = windows_.windows()[found->second].buffer;
+    cached[position] = windows_.windows()[found->second].cached;
+  }
+  prepared.launch = std::make_unique<TileLaunch>(executable_, body, std::move(call.invocation), use, std::move(cached));
   return prepared;
 }
 
@@ -87,7 +91,9 @@ void TiledKernel::add_to(TileWork& work, std::span<const TilePart> parts, int fi
                                                          .skew = skew_of(part),
                                                          .rows = prepared.rows,
                                                          .scalars = prepared.launch->scalars(),
-                                                         .scratch = scratch_,
+                                                         .image = part.image,
+                                                         .windows = windows_.of(part),
+                                                         .scratch = prepared.scratch,
                                                          .first_total = is_zero(part.image) ? first_total : -1});
     std::ranges::transform(symbols, ready.scalars.begin(), &Scalar::bits);
   }

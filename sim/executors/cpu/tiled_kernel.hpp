@@ -12,8 +12,8 @@ namespace weft::detail {
 /// A kernel task within a TiledTask. It checks and prepares its parts, and keeps them for later time blocks.
 class TiledKernel {
  public:
-  TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
-              const std::map<int, TileScratch>& scratch, bool is_cached);
+  TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid, const WindowLayout& windows,
+              bool is_cached);
 
   [[nodiscard]] const TaskArguments& arguments() const { return arguments_; }
 
@@ -27,6 +27,7 @@ class TiledKernel {
     Box cells{};
     std::vector<ListedRows> rows{};
     std::unique_ptr<PickedRows> picked{};
+    std::vector<std::pair<int, int>> scratch{};  ///< see ReadyPart
   };
 
   [[nodiscard]] Prepared prepare(const TilePart& part, CpuUse use) const;
@@ -36,8 +37,8 @@ class TiledKernel {
   TaskArguments arguments_;
   const Executable& executable_;
   const TileGrid& grid_;
+  const WindowLayout& windows_;
   bool is_cached_;
-  std::vector<std::pair<int, const TileScratch*>> scratch_;
   std::map<std::pair<const TilePart*, CpuUse>, Recent<CallKey, Prepared>> prepared_;
 };
 

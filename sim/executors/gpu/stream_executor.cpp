@@ -15,7 +15,7 @@ namespace {
 class StreamExecutor final : public TimeBlockExecutor {
  public:
   StreamExecutor(const TiledTask& task, Workspace& workspace)
-      : TimeBlockExecutor(task, workspace),
+      : TimeBlockExecutor(task, task.schedule.steps(), workspace),
         axis_(task.schedule.last_cut_axis()),
         pipeline_(*workspace.arrays.placement().pipeline) {
     for (std::size_t position = 0; position < task.body.size(); ++position) {
@@ -62,7 +62,7 @@ class StreamExecutor final : public TimeBlockExecutor {
     for (auto& [position, member] : members_) set_identities(member.arguments.body(), member.totals);
   }
 
-  void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_last) override {
+  void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_read) override {
     Member& member = members_.at(position);
     TaskArguments& arguments = member.arguments;
     for (const TilePart& part : parts) {
@@ -75,19 +75,23 @@ class StreamExecutor final : public TimeBlockExecutor {
                                             &workspace().executables.of(arguments.task().function),
                                             std::move(checked.invocation),
                                             {},
-                                            is_last && is_zero(part.image)});
+                                            is_read && is_zero(part.image)});
       // A field that only dead formulas name has no window, and any will do for it.
       for (const int field : arguments.fields()) call.windows.push_back(window_numbers_[identity_of_array(field)]);
     }
   }
 
-  void finish_time_block() override {
+  void run_tiles() override {
     if (!calls_.empty()) {
       pipeline_.run(workspace().plan, time_block_, [&](std::int64_t first, const std::vector<Buffer>& windows) {
         for (const Call& call : calls_) compute(call, first, windows);
       });
     }
-    for (const auto& [position, member] : members_) member.arguments.store_results(member.totals);
+  }
+
+  void store_results(std::size_t position) override {
+    const Member& member = members_.at(position);
+    member.arguments.store_results(member.totals);
   }
 
   /// The boxes of cells, or the ranges of a list's rows, that the block has of a call.

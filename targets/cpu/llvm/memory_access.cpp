@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <utility>
 
 namespace weft::detail {
 
@@ -45,6 +46,8 @@ MemoryAccess::MemoryAccess(Emission& emission, Value* field_words) : emission_(e
     FieldValues& values = fields_.emplace_back();
     values.origin = word(builder_.getPtrTy(), offsetof(FieldWords, origin));
     values.prefetch_distance = word(builder_.getInt64Ty(), offsetof(FieldWords, prefetch_distance));
+    const bool is_ring = emission.variant.fields[field].ring_dimension() != no_axis;
+    values.ring_start = is_ring ? word(builder_.getInt64Ty(), offsetof(FieldWords, ring_start)) : nullptr;
     for (const std::optional<std::int64_t> known : emission.variant.fields[field].strides) {
       const std::size_t offset = offsetof(FieldWords, strides) + values.strides.size() * sizeof(std::int64_t);
       values.strides.push_back(
@@ -67,6 +70,10 @@ Value* MemoryAccess::moved(Value* pointer, const Place& place, bool inner) {
     const auto add = [&](Value* index) {
       pointer = builder_.CreatePtrAdd(pointer, builder_.CreateMul(index, fields_[place.field].strides[dimension]));
     };
+    if (std::cmp_equal(dimension, emission_.variant.fields[place.field].ring_dimension())) {
+      if (wanted(body.varies(subscript))) add(ring_layer(place, static_cast<int>(dimension)));
+      continue;
+    }
     for (int axis = 0; axis < body.rank; ++axis) {
       if (subscript.scale[axis] == 0 || !wanted(with_axis(axis))) continue;
       add(builder_.CreateMul(emission_.coordinates[axis], builder_.getInt64(subscript.scale[axis])));
@@ -76,6 +83,18 @@ Value* MemoryAccess::moved(Value* pointer, const Place& place, bool inner) {
       add(emission_.values[subscript.dynamic]);
   }
   return pointer;
+}
+
+Value* MemoryAccess::ring_layer(const Place& place, int dimension) {
+  const Subscript& subscript = place.subscripts[dimension];
+  Value* index = builder_.CreateSub(builder_.getInt64(subscript.offset), fields_[place.field].ring_start);
+  for (int axis = 0; axis < emission_.body.rank; ++axis) {
+    if (subscript.scale[axis] != 0)
+      index = builder_.CreateAdd(
+          index, builder_.CreateMul(emission_.coordinates[axis], builder_.getInt64(subscript.scale[axis])));
+  }
+  if (subscript.dynamic != no_node) index = builder_.CreateAdd(index, emission_.values[subscript.dynamic]);
+  return builder_.CreateURem(index, builder_.getInt64(emission_.variant.fields[place.field].cached->ring_layers));
 }
 
 /// The place's offsets along the dimensions whose strides only the call knows.
@@ -113,6 +132,8 @@ Value* MemoryAccess::address(const Place& place) {
   Place centre = place;
   std::uint64_t displacement = 0;
   for (std::size_t dimension = 0; dimension < place.subscripts.size(); ++dimension) {
+    // Each layer of a ring has a pointer of its own.
+    if (std::cmp_equal(dimension, emission_.variant.fields[place.field].ring_dimension())) continue;
     const std::int64_t offset = std::exchange(centre.subscripts[dimension].offset, 0);
     const auto* known = llvm::dyn_cast<llvm::ConstantInt>(field.strides[dimension]);
     displacement += known != nullptr ? known->getZExtValue() * offset : 0;

@@ -29,10 +29,12 @@ class MemoryAccess {
   struct FieldValues {
     llvm::Value* origin;
     llvm::Value* prefetch_distance;
+    llvm::Value* ring_start;
     std::vector<llvm::Value*> strides;  ///< in bytes
   };
 
   llvm::Value* moved(llvm::Value* pointer, const Place& place, bool inner);
+  llvm::Value* ring_layer(const Place& place, int dimension);
   [[nodiscard]] Index strided_offsets(const Place& place) const;
   llvm::Value* advanced(llvm::Value* pointer, int field, Index offsets);
   llvm::Value* lane_addresses(const Place& place);

@@ -41,7 +41,8 @@ Prefetcher::Prefetcher(Emission& emission, MemoryAccess& memory, NodeEmitter& no
     if (body.index_list && variant.lanes == 1 && (inputs & (with_list | unknown)) == with_list) {
       listed_places_.push_back(stream.places.front());
     }
-    if (steady && !variant.fields[stream.field].streamed && advance_in_bytes(emission, first) >= least_advance &&
+    const FieldVariant& field = variant.fields[stream.field];
+    if (steady && !field.streamed && !field.cached && advance_in_bytes(emission, first) >= least_advance &&
         lane_stride(body, variant, first) <= widest_shuffled_stride) {
       add_leading_places(stream.places);
     }

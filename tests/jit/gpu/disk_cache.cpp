@@ -1,4 +1,4 @@
-#include "weft/jit/gpu/compile/disk_cache.hpp"
+#include "weft/jit/disk_cache.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // An entry is a line with the format's version and a checksum, the whole key, and the value. It is written under
 // another name and then renamed, so nobody sees half of one. Entries are spread over 16 subfolders, each with its share
 // of the limit, so that a store has few files to look through.
-#include "weft/jit/gpu/compile/disk_cache.hpp"
+#include "weft/jit/disk_cache.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,0 +1,39 @@
+// The body of a TiledTask as one list. Tiles follow this list, and skip the sides of branches that a step does not
+// take.
+//
+//   a() = f(u)                         0  a
+//   if_then(even, b() = g(a),          1  the condition
+//                 b() = h(a))          2  b, if it holds
+//                                      3  b, unless it holds
+#pragma once
+
+#include <vector>
+
+#include "weft/plan/plan.hpp"
+
+namespace weft::detail {
+
+struct BranchSide {
+  const BranchTask* branch = nullptr;
+  bool holds = true;
+
+  friend bool operator==(const BranchSide&, const BranchSide&) = default;
+};
+
+struct ChainLink {
+  const Task* task = nullptr;       ///< no branch
+  std::vector<BranchSide> sides{};  ///< that it lies within, from the outermost
+
+  [[nodiscard]] const KernelTask* kernel() const { return task->as<KernelTask>(); }
+
+  /// Whether no step runs both.
+  [[nodiscard]] bool excludes(const ChainLink& other) const;
+
+  /// Whether each step that runs this runs the other.
+  [[nodiscard]] bool implies(const ChainLink& other) const;
+};
+
+/// They point into the block.
+std::vector<ChainLink> links_of(const Block& block);
+
+}  // namespace weft::detail
