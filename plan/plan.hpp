@@ -198,7 +198,7 @@ struct WorkingCopies {
 /// A chain of kernels that runs tile by tile. If it is all that a loop does, a time block may take several of its
 /// steps.
 struct TiledTask {
-  Block body;     ///< one step: kernels, scalars, rotations and branches. See schedule/chain_links.hpp.
+  Block body;     ///< one step: kernels, scalars, rotations and branches. See chain_links.hpp.
   Block opening;  ///< fills the deep halos before each time block
   Block alone;    ///< unless it is empty, a better way to run a single step
   Schedule schedule{};

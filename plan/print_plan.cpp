@@ -35,7 +35,12 @@ std::int64_t operations_in(const Body& body) {
 class PlanPrinter {
  public:
   PlanPrinter(std::ostream& out, const Plan& plan, VectorWidth width)
-      : out_(out), plan_(plan), width_(std::move(width)) {}
+      : out_(out), plan_(plan), width_(std::move(width)) {
+    for_each_task<TiledTask>(plan.step, [&](const TiledTask& tiled) {
+      if (tiled.schedule.memory == TileMemory::cache && !tiled.schedule.is_independent())
+        rolling_.insert(tiled.schedule.scratch.begin(), tiled.schedule.scratch.end());
+    });
+  }
 
   void print(const FieldPlan& field, int number) {
     if (field.contents) return;
@@ -49,7 +54,8 @@ class PlanPrinter {
     if (field.components() > 1) out_ << ", components " << field.field.options().components;
     if (!is_zero(field.ghost)) out_ << ", ghost " << field.ghost;
     if (field.halo != field.ghost) out_ << ", halo " << field.halo;
-    if (field.storage == Storage::scratch) out_ << ", one tile for each thread";
+    if (field.storage == Storage::scratch)
+      out_ << (rolling_.contains(number) ? ", in a rolling window" : ", one tile") << " for each thread";
     if (field.owner != number) out_ << ", in the array of " << name(field.owner);
     out_ << '\n';
   }
@@ -197,6 +203,7 @@ class PlanPrinter {
   std::ostream& out_;
   const Plan& plan_;
   VectorWidth width_;
+  std::set<int> rolling_;
   std::string indent_;
 };
 

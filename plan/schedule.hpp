@@ -37,7 +37,18 @@ struct TilePart {
   /// The kernel runs on `box` minus this, with the arrays moved likewise, so a cell in a periodic halo is computed
   /// with its owner's coordinates.
   Index image{};
-  Index skew{};  ///< a cell belongs to the tile that holds its coordinates plus this
+  Index skew{};  ///< a cell belongs to the tile that holds its coordinates, times the scale, plus this
+  Index scale = Index::filled(box.rank(), 1);  ///< more for a kernel on a coarser grid than the chain's
+
+  /// Around its cells, in the coordinates of tiles but without the skew.
+  [[nodiscard]] Box scaled_box() const {
+    Box scaled = box;
+    for (int axis = 0; axis < box.rank(); ++axis) {
+      scaled.lower[axis] *= scale[axis];
+      scaled.upper[axis] = (box.upper[axis] - 1) * scale[axis] + 1;
+    }
+    return scaled;
+  }
 };
 
 /// For each step of a time block and each link of the chain. A tile runs them in order. A shorter block takes the last

@@ -4,6 +4,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
+#include "weft/plan/chain_links.hpp"
 #include "weft/plan/graph/liveness.hpp"
 #include "weft/plan/graph/step_graph.hpp"
 
@@ -97,15 +98,10 @@ class Verifier {
   }
 
   void check_tiles(const TiledTask& tiled) const {
-    std::vector<const Task*> links;
-    for (const Task& member : tiled.body) {
-      for_each_node(member, [&](const Task& task) {
-        if (task.as<BranchTask>() == nullptr) links.push_back(&task);
-      });
-    }
+    const std::vector<ChainLink> links = links_of(tiled.body);
     for (const auto& step : tiled.schedule.parts) {
       for (std::size_t position = 0; position < step.size(); ++position) {
-        for (const TilePart& part : step[position]) check_part(*links[position]->as<KernelTask>(), part.box);
+        for (const TilePart& part : step[position]) check_part(*links[position].kernel(), part.box);
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/schedule/choose_schedules.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
@@ -67,10 +68,11 @@ class CacheModel final : public TileModel {
  public:
   using TileModel::TileModel;
 
-  /// Without a periodic boundary a chain needs no deep halo, and without a branch its sides are weighed apart.
+  /// Without a periodic boundary a chain needs no deep halo, and a branch or a loop may have tiles of its own.
   [[nodiscard]] bool may_cut_at(const Task& task) const override {
     const auto* kernel = task.as<KernelTask>();
-    return kernel != nullptr ? kernel->joins_ends() : task.as<BranchTask>() != nullptr;
+    return kernel != nullptr ? kernel->joins_ends()
+                             : task.as<BranchTask>() != nullptr || task.as<LoopTask>() != nullptr;
   }
 
   [[nodiscard]] bool misses_tiles(const Chain& chain) const override {

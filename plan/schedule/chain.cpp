@@ -6,6 +6,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/chain_links.hpp"
 #include "weft/plan/ranks/shares.hpp"
 
 namespace weft::detail {
@@ -19,6 +20,10 @@ bool is_small(const Plan& plan, const KernelTask& task) {
     return field.interior.cells() >= least_ratio * task.box.cells();
   };
   return task.box.cells() <= most_cells && std::ranges::any_of(plan.fields, is_larger);
+}
+
+Refusal long_loop() {
+  return {"it holds a long loop, or one with a condition", "put the steps to be tiled in a 'repeat' of their own"};
 }
 
 std::string describe_reduced(const Symbol& symbol) {
@@ -44,7 +49,7 @@ std::optional<std::string> reason_among_ranks(const Plan& plan, const KernelTask
 
 }  // namespace
 
-std::optional<Refusal> Chain::note(const KernelTask& task, Uses& own) const {
+std::optional<Refusal> Chain::note(const KernelTask& task, const Index& scale, Uses& own) const {
   const Body& body = task.function.body();
   const int rank = task.box.rank();
   const std::string apart = "take it out of the step, or out of the 'repeat' that is to be tiled";
@@ -56,7 +61,11 @@ std::optional<Refusal> Chain::note(const KernelTask& task, Uses& own) const {
     return Refusal{"sweeps run along every axis", "leave one free"};
   for (const FieldAccess& access : task.accesses) {
     const FieldPlan& field = plan_->fields[access.field];
-    const bool moves_with_cell = access.offset && field.rank() == rank;
+    const bool moves_with_cell = tile_offsets(access, scale).has_value();
+    if (moves_with_cell) {
+      const Index spacing = access.offset ? scale : Index::filled(rank, 1);
+      if (own.spacings.try_emplace(access.field, spacing).first->second != spacing) own.loose.insert(access.field);
+    }
     if (!access.writes()) {
       own.read.insert(access.field);
       if (!moves_with_cell) own.loose.insert(access.field);
@@ -90,18 +99,34 @@ std::optional<Refusal> Chain::note(std::vector<Symbol> symbols, const Body* body
 }
 
 std::optional<Refusal> Chain::note(const Task& task, Uses& own) const {
-  if (const auto* kernel = task.as<KernelTask>()) return note(*kernel, own);
+  if (const auto* kernel = task.as<KernelTask>()) return note(*kernel, Index::filled(kernel->box.rank(), 1), own);
   if (const auto* scalar = task.as<ScalarTask>()) return note({scalar->symbol}, &scalar->function.body(), own);
   if (const auto* rotate = task.as<RotateTask>()) {
     own.changed.insert(rotate->fields.begin(), rotate->fields.end());
+    // Their arrays must agree in their spacing.
+    for (const int field : rotate->fields) own.spacings.emplace(field, Index::filled(plan_->fields[field].rank(), 1));
     return std::nullopt;
   }
   if (const auto* call = task.as<CallTask>())
     return Refusal{"it holds the call " + quote(call->call.name), "make that the callback of 'run'"};
   if (task.as<BranchTask>() != nullptr)
     return Refusal{"it holds a branch", "choose with 'where', or write out the steps that differ"};
-  return Refusal{"it holds a long loop, or one with a condition",
-                 "put the steps to be tiled in a 'repeat' of their own"};
+  return long_loop();
+}
+
+/// Of a kernel that runs over a coarse grid, and uses a fine one at multiples of its coordinates.
+std::optional<Index> Chain::transfer_scale(const Task& task) const {
+  constexpr std::int64_t largest_scale = 16;
+  const auto* kernel = task.as<KernelTask>();
+  if (!defers_ || kernel == nullptr || !kernel->is_bulk() || !straying_axes(*plan_, *kernel).empty())
+    return std::nullopt;
+  for (const FieldAccess& access : kernel->accesses) {
+    Index scale;
+    for (const AxisAccess& along : access.map) scale.push_back(std::clamp<std::int64_t>(along.scale, 1, largest_scale));
+    if (!access.offset && scale.size() == kernel->box.rank() && !scale.empty() && tile_offsets(access, scale))
+      return scale;
+  }
+  return std::nullopt;
 }
 
 std::optional<Chain::Uses> Chain::uses_if_deferred(const Task& task) const {
@@ -132,6 +157,12 @@ std::optional<Refusal> Chain::clash_with(const Uses& own) const {
       };
       const std::string name = quote(plan_->fields[field].field.name());
       const bool changes = is_in(&Uses::changed) || is_in(&Uses::traces);
+      const auto known = state_.uses.spacings.find(field);
+      const bool has_two_spacings = known != state_.uses.spacings.end() && own.spacings.contains(field) &&
+                                    own.spacings.at(field) != known->second;
+      if (has_two_spacings)
+        return Refusal{name + " lies on a coarser grid than the stages before it",
+                       "only the transfer to or from it runs in their tiles"};
       if (is_in(&Uses::loose) && changes)
         return Refusal{name + " changes, and is read at places that are no fixed offsets", "read it by offsets alone"};
       const bool has_two_writers = own.traces.contains(field) && state_.uses.traces.contains(field);
@@ -146,14 +177,28 @@ std::optional<Refusal> Chain::clash_with(const Uses& own) const {
   return std::nullopt;
 }
 
+std::optional<Refusal> Chain::add_loop(const LoopTask& loop) {
+  constexpr std::size_t most_links = 64;
+  const std::size_t first = state_.links;
+  for (std::int64_t pass = 0; pass < loop.count; ++pass) {
+    for (const Task& task : loop.body) {
+      if (std::optional<Refusal> refusal = add_links(task)) return refusal;
+      if (state_.links > first + most_links) return long_loop();
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Refusal> Chain::add_branch(const BranchTask& branch) {
   Uses own;
   if (std::optional<Refusal> refusal = note({branch.condition}, nullptr, own)) return refusal;
   for (const Block* side : {&branch.then, &branch.otherwise}) {
+    bool swaps = false;
+    for_each_task<RotateTask>(*side, [&](const RotateTask&) { swaps = true; });
+    if (swaps)
+      return Refusal{"it holds a branch that swaps fields",
+                     "swap after the branch, or write out the steps that differ"};
     for (const Task& task : *side) {
-      if (task.as<RotateTask>() != nullptr)
-        return Refusal{"it holds a branch that swaps fields",
-                       "swap after the branch, or write out the steps that differ"};
       if (std::optional<Refusal> refusal = add_links(task)) return refusal;
     }
   }
@@ -162,9 +207,18 @@ std::optional<Refusal> Chain::add_branch(const BranchTask& branch) {
 
 std::optional<Refusal> Chain::add_links(const Task& task) {
   if (const auto* branch = task.as<BranchTask>(); branch != nullptr && defers_) return add_branch(*branch);
+  const auto* loop = task.as<LoopTask>();
+  if (loop != nullptr && defers_ && !loop->until && loop->count <= most_unrolled_iterations) return add_loop(*loop);
   Uses own;
   std::optional<Refusal> refusal = note(task, own);
   if (!refusal) refusal = clash_with(own);
+  if (const std::optional<Index> scale = refusal ? transfer_scale(task) : std::nullopt) {
+    own = {};
+    if (!note(*task.as<KernelTask>(), *scale, own) && !clash_with(own)) {
+      state_.scales.emplace(state_.links, *scale);
+      refusal.reset();
+    }
+  }
   if (refusal) {
     std::optional<Uses> late = uses_if_deferred(task);
     if (!late || clash_with(*late)) return refusal;
@@ -177,6 +231,7 @@ std::optional<Refusal> Chain::add_links(const Task& task) {
   for (const auto set :
        {&Uses::read, &Uses::changed, &Uses::loose, &Uses::traces, &Uses::read_late, &Uses::written_late})
     (state_.uses.*set).merge(own.*set);
+  state_.uses.spacings.merge(own.spacings);
   state_.uses.late.merge(own.late);
   state_.uses.others.merge(own.others);
   ++state_.links;
@@ -184,8 +239,9 @@ std::optional<Refusal> Chain::add_links(const Task& task) {
 }
 
 std::optional<Refusal> Chain::add(const Task& task) {
-  // Only a branch can be refused after a part of it has been taken.
-  std::optional<State> before = task.as<BranchTask>() != nullptr ? std::optional(state_) : std::nullopt;
+  // A branch or a loop can be refused after a part of it has been taken.
+  std::optional<State> before =
+      task.as<BranchTask>() != nullptr || task.as<LoopTask>() != nullptr ? std::optional(state_) : std::nullopt;
   std::optional<Refusal> refusal = add_links(task);
   if (!refusal) tasks_.push_back(task);
   if (refusal && before) state_ = std::move(*before);

@@ -11,10 +11,13 @@
 
 namespace weft::detail {
 
+inline constexpr std::int64_t most_unrolled_iterations = 8;
+
 /// Tasks in a row whose dependences are all known offsets, so that their cells can run in another order.
 ///
-/// Where the host drives the tiles of one process, a chain also takes branches whose conditions are known before it
-/// runs, and defers the scalars and small kernels that need one of its reductions, or that fit no tile.
+/// Where the host drives the tiles of one process, a chain also takes short loops, transfers between grids, and
+/// branches whose conditions are known before it runs. It defers the scalars and small kernels that need one of its
+/// reductions, or that fit no tile.
 class Chain {
  public:
   Chain(const Plan& plan, TileMemory memory)
@@ -33,6 +36,9 @@ class Chain {
   /// See Schedule::deferred.
   [[nodiscard]] const std::set<std::size_t>& deferred() const { return state_.deferred; }
 
+  /// By link, where it is not 1. See TilePart::scale.
+  [[nodiscard]] const std::map<std::size_t, Index>& scales() const { return state_.scales; }
+
   /// Of the kernels; 0 while there is none.
   [[nodiscard]] int rank() const { return state_.rank; }
 
@@ -47,7 +53,8 @@ class Chain {
     std::set<int> changed{};  ///< written by offset, or rotated
     std::set<int> loose{};    ///< read at places that do not move with the cell
     std::set<int> traces{};
-    std::set<int> read_late{};  ///< by deferred kernels
+    std::map<int, Index> spacings{};  ///< of their elements in the coordinates of tiles, where they move with the cell
+    std::set<int> read_late{};        ///< by deferred kernels
     std::set<int> written_late{};
     /// The symbols that are reduced or set by deferred tasks, with words for the reduction that each waits for.
     std::map<const void*, std::string> late{};
@@ -57,16 +64,19 @@ class Chain {
   struct State {
     Uses uses{};
     std::set<std::size_t> deferred{};
+    std::map<std::size_t, Index> scales{};
     std::size_t links = 0;
     int rank = 0;
     Varies swept = 0;
   };
 
   std::optional<Refusal> add_links(const Task& task);
+  std::optional<Refusal> add_loop(const LoopTask& loop);
   std::optional<Refusal> add_branch(const BranchTask& branch);
   std::optional<Refusal> note(const Task& task, Uses& own) const;
-  std::optional<Refusal> note(const KernelTask& task, Uses& own) const;
+  std::optional<Refusal> note(const KernelTask& task, const Index& scale, Uses& own) const;
   std::optional<Refusal> note(std::vector<Symbol> symbols, const Body* body, Uses& own) const;
+  [[nodiscard]] std::optional<Index> transfer_scale(const Task& task) const;
   [[nodiscard]] std::optional<Uses> uses_if_deferred(const Task& task) const;
   [[nodiscard]] std::optional<Refusal> clash_with(const Uses& own) const;
 

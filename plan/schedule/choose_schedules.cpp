@@ -18,12 +18,11 @@ std::int64_t repetitions_of(const Task& task) {
 
 /// Appends the tasks with their short loops written out, so that a time block can take them along.
 void append_unrolled(const Block& block, std::vector<const Task*>& tasks) {
-  constexpr std::int64_t most_iterations = 8;
   constexpr std::int64_t most_tasks = 64;
   for (const Task& task : block) {
     const std::int64_t count = repetitions_of(task);
     std::vector<const Task*> body;
-    if (count > 1 && count <= most_iterations) append_unrolled(task.as<LoopTask>()->body, body);
+    if (count > 1 && count <= most_unrolled_iterations) append_unrolled(task.as<LoopTask>()->body, body);
     if (body.empty() || count * std::ssize(body) > most_tasks) {
       tasks.push_back(&task);
       continue;
@@ -38,7 +37,9 @@ bool reduces(const Task& task) {
   return task.as<KernelTask>() != nullptr && !task.as<KernelTask>()->function.body().reductions.empty();
 }
 
-bool is_branch(const Task& task) { return task.as<BranchTask>() != nullptr; }
+bool has_branch(const Block& block) {
+  return std::ranges::any_of(links_of(block), [](const ChainLink& link) { return !link.sides.empty(); });
+}
 
 bool has_nested_blocks(const Task& task) {
   bool found = false;
@@ -106,7 +107,7 @@ class ScheduleChoice {
     }
     // On a CPU, a time block of one step may do better with other tiles, or none. A profile counts the runs of a
     // branch's tasks in the body alone.
-    if (memory_ == TileMemory::cache && std::ranges::none_of(in_time->body, is_branch)) {
+    if (memory_ == TileMemory::cache && !has_branch(in_time->body)) {
       const std::size_t reasons = plan_.reasons.size();
       across_stages(block);
       plan_.reasons.resize(reasons);  // a plan does not show those tiles
@@ -220,7 +221,7 @@ class ScheduleChoice {
     block.push_back(std::move(task));
   }
 
-  /// A part of a chain is a chain, unless it has lost what made it defer a task.
+  /// A part of a chain may be none, if it has lost what made it defer a task or scale one.
   [[nodiscard]] std::pair<Chain, OrRefusal<TileProposal>> propose_for(std::span<const Task> tasks) const {
     Chain chain(plan_, memory_);
     for (const Task& task : tasks) {
@@ -245,7 +246,16 @@ class ScheduleChoice {
       for (const std::span<const Task> piece : pieces) apart += std::max(time_saved(propose_for(piece).second), 0.0);
       if (time_saved(propose_for(tasks).second) > apart) pieces = {tasks};
     }
-    for (const std::span<const Task> piece : pieces) append_longest(piece, block);
+    for (const std::span<const Task> piece : pieces) {
+      // By itself, a loop can be a time block, and each side of a branch a chain.
+      const bool is_nest =
+          piece.size() == 1 && (piece[0].as<LoopTask>() != nullptr || piece[0].as<BranchTask>() != nullptr);
+      if (!is_nest) {
+        append_longest(piece, block);
+      } else if (!append_shifted_loop(piece[0], block)) {
+        append_untiled(piece[0], {}, block);
+      }
+    }
   }
 
   /// Covers the tasks with the longest pieces that the model takes.

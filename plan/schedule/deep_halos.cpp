@@ -7,9 +7,9 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/chain_links.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/required_regions.hpp"
-#include "weft/plan/schedule/chain_links.hpp"
 #include "weft/plan/schedule/seam_races.hpp"
 #include "weft/plan/working_copies.hpp"
 
@@ -270,6 +270,10 @@ std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& 
     periodic.push_back(axis);
   }
   if (rings.empty()) return std::nullopt;
+  for (const std::vector<TilePart>& parts : tiled.schedule.parts.back()) {
+    if (!parts.empty() && std::ranges::max(parts.front().scale) > 1)
+      return rings.front().refusal("a stage goes between two grids", "leave that axis whole in 'tile_shape'");
+  }
   for (const KernelTask* task : kernels) {
     for (const Ring& ring : rings) {
       if (std::optional<Refusal> refusal = refusal_on_ring(plan, ring, *task)) return refusal;

@@ -44,9 +44,11 @@ TileParts whole_parts(const Chain& chain, int steps) {
   std::vector<std::vector<TilePart>> step;
   for (const ChainLink& link : links_of(chain.tasks())) {
     const KernelTask* kernel = chain.deferred().contains(step.size()) ? nullptr : link.kernel();
+    const auto scale = chain.scales().find(step.size());
     step.emplace_back();
-    if (kernel != nullptr && !kernel->box.empty())
-      step.back().push_back({kernel->box, Index::filled(kernel->box.rank(), 0)});
+    if (kernel == nullptr || kernel->box.empty()) continue;
+    TilePart& part = step.back().emplace_back(TilePart{kernel->box, Index::filled(kernel->box.rank(), 0)});
+    if (scale != chain.scales().end()) part.scale = scale->second;
   }
   return {static_cast<std::size_t>(steps), step};
 }

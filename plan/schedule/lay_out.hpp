@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "weft/plan/chain_links.hpp"
 #include "weft/plan/schedule/chain.hpp"
-#include "weft/plan/schedule/chain_links.hpp"
 
 namespace weft::detail {
 

@@ -6,8 +6,8 @@
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/chain_links.hpp"
 #include "weft/plan/graph/step_graph.hpp"
-#include "weft/plan/schedule/chain_links.hpp"
 
 namespace weft::detail {
 namespace {
@@ -69,14 +69,16 @@ class LifetimeNumbers {
 };
 
 void widen(RollingWindow& window, const FieldAccess& access, const TilePart& part) {
-  const Index shift = moved({*access.offset, *access.offset}, opposite(part.skew)).lower;
+  const Box offsets = moved(*tile_offsets(access, part.scale), opposite(part.skew));
   if (window.below.empty()) {
-    window.below = window.above = shift;
-    window.cells = moved(part.box, *access.offset);
+    window.below = window.above = offsets.lower;
+    window.cells = image(access.map, part.box);
   }
-  std::ranges::transform(window.below, shift, window.below.begin(), std::ranges::min);
-  std::ranges::transform(window.above, shift, window.above.begin(), std::ranges::max);
-  window.cells = hull(window.cells, moved(part.box, *access.offset));
+  for (int axis = 0; axis < offsets.rank(); ++axis) {
+    window.below[axis] = std::min(window.below[axis], offsets.lower[axis]);
+    window.above[axis] = std::max(window.above[axis], offsets.upper[axis] - 1);
+  }
+  window.cells = hull(window.cells, image(access.map, part.box));
 }
 
 }  // namespace
@@ -89,9 +91,13 @@ std::vector<int> temporaries_for_windows(const Plan& plan, const TiledTask& tile
     const KernelTask* task = links[position].kernel();
     if (task == nullptr) continue;
     const bool is_anywhere = tiled.schedule.deferred.contains(position) || has_users_list(plan, *task);
+    const std::vector<TilePart>& parts = tiled.schedule.parts.back()[position];
+    const Index scale = parts.empty() ? Index::filled(task->box.rank(), 1) : parts.front().scale;
     for (const FieldAccess& access : task->accesses) {
-      if (std::ranges::count(temporaries, access.field) > 0 &&
-          (is_anywhere || !access.offset || has_interleaved_stores(*task, access)))
+      if (std::ranges::count(temporaries, access.field) == 0) continue;
+      // A kernel on a coarser grid may only read the windows of the fine one.
+      const bool is_coarse = !is_anywhere && std::ranges::max(scale) > 1 && (access.offset || access.writes());
+      if (is_anywhere || is_coarse || !tile_offsets(access, scale) || has_interleaved_stores(*task, access))
         whole.insert(access.field);
     }
   }

@@ -29,18 +29,18 @@ struct ArrayUse {
 using OffsetGroup = std::tuple<int, bool, Varies>;
 
 /// The arms of a star stay apart, since their hull would reach the edges of the ghosts.
-std::map<OffsetGroup, Box> grouped_offsets(const KernelTask& task) {
+std::map<OffsetGroup, Box> grouped_offsets(const KernelTask& task, const Index& scale) {
   const int rank = task.box.rank();
   std::map<OffsetGroup, Box> result;
   for (const FieldAccess& access : task.accesses) {
-    if (!access.offset || access.offset->size() != rank) continue;  // nothing in the chain changes it
+    const std::optional<Box> one = tile_offsets(access, scale);
+    if (!one) continue;  // nothing in the chain changes it
     Varies axes = 0;
     for (int axis = 0; axis < rank; ++axis) {
-      if ((*access.offset)[axis] != 0) axes |= with_axis(axis);
+      if (one->lower[axis] != 0 || one->upper[axis] != 1) axes |= with_axis(axis);
     }
-    const Box one = moved({Index::filled(rank, 0), Index::filled(rank, 1)}, *access.offset);
-    Box& all = result.try_emplace({access.field, access.writes(), axes}, one).first->second;
-    all = hull(all, one);
+    Box& all = result.try_emplace({access.field, access.writes(), axes}, *one).first->second;
+    all = hull(all, *one);
   }
   return result;
 }
@@ -65,7 +65,7 @@ class Skewing {
     if (!schedule.is_independent() && !schedule.scratch.empty()) delay_scratch();
     std::optional<Box> span;
     for (const Vertex& vertex : vertices_) {
-      const Box cells = moved(vertex.part->box, vertex.part->skew);
+      const Box cells = moved(vertex.part->scaled_box(), vertex.part->skew);
       span = span ? hull(*span, cells) : cells;
     }
     schedule.span = span.value_or(Box{});
@@ -82,8 +82,9 @@ class Skewing {
   void add(const ChainLink& link, std::size_t step, TilePart& part, const std::vector<int>& arrays) {
     const KernelTask& task = *link.kernel();
     const int rank = part.box.rank();
-    const Box cells = has_users_list(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.box;
-    const auto offsets = grouped_offsets(task);
+    const Box cells =
+        has_users_list(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.scaled_box();
+    const auto offsets = grouped_offsets(task, part.scale);
     Vertex vertex{&part, link, step};
     for (const auto& [key, range] : offsets) {
       const ArrayUse use{std::get<1>(key), range, cells};

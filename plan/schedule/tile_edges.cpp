@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "weft/ir/access/boxes.hpp"
-#include "weft/plan/schedule/chain_links.hpp"
+#include "weft/plan/chain_links.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 
 namespace weft::detail {
@@ -27,7 +27,8 @@ std::vector<TilePart> working_parts(const TiledTask& tiled, int first_step) {
 double cells_below(const std::vector<TilePart>& parts, int axis, std::int64_t edge) {
   double cells = 0;
   for (const TilePart& part : parts) {
-    const std::int64_t layers = std::min(edge - part.skew[axis], part.box.upper[axis]) - part.box.lower[axis];
+    const std::int64_t end = quotient_down(edge - part.skew[axis] - 1, part.scale[axis]) + 1;
+    const std::int64_t layers = std::min(end, part.box.upper[axis]) - part.box.lower[axis];
     if (layers > 0) cells += static_cast<double>(with_range(part.box, axis, 0, layers).cells());
   }
   return cells;
@@ -40,7 +41,8 @@ std::vector<std::int64_t> tile_edges(const TiledTask& tiled, const TileSize& siz
   const std::int64_t end = tiled.schedule.span.upper[axis];
   std::vector edges{tiled.schedule.span.lower[axis]};
   Box last_step = with_range(tiled.schedule.span, 0, 0, 0);
-  for (const TilePart& part : working_parts(tiled, tiled.schedule.steps() - 1)) last_step = hull(last_step, part.box);
+  for (const TilePart& part : working_parts(tiled, tiled.schedule.steps() - 1))
+    last_step = hull(last_step, part.scaled_box());
   const bool is_slowest = axis == tiled.schedule.axes.back();
 
   if (width == 0) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <span>
 
-#include "weft/plan/schedule/chain_links.hpp"
+#include "weft/plan/chain_links.hpp"
 #include "weft/sim/executors/executor.hpp"
 
 namespace weft::detail {

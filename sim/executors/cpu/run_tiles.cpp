@@ -75,8 +75,11 @@ class TileWorker {
 
   /// Returns whether any cells are left.
   bool clip(Box& box, const ReadyPart& part, int axis) const {
-    box.lower[axis] = std::max(part.cells.lower[axis], tile_.lower[axis] - part.skew[axis]);
-    box.upper[axis] = std::min(part.cells.upper[axis], tile_.upper[axis] - part.skew[axis]);
+    const auto first_from = [&, scale = part.scale[axis]](std::int64_t edge) {
+      return scale == 1 ? edge - part.skew[axis] : quotient_down(edge - part.skew[axis] - 1, scale) + 1;
+    };
+    box.lower[axis] = std::max(part.cells.lower[axis], first_from(tile_.lower[axis]));
+    box.upper[axis] = std::min(part.cells.upper[axis], first_from(tile_.upper[axis]));
     return box.lower[axis] < box.upper[axis];
   }
 

@@ -30,6 +30,7 @@ struct ReadyPart {
   Index skew{};                        ///< from those to the tiles' coordinates
   std::span<const ListedRows> rows{};  ///< by rising tile, for an index list
   std::vector<std::uint64_t> scalars{};
+  Index scale{};  ///< see TilePart
   Index image{};  ///< see TilePart
   const PartWindows* windows = nullptr;
   std::vector<std::pair<int, int>> scratch{};  ///< the windows that stand in, by position among the kernel's fields

@@ -91,6 +91,7 @@ void TiledKernel::add_to(TileWork& work, std::span<const TilePart> parts, int fi
                                                          .skew = skew_of(part),
                                                          .rows = prepared.rows,
                                                          .scalars = prepared.launch->scalars(),
+                                                         .scale = part.scale,
                                                          .image = part.image,
                                                          .windows = windows_.of(part),
                                                          .scratch = prepared.scratch,

@@ -27,6 +27,11 @@ class ChainWriter {
   Program program(Chooser choose) {
     Statements step;
     for (int count = 1 + choose.below(2); count > 0; --count) add_update(choose.part(), step);
+    if (choose.one_in(5)) {
+      note("all that twice");
+      step = {repeat(2, step)};
+    }
+    if (choose.one_in(3)) add_transfers(choose.part(), step);
     if (choose.one_in(3)) add_log(choose.part(), step);
     return {step, {.default_dtype = type_}};
   }
@@ -151,6 +156,31 @@ class ChainWriter {
     }
     if (!in_place) step.push_back(swap_buffers(u_, v_));
     for (const int kind : {0, 1}) std::ranges::move(std::exchange(in_use_[kind], {}), std::back_inserter(spare_[kind]));
+  }
+
+  /// Restricts a residual to a coarser grid, and corrects `u` from there.
+  void add_transfers(Chooser choose, Statements& step) {
+    Index ratio, shape;
+    for (const std::int64_t extent : result_.shape) {
+      ratio.push_back(choose.among({2, 2, 3, 1}));
+      shape.push_back(extent / ratio[shape.size()]);
+    }
+    const auto child_in = [&](const Field& fine, Chooser which) {
+      std::vector<Expr> cell;
+      for (int axis = 0; axis < rank_; ++axis)
+        cell.push_back(ratio[axis] * coord(axis) + which.below(static_cast<int>(ratio[axis])));
+      return fine.at(cell);
+    };
+    const Field coarse("coarse", rank_, {.shape = shape});
+    const Field residual = Field::temporary("residual", rank_, {.shape = result_.shape, .tags = {tags::stored}});
+    fill(choose.part(), u_, step);
+    write(choose.part(), {residual}, {{u_}}, step);
+    const StageOptions on_coarse{.box = Box{Index::filled(rank_, 0), shape}};
+    add_stage({coarse() = (child_in(residual, choose.part()) + child_in(residual, choose.part())) / 2}, on_coarse,
+              step);
+    if (choose.one_in(2)) add_stage({coarse() = coarse() / 2}, {}, step);
+    add_stage({child_in(u_, choose.part()) -= coarse() / 4}, on_coarse, step);
+    if (choose.one_in(2)) add_update(choose.part(), step);
   }
 
   void add_log(Chooser choose, Statements& step) {

@@ -32,7 +32,8 @@ RandomProgram random_program(Chooser choose);
 /// One stencil and its swaps, as a GPU fuses them in time.
 RandomProgram random_stencil(Chooser choose);
 
-/// Many stages that hand on stored temporaries, as a solver's do, with boundaries, branches and logs among them.
+/// Many stages that hand on stored temporaries, as a solver's do, with boundaries, branches, loops, transfers between
+/// grids and logs among them.
 RandomProgram random_chain(Chooser choose);
 
 /// Small tiles of random shapes and depths, for compiled code on the CPU.

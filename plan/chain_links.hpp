@@ -1,5 +1,5 @@
-// The body of a TiledTask as one list. Tiles follow this list, and skip the sides of branches that a step does not
-// take.
+// The body of a TiledTask as one list. Its loops are written out. Tiles follow this list, and skip the sides of
+// branches that a step does not take.
 //
 //   a() = f(u)                         0  a
 //   if_then(even, b() = g(a),          1  the condition
@@ -16,12 +16,13 @@ namespace weft::detail {
 struct BranchSide {
   const BranchTask* branch = nullptr;
   bool holds = true;
+  std::size_t first_link = 0;  ///< of the branch, which tells the iterations of a loop apart
 
   friend bool operator==(const BranchSide&, const BranchSide&) = default;
 };
 
 struct ChainLink {
-  const Task* task = nullptr;       ///< no branch
+  const Task* task = nullptr;       ///< no branch or loop
   std::vector<BranchSide> sides{};  ///< that it lies within, from the outermost
 
   [[nodiscard]] const KernelTask* kernel() const { return task->as<KernelTask>(); }
@@ -32,6 +33,10 @@ struct ChainLink {
   /// Whether each step that runs this runs the other.
   [[nodiscard]] bool implies(const ChainLink& other) const;
 };
+
+/// How far from a cell the access reaches in the coordinates of tiles, if it moves with the cells of a kernel at that
+/// scale.
+std::optional<Box> tile_offsets(const FieldAccess& access, const Index& scale);
 
 /// They point into the block.
 std::vector<ChainLink> links_of(const Block& block);
