@@ -39,12 +39,10 @@ bool ChainLink::implies(const ChainLink& other) const {
 
 std::optional<Box> tile_offsets(const FieldAccess& access, const Index& scale) {
   if (std::ssize(access.map) != scale.size()) return std::nullopt;
-  const bool is_scaled = std::ranges::max(scale) > 1;
   Box offsets{scale, scale};
   for (int axis = 0; axis < scale.size(); ++axis) {
     const AxisAccess& along = access.map[axis];
-    if (!access.offset && (!is_scaled || along.axis != axis || along.scale != scale[axis] || along.divisor != 1))
-      return std::nullopt;
+    if (!access.offset && (along.axis != axis || along.scale != scale[axis] || along.divisor != 1)) return std::nullopt;
     offsets.lower[axis] = access.offset ? (*access.offset)[axis] * scale[axis] : along.lowest;
     offsets.upper[axis] = access.offset ? offsets.lower[axis] + 1 : along.highest + 1;
   }

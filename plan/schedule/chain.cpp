@@ -59,9 +59,10 @@ std::optional<Refusal> Chain::note(const KernelTask& task, const Index& scale, U
   if (body.reduces_into_field) return Refusal{task.label + " reduces into a field", apart};
   if (std::popcount(state_.swept | body.ordered_axes) == rank)
     return Refusal{"sweeps run along every axis", "leave one free"};
+  const bool has_bounded_offsets = defers_ && straying_axes(*plan_, task).empty();
   for (const FieldAccess& access : task.accesses) {
     const FieldPlan& field = plan_->fields[access.field];
-    const bool moves_with_cell = tile_offsets(access, scale).has_value();
+    const bool moves_with_cell = (access.offset || has_bounded_offsets) && tile_offsets(access, scale);
     if (moves_with_cell) {
       const Index spacing = access.offset ? scale : Index::filled(rank, 1);
       if (own.spacings.try_emplace(access.field, spacing).first->second != spacing) own.loose.insert(access.field);
@@ -118,12 +119,12 @@ std::optional<Refusal> Chain::note(const Task& task, Uses& own) const {
 std::optional<Index> Chain::transfer_scale(const Task& task) const {
   constexpr std::int64_t largest_scale = 16;
   const auto* kernel = task.as<KernelTask>();
-  if (!defers_ || kernel == nullptr || !kernel->is_bulk() || !straying_axes(*plan_, *kernel).empty())
-    return std::nullopt;
+  if (!defers_ || kernel == nullptr || !kernel->is_bulk()) return std::nullopt;
   for (const FieldAccess& access : kernel->accesses) {
     Index scale;
     for (const AxisAccess& along : access.map) scale.push_back(std::clamp<std::int64_t>(along.scale, 1, largest_scale));
-    if (!access.offset && scale.size() == kernel->box.rank() && !scale.empty() && tile_offsets(access, scale))
+    if (!access.offset && scale.size() == kernel->box.rank() && !scale.empty() && std::ranges::max(scale) > 1 &&
+        tile_offsets(access, scale))
       return scale;
   }
   return std::nullopt;

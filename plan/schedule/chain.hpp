@@ -15,9 +15,9 @@ inline constexpr std::int64_t most_unrolled_iterations = 8;
 
 /// Tasks in a row whose dependences are all known offsets, so that their cells can run in another order.
 ///
-/// Where the host drives the tiles of one process, a chain also takes short loops, transfers between grids, and
-/// branches whose conditions are known before it runs. It defers the scalars and small kernels that need one of its
-/// reductions, or that fit no tile.
+/// Where the host drives the tiles of one process, a chain also takes offsets that only a reach bounds, short loops,
+/// transfers between grids, and branches whose conditions are known before it runs. It defers the scalars and small
+/// kernels that need one of its reductions, or that fit no tile.
 class Chain {
  public:
   Chain(const Plan& plan, TileMemory memory)

@@ -270,11 +270,22 @@ std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& 
     periodic.push_back(axis);
   }
   if (rings.empty()) return std::nullopt;
-  for (const std::vector<TilePart>& parts : tiled.schedule.parts.back()) {
-    if (!parts.empty() && std::ranges::max(parts.front().scale) > 1)
-      return rings.front().refusal("a stage goes between two grids", "leave that axis whole in 'tile_shape'");
-  }
+  std::set<int> changed;
   for (const KernelTask* task : kernels) {
+    for (const FieldAccess& access : task->accesses) {
+      if (access.writes() && task->role != Role::receivers) changed.insert(plan.fields[access.field].alias_set);
+    }
+  }
+  for_each_task<RotateTask>(
+      tiled.body, [&](const RotateTask& task) { changed.insert(plan.fields[task.fields.front()].alias_set); });
+  for (const KernelTask* task : kernels) {
+    for (const FieldAccess& access : task->accesses) {
+      const FieldPlan& field = plan.fields[access.field];
+      if (!access.offset && changed.contains(field.alias_set))
+        return rings.front().refusal(
+            concat(task->label, " uses ", quote(field.field.name()), " at places that are no fixed offsets"),
+            "leave that axis whole in 'tile_shape'");
+    }
     for (const Ring& ring : rings) {
       if (std::optional<Refusal> refusal = refusal_on_ring(plan, ring, *task)) return refusal;
     }

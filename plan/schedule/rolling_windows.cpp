@@ -96,8 +96,10 @@ std::vector<int> temporaries_for_windows(const Plan& plan, const TiledTask& tile
     for (const FieldAccess& access : task->accesses) {
       if (std::ranges::count(temporaries, access.field) == 0) continue;
       // A kernel on a coarser grid may only read the windows of the fine one.
-      const bool is_coarse = !is_anywhere && std::ranges::max(scale) > 1 && (access.offset || access.writes());
-      if (is_anywhere || is_coarse || !tile_offsets(access, scale) || has_interleaved_stores(*task, access))
+      const bool is_coarse = !is_anywhere && std::ranges::max(scale) > 1 && access.offset;
+      const bool is_scatter = access.writes() && !access.offset;
+      if (is_anywhere || is_coarse || is_scatter || !tile_offsets(access, scale) ||
+          has_interleaved_stores(*task, access))
         whole.insert(access.field);
     }
   }

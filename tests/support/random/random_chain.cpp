@@ -31,6 +31,7 @@ class ChainWriter {
       note("all that twice");
       step = {repeat(2, step)};
     }
+    if (choose.one_in(4)) add_advection(choose.part(), step);
     if (choose.one_in(3)) add_transfers(choose.part(), step);
     if (choose.one_in(3)) add_log(choose.part(), step);
     return {step, {.default_dtype = type_}};
@@ -156,6 +157,19 @@ class ChainWriter {
     }
     if (!in_place) step.push_back(swap_buffers(u_, v_));
     for (const int kind : {0, 1}) std::ranges::move(std::exchange(in_use_[kind], {}), std::back_inserter(spare_[kind]));
+  }
+
+  /// Reads at offsets that follow the data.
+  void add_advection(Chooser choose, Statements& step) {
+    fill(choose.part(), u_, step);
+    std::vector<Value> values{{u_}};
+    if (choose.one_in(2)) add_temporary(choose.part(), values, step);
+    std::vector<Expr> offsets;
+    for (int axis = 0; axis < rank_; ++axis)
+      offsets.push_back(floor_mod(cast(i64, 64 * centre({u_})) + coord(choose.below(rank_)), 3) - 1);
+    const Access upstream = values.back().field(offsets);
+    add_stage({centre({v_}) = values.back().components > 1 ? upstream[0] : upstream}, {.reach = 1}, step);
+    step.push_back(swap_buffers(u_, v_));
   }
 
   /// Restricts a residual to a coarser grid, and corrects `u` from there.

@@ -98,6 +98,7 @@ void set_member(PlanOptions& options, const std::string& member, const std::stri
       {"tile", [](auto& c, const auto& text) { c.tile = parse_switch(text); }},
       {"tile_steps", [](auto& c, const auto& text) { c.tile_steps = parse_count(text); }},
       {"tile_shape", [](auto& c, const auto& text) { c.tile_shape = parse_counts(text); }},
+      {"measure", [](auto& c, const auto& text) { c.measure = parse_switch(text); }},
   };
   if (!setters.contains(member) && member.starts_with("cpu.")) {
     set_member(options.cpu_optim ? *options.cpu_optim : options.cpu_optim.emplace(), member.substr(4), value);
