@@ -70,7 +70,7 @@ Plan make_plan(const PlanRequest& given) {
     partition_loops(plan);
     connect(plan);
   }
-  // It decides the pieces of sums, so it is taken before tiles, which follow the threads.
+  // It decides the pieces of products, so it is taken before tiles, which follow the threads.
   plan.usual_cell_work = mean_cell_work(plan);
   if (is_shared) choose_split(plan, request);
   if (const std::optional<TileMemory> memory = memory_for_tiles(request)) {

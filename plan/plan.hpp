@@ -137,7 +137,8 @@ struct KernelTask {
   Role role = Role::stage;
   std::optional<Halo> halo{};
   std::vector<FieldAccess> accesses{};
-  std::set<int> inlined{};  ///< the temporaries that it computes for itself
+  std::set<int> inlined{};        ///< the temporaries that it computes for itself
+  bool continues_totals = false;  ///< it is a later part of one statement, and its reductions do not start afresh
 
   // Only in the reference.
   std::vector<FieldAccess> needed_reads{};  ///< if its box is inferred: its reads for the cells that its readers use

@@ -14,12 +14,13 @@ struct CombineInfo {
 
 const CombineInfo& combine_info(Combine combine) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  static constexpr std::array<CombineInfo, 6> table{{{"sum", Op::add, 0},
+  static constexpr std::array<CombineInfo, 7> table{{{"sum", Op::add, 0},
                                                      {"product", Op::mul, 1},
                                                      {"min", Op::min, infinity},
                                                      {"max", Op::max, -infinity},
                                                      {"any", Op::logical_or, 0},
-                                                     {"all", Op::logical_and, 1}}};
+                                                     {"all", Op::logical_and, 1},
+                                                     {"sum", Op::add, 0}}};
   return table[static_cast<std::size_t>(combine)];
 }
 

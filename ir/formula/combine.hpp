@@ -8,8 +8,9 @@
 
 namespace weft::detail {
 
-/// How a reduction joins two values.
-enum class Combine : std::uint8_t { sum, product, min, max, any, all };
+/// How a reduction joins two values. Lowering makes a float sum over cells a `binned_sum`, whose terms may come in any
+/// order: see ir/kernel/binned_sum.hpp. Joining two of those with `op_of` would round, so they need a Total.
+enum class Combine : std::uint8_t { sum, product, min, max, any, all, binned_sum };
 
 std::string_view name_of(Combine combine);
 Op op_of(Combine combine);

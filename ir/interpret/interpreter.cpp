@@ -9,21 +9,20 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/interpret/evaluator.hpp"
 #include "weft/ir/kernel/arithmetic.hpp"
-#include "weft/ir/kernel/jit.hpp"
-#include "weft/ir/kernel/kernel_function.hpp"
+#include "weft/ir/kernel/totalling_launch.hpp"
 
 namespace weft {
 namespace detail {
 namespace {
 
-class InterpretedLaunch final : public Launch {
+class InterpretedLaunch final : public TotallingLaunch {
  public:
   InterpretedLaunch(const KernelFunction& function, Invocation invocation)
-      : function_(function), invocation_(std::move(invocation)) {}
+      : TotallingLaunch(empty_totals(function)), function_(function), invocation_(std::move(invocation)) {}
 
   void set_scalar(int index, Scalar value) override { invocation_.scalars[index] = value; }
 
-  void run(std::span<Scalar> results, void* /*stream*/) const override {
+  void run_into(std::span<Total> totals, void* /*stream*/) const override {
     const Body& body = function_.body();
     const FloatModeScope mode(function_.config().flush_denormals);
     const std::vector<NodeId> order = evaluation_order(body, effect_and_check_roots(body));
@@ -31,9 +30,8 @@ class InterpretedLaunch final : public Launch {
     for (const Check& check : body.row_checks)
       row_roots.insert(row_roots.end(), {check.strays, check.report, check.address});
     const std::vector<NodeId> row_order = evaluation_order(body, row_roots);
-    set_identities(body, results);
     Evaluator cell(body, invocation_);
-    Totals totals;
+    Elements elements;
     cell.for_each_cell([&] {
       cell.run(row_order);
       for (const Check& check : body.row_checks) {
@@ -47,21 +45,15 @@ class InterpretedLaunch final : public Launch {
       }
       for (const Store& store : body.stores) {
         if (store.combine) {
-          gather(cell, body.places[store.place], store, totals);
+          gather(cell, body.places[store.place], store, elements);
         } else if (cell.holds(store.condition)) {
           perform(cell, body.places[store.place], store);
         }
       }
-      for (std::size_t i = 0; i < results.size(); ++i) {
-        results[i] = evaluate(op_of(body.reductions[i].combine), results[i], cell[body.reductions[i].value]);
-      }
+      for (std::size_t i = 0; i < totals.size(); ++i) totals[i].add(cell[body.reductions[i].value]);
       return true;
     });
-    for (const auto& [target, total] : totals) {
-      const Buffer& buffer = invocation_.buffers[target.first];
-      const std::uint64_t bits = total.cast(buffer.dtype).bits();
-      std::memcpy(buffer.address(target.second), &bits, size_of(buffer.dtype));
-    }
+    for (auto& [target, gathered] : elements) deliver(invocation_.buffers[target.first], target.second, gathered);
   }
 
  private:
@@ -74,14 +66,28 @@ class InterpretedLaunch final : public Launch {
     }
   }
 
-  /// What the reductions into fields have gathered, by field and element.
-  using Totals = std::map<std::pair<int, Index>, Scalar>;
+  struct Gathered {
+    Total total;
+    bool into_bins;
+  };
 
-  static void gather(const Evaluator& cell, const Place& place, const Store& store, Totals& totals) {
+  /// What the reductions into fields have gathered, by field and element.
+  using Elements = std::map<std::pair<int, Index>, Gathered>;
+
+  void gather(const Evaluator& cell, const Place& place, const Store& store, Elements& elements) const {
     const Scalar share = cell[store.value];
-    Scalar& total = totals.try_emplace({place.field, cell.element(place)}, identity_of(*store.combine, share.dtype()))
-                        .first->second;
-    total = evaluate(op_of(*store.combine), total, share);
+    const Gathered nothing{{*store.combine, share.dtype(), function_.config().flush_denormals}, store.into_bins};
+    elements.try_emplace({place.field, cell.element(place)}, nothing).first->second.total.add(share);
+  }
+
+  static void deliver(const Buffer& buffer, const Index& element, Gathered& gathered) {
+    if (gathered.into_bins) {
+      gathered.total.bins()->store(static_cast<std::uint64_t*>(buffer.address(element)),
+                                   buffer.strides[buffer.dimensions() - 1]);
+      return;
+    }
+    const std::uint64_t bits = gathered.total.result().cast(buffer.dtype).bits();
+    std::memcpy(buffer.address(element), &bits, size_of(buffer.dtype));
   }
 
   static void perform(const Evaluator& cell, const Place& place, const Store& store) {

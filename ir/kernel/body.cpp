@@ -54,8 +54,22 @@ std::vector<NodeId> effect_roots(const Body& body) {
     if (store.condition != no_node) roots.push_back(store.condition);
     for_each_input(body.places[store.place], [&](NodeId id) { roots.push_back(id); });
   }
-  for (const Reduction& reduction : body.reductions) roots.push_back(reduction.value);
+  for (const Reduction& reduction : body.reductions) {
+    for (const NodeId term : reduction.terms()) roots.push_back(term);
+  }
   return roots;
+}
+
+std::vector<NodeId> Reduction::terms() const {
+  std::vector<NodeId> all = further_terms;
+  all.insert(all.begin(), value);
+  return all;
+}
+
+bool has_float_product(const Body& body) {
+  return std::ranges::any_of(body.reductions, [&](const Reduction& reduction) {
+    return reduction.combine == Combine::product && is_float(body[reduction.value].type);
+  });
 }
 
 std::vector<NodeId> check_roots(const Body& body) {

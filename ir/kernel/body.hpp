@@ -136,6 +136,9 @@ struct Store {
   /// If set, the cells that share the place join their values, which are of the type that the reduction accumulates in.
   /// The result is cast once, and replaces the element. See ir/passes/field_reductions.hpp.
   std::optional<Combine> combine{};
+  /// The words of a BinnedSum lie along the place's last dimension. With `combine` they are replaced by the cells' sum,
+  /// which is not rounded. Without it the value is added to them, which only the CPU's code does.
+  bool into_bins = false;
   TagSet tags{};
 };
 
@@ -146,6 +149,10 @@ struct Reduction {
   std::optional<Symbol> symbol{};  ///< unset where exported code gathers the reports of a check
   DType result_type = f64;
   TagSet tags{};
+  std::vector<NodeId> further_terms{};  ///< of a binned sum in an unrolled body, which may not add its cells' terms
+
+  /// `value`, and the further ones.
+  [[nodiscard]] std::vector<NodeId> terms() const;
 };
 
 /// Notices a cell that uses an index which is out of range. A back end evaluates each node only if those before it
@@ -273,6 +280,9 @@ Relation relation(const Place& a, const Place& b);
 
 /// Whether any two accesses to one written field are a fixed distance apart, in every cell.
 bool has_only_fixed_writes(const Body& body);
+
+/// Whether it reduces a float product. Nothing else must keep its order of cells to keep its bits.
+bool has_float_product(const Body& body);
 
 /// The axes along which several cells may store into one element of the field. A reduced axis is one for the fields
 /// that receive the reductions alone.

@@ -80,13 +80,13 @@ class KeyWriter {
   }
 
   void write(const Store& store) {
-    const auto& [place, value, condition, atomic_add, combine, tags] = store;
-    put(place, value, condition, atomic_add, combine ? static_cast<int>(*combine) : -1);
+    const auto& [place, value, condition, atomic_add, combine, into_bins, tags] = store;
+    put(place, value, condition, atomic_add, combine ? static_cast<int>(*combine) : -1, into_bins);
   }
 
   void write(const Reduction& reduction) {
-    const auto& [combine, value, symbol, result_type, tags] = reduction;
-    put(combine, value, symbol.has_value(), result_type);
+    const auto& [combine, value, symbol, result_type, tags, further_terms] = reduction;
+    put(combine, value, symbol.has_value(), result_type, further_terms);
   }
 
   void write(const Check& check) {

@@ -127,13 +127,20 @@ struct StatementLowering {
                                 : builder.select(condition, share, builder.constant(identity_of(combine, working)));
   }
 
+  [[nodiscard]] Combine lowered(Combine combine, DType type) const {
+    return combine == Combine::sum && is_float(type) && config.math != Math::Fast ? Combine::binned_sum : combine;
+  }
+
   Stores lower(const ReduceToSymbol& reduce, const Surroundings& around) {
     const auto& [combine, symbol, value] = reduce;
     const bool logical = info(op_of(combine)).kind == OpKind::logical;
     const DType type = symbol.dtype().value_or(logical ? boolean : config.default_dtype);
     const NodeId share = contribution(combine, value, type, "symbol " + quote(symbol.name()), around.condition);
-    body.reductions.push_back(
-        {.combine = combine, .value = share, .symbol = symbol, .result_type = type, .tags = around.tags});
+    body.reductions.push_back({.combine = lowered(combine, type),
+                               .value = share,
+                               .symbol = symbol,
+                               .result_type = type,
+                               .tags = around.tags});
     return {};
   }
 
@@ -153,7 +160,7 @@ struct StatementLowering {
     const NodeId share = contribution(reduce.combine, reduce.value, use.dtype, target, around.condition);
     body.ordered_axes |= reduced;
     body.reduces_into_field = true;
-    return {{.place = place, .value = share, .combine = reduce.combine, .tags = around.tags}};
+    return {{.place = place, .value = share, .combine = lowered(reduce.combine, use.dtype), .tags = around.tags}};
   }
 };
 

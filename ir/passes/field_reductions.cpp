@@ -62,7 +62,9 @@ std::vector<Body> reduction_passes(const Body& body) {
 Body into_partials(Body pass) {
   BodyBuilder builder(pass);
   for (Store& store : pass.stores) {
-    if (store.combine) store.place = builder.place(add_partials(pass, store, true));
+    if (!store.combine) continue;
+    store.place = builder.place(add_partials(pass, store, true));
+    store.into_bins = store.combine == Combine::binned_sum;
   }
   return pass;
 }
@@ -78,11 +80,14 @@ Body from_partials(const Body& pass) {
   const NodeId piece = builder.bound_index(0, builder.integer(0), pieces);
   for (Store& store : body.stores) {
     Place partial = add_partials(body, store, false);
-    partial.subscripts.back().dynamic = piece;
-    const NodeId joined = builder.reduce(*store.combine, piece, builder.load(builder.place(std::move(partial))));
+    const bool is_joined = store.combine == Combine::binned_sum;
+    if (!is_joined) partial.subscripts.back().dynamic = piece;
+    NodeId joined = builder.load(builder.place(std::move(partial)));
+    if (!is_joined) joined = builder.reduce(*store.combine, piece, joined);
     store.value = builder.cast(body.fields[body.places[store.place].field].dtype, joined);
     store.combine.reset();
   }
+  std::erase_if(body.stores, [](const Store& store) { return store.into_bins; });
   return body;
 }
 
@@ -104,7 +109,8 @@ Body joined_in_order(Body pass) {
   pass.ordered_axes = reduced_axes(pass);
   BodyBuilder builder(pass);
   for (Store& store : pass.stores) {
-    if (store.combine) store.value = builder.apply(op_of(*store.combine), builder.load(store.place), store.value);
+    if (store.combine && !store.into_bins)
+      store.value = builder.apply(op_of(*store.combine), builder.load(store.place), store.value);
     store.combine.reset();
   }
   return pass;

@@ -6,6 +6,9 @@
 //   joined_in_order   partials(z, 0) = partials(z, 0) + f64(t()), with x and y in order
 //   joined_as_symbols result = sum over cells of f64(t())
 //   from_partials     mean() = f32(sum_over(piece, 0, pieces, partials(z, piece)))
+//
+// A binned sum takes as many places along the last axis of `partials` as it has words. The host joins its pieces, with
+// `round_binned_pieces`, and `from_partials` only stores the result.
 #pragma once
 
 #include <vector>
@@ -32,7 +35,8 @@ std::vector<Body> reduction_passes(const Body& body);
 /// accumulates in. Its axes are those that are not reduced, and then the pieces.
 Body into_partials(Body pass);
 
-/// Joins the pieces of those fields into the pass's own targets. Its last input is the number of pieces.
+/// Joins the pieces of those fields into the pass's own targets. Its last input is the number of pieces. A target that
+/// takes bins is left to the caller.
 Body from_partials(const Body& pass);
 
 /// One of the cells for each element.

@@ -25,10 +25,8 @@ class Unroller {
     for (const auto& [possible, strays, report, address] : source_.checks)
       target.checks.push_back({copies_[possible], copies_[strays], copies_[report], copies_[address]});
     for (std::size_t i = 0; i < source_.reductions.size(); ++i) {
-      const Reduction& reduction = source_.reductions[i];
-      NodeId& joined = target.reductions[i].value;
-      const NodeId share = copies_[reduction.value];
-      joined = joined == no_node ? share : builder_.apply(op_of(reduction.combine), joined, share);
+      Reduction& joined = target.reductions[i];
+      for (const NodeId term : source_.reductions[i].terms()) add_term(joined, copies_[term]);
     }
   }
 
@@ -70,12 +68,22 @@ class Unroller {
     return copy;
   }
 
+  void add_term(Reduction& reduction, NodeId term) {
+    if (reduction.value == no_node) {
+      reduction.value = term;
+    } else if (reduction.combine == Combine::binned_sum) {
+      reduction.further_terms.push_back(term);
+    } else {
+      reduction.value = builder_.apply(op_of(reduction.combine), reduction.value, term);
+    }
+  }
+
   void add_store(Store store) {
     std::vector<Store>& stores = builder_.body().stores;
     store.place = copy_place(store.place);
     store.value = copy_of(store.value);
     store.condition = copy_of(store.condition);
-    if (source_.is_ordered(axis_) && !store.atomic_add) {
+    if (source_.is_ordered(axis_) && !store.atomic_add && !store.into_bins) {
       const auto [entry, is_new] = stored_.try_emplace(store.place, stores.size());
       if (!is_new) {
         builder_.overwrite(stores[entry->second], store);
@@ -115,7 +123,10 @@ Body interleave(const Body& body, int axis, int factor, std::int64_t spacing) {
               .tables = body.tables,
               .reductions = body.reductions,
               .index_list = body.index_list};
-  for (Reduction& reduction : result.reductions) reduction.value = no_node;
+  for (Reduction& reduction : result.reductions) {
+    reduction.value = no_node;
+    reduction.further_terms.clear();
+  }
   if (!body.index_list) result.cell = body.cell;
 
   Unroller unroller(body, result, axis);

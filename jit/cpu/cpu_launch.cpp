@@ -3,20 +3,16 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <bit>
 
-#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
 
 namespace weft::detail {
 
-void join_shares(const Body& body, std::span<Scalar> totals, std::span<const Scalar> shares) {
-  for (std::size_t i = 0; i < totals.size(); ++i)
-    totals[i] = evaluate(op_of(body.reductions[i].combine), totals[i], shares[i]);
-}
-
 CpuLaunch::CpuLaunch(const KernelFunction& function, const Invocation& invocation, CpuSchedule schedule, CpuEntry entry,
                      CpuEntry row_entry)
-    : body_(function.body()),
+    : TotallingLaunch(empty_totals(function)),
+      body_(function.body()),
       flush_denormals_(function.config().flush_denormals),
       cells_(invocation.cells),
       schedule_(std::make_shared<CpuSchedule>(std::move(schedule))),
@@ -42,7 +38,7 @@ bool CpuLaunch::fits(const Invocation& invocation) const {
 }
 
 void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, const std::uint64_t* scalars,
-                     std::span<Scalar> totals) const {
+                     std::span<Total> totals) const {
   if (body_.reductions.empty()) {
     entry(fields, scalars, part.lower.begin(), part.upper.begin(), nullptr);
     return;
@@ -50,14 +46,13 @@ void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, 
   std::array<std::uint64_t, 8> few{};
   std::vector<std::uint64_t> many(body_.reductions.size() > few.size() ? body_.reductions.size() : 0);
   std::uint64_t* shares = many.empty() ? few.data() : many.data();
+  for (std::size_t i = 0; i < totals.size(); ++i) shares[i] = std::bit_cast<std::uintptr_t>(totals[i].bins());
   entry(fields, scalars, part.lower.begin(), part.upper.begin(), shares);
-  for (std::size_t i = 0; i < totals.size(); ++i) {
-    totals[i] =
-        evaluate(op_of(body_.reductions[i].combine), totals[i], Scalar::from_bits(totals[i].dtype(), shares[i]));
-  }
+  for (std::size_t i = 0; i < totals.size(); ++i)
+    totals[i].bins() != nullptr ? totals[i].bins()->carry() : totals[i].join(&shares[i]);
 }
 
-void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
+void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
                          std::span<const FieldWords> fields) const {
   const FieldWords* words = fields.empty() ? fields_.data() : fields.data();
   const std::uint64_t* bits = scalars.empty() ? scalars_.data() : scalars.data();
@@ -85,27 +80,26 @@ void CpuLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars
   if (!body_.backward) call(row_entry_, rest, words, bits, totals);
 }
 
-void CpuLaunch::run_segments(Box part, const std::uint64_t* scalars, std::span<Scalar> totals) const {
+void CpuLaunch::run_segments(Box part, const std::uint64_t* scalars, std::span<Total> totals) const {
   const std::int64_t group = schedule_->variant.segments * segment_cells;
   for (; part.extent(0) >= group; part.lower[0] += group)
     call(entry_, {part.lower, Index{part.lower[0] + segment_cells}}, fields_.data(), scalars, totals);
   if (!part.empty()) call(row_entry_, part, fields_.data(), scalars, totals);
 }
 
-void CpuLaunch::run(std::span<Scalar> results, void* /*stream*/) const {
+void CpuLaunch::run_into(std::span<Total> totals, void* /*stream*/) const {
   const FloatModeScope mode(flush_denormals_);
-  set_identities(body_, results);
-  is_part_ || schedule_->tiling.count() == 1 ? run_part(cells_, {}, results) : run_tiles(results);
+  is_part_ || schedule_->tiling.count() == 1 ? run_part(cells_, {}, totals) : run_tiles(totals);
 }
 
-void CpuLaunch::run_tiles(std::span<Scalar> results) const {
+void CpuLaunch::run_tiles(std::span<Total> totals) const {
   const std::int64_t count = schedule_->tiling.count();
-  std::vector<Scalar> shares(count * results.size());
+  std::vector<Total> shares(count * totals.size());
   const auto share_of = [&](std::int64_t tile) {
-    return std::span(shares).subspan(tile * results.size(), results.size());
+    return std::span(shares).subspan(tile * totals.size(), totals.size());
   };
   const auto run_tile = [&](std::int64_t tile) {
-    set_identities(body_, share_of(tile));
+    std::ranges::copy(empty(), share_of(tile).begin());
     run_part(schedule_->tiling[tile], {}, share_of(tile));
   };
   if (schedule_->threads == 1 || omp_in_parallel() != 0) {
@@ -126,7 +120,7 @@ void CpuLaunch::run_tiles(std::span<Scalar> results) const {
       for (std::int64_t tile = count * thread / team; tile < count * (thread + 1) / team; ++tile) run_tile(tile);
     }
   }
-  for (std::int64_t tile = 0; tile < count && !results.empty(); ++tile) join_shares(body_, results, share_of(tile));
+  for (std::int64_t tile = 0; tile < count && !totals.empty(); ++tile) join_totals(totals, share_of(tile));
 }
 
 }  // namespace weft::detail

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cstring>
 
-#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/ir/passes/field_reductions.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/jit/cpu/cpu_launch.hpp"
@@ -19,6 +18,7 @@ namespace {
 struct PassKernels {
   PassKernels(Body own, const CreateKernelConfig& config)
       : body(std::move(own)),
+        empty(empty_totals(function_of(body, config))),
         as_symbols(function_of(joined_as_symbols(into_partials(body)), config)),
         profile(profile_of(as_symbols.body())),
         by_element(cpu_executable(as_symbols)),
@@ -26,6 +26,7 @@ struct PassKernels {
         finish(cpu_executable(function_of(from_partials(body), config))) {}
 
   Body body;
+  std::vector<Total> empty;
   KernelFunction as_symbols;
   Profile profile;
   std::shared_ptr<const Executable> by_element;
@@ -55,6 +56,8 @@ class PassLaunch {
   PassLaunch(const PassKernels& kernels, const Invocation& invocation, const CpuSchedule& plain)
       : body_(kernels.body),
         stores_(reducing_stores(body_)),
+        empty_(empty_totals(kernels.as_symbols)),
+        buffers_(invocation.buffers),
         flush_denormals_(kernels.as_symbols.config().flush_denormals),
         pieces_(body_, invocation.cells, plain, kernels.as_symbols.config().cpu_optim.value_or(CpuOptimConfig{}).block),
         threads_(plain.threads),
@@ -73,19 +76,21 @@ class PassLaunch {
     finish_->set_scalar(index, value);
   }
 
-  /// Fills as many results as the pass has reductions.
-  void run(std::span<Scalar> results) const {
+  /// Joins to as many totals as the pass has reductions.
+  void run_into(std::span<Total> totals) const {
     const std::int64_t pieces = pieces_.pieces();
     const std::int64_t tiles = pieces_.groups() * pieces;
     const int threads = omp_in_parallel() != 0 ? 1 : static_cast<int>(std::min<std::int64_t>(threads_, tiles));
-    const std::int64_t words = (pieces > 1 ? tiles : threads) * slot_size_;
+    std::vector<std::int64_t> starts{0};
+    for (const Store& store : stores_)
+      starts.push_back(starts.back() + (pieces > 1 ? tiles : threads) * slot_size_ * words_of_total(*store.combine));
     // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would clear it, on one thread
-    const auto memory = std::make_unique_for_overwrite<std::uint64_t[]>(words * stores_.size());
+    const auto memory = std::make_unique_for_overwrite<std::uint64_t[]>(starts.back());
     const std::size_t reductions = body_.reductions.size();
-    std::vector<Scalar> shares(tiles * reductions);
+    std::vector<Total> shares(tiles * reductions);
     const auto work = [&](int thread, int team) {
       const FloatModeScope mode(flush_denormals_);
-      Worker worker{*this, memory.get(), words};
+      Worker worker{*this, memory.get(), starts};
       for (std::int64_t tile = tiles * thread / team; tile < tiles * (thread + 1) / team; ++tile) {
         const Box cells = pieces_.tile(tile / pieces, tile % pieces);
         worker.gather(cells, pieces > 1 ? tile : thread, std::span(shares).subspan(tile * reductions, reductions));
@@ -105,32 +110,37 @@ class PassLaunch {
       work(omp_get_thread_num(), omp_get_num_threads());
     }
     const FloatModeScope mode(flush_denormals_);
-    set_identities(body_, results.first(reductions));
-    for (std::size_t i = 0; i < shares.size(); ++i) {
-      Scalar& total = results[i % reductions];
-      total = evaluate(op_of(body_.reductions[i % reductions].combine), total, shares[i]);
-    }
+    for (std::size_t i = 0; i < shares.size(); ++i) totals[i % reductions].join(shares[i]);
   }
 
  private:
   struct Worker {
     const PassLaunch& launch;
     std::uint64_t* memory;
-    std::int64_t words;  ///< for each store
+    std::span<const std::int64_t> starts;  ///< in words, for each store
     std::vector<FieldWords> gathering = launch.gather_->fields();
     std::vector<FieldWords> finishing = launch.finish_->fields();
-    std::vector<Scalar> totals{};
+    std::vector<Total> totals{};
 
-    [[nodiscard]] Scalar identity(std::size_t store) const {
-      return identity_of(*launch.stores_[store].combine, launch.body_[launch.stores_[store].value].type);
+    [[nodiscard]] bool is_binned(std::size_t store) const {
+      return launch.stores_[store].combine == Combine::binned_sum;
     }
 
     [[nodiscard]] std::size_t element_size(std::size_t store) const {
       return size_of(launch.body_[launch.stores_[store].value].type);
     }
 
+    [[nodiscard]] std::size_t slot_bytes(std::size_t store) const {
+      return launch.slot_size_ * element_size(store) * words_of_total(*launch.stores_[store].combine);
+    }
+
     [[nodiscard]] char* start(std::size_t store, std::int64_t slot) const {
-      return reinterpret_cast<char*>(memory + store * words) + slot * launch.slot_size_ * element_size(store);
+      return reinterpret_cast<char*>(memory + starts[store]) + slot * slot_bytes(store);
+    }
+
+    /// The first word of an element's binned sum.
+    [[nodiscard]] std::uint64_t* bins(std::size_t store, std::int64_t slot, std::uint64_t element) const {
+      return memory + starts[store] + slot * launch.slot_size_ * BinnedSum::words + element;
     }
 
     [[nodiscard]] std::uint64_t offset_of(const Index& cell) const {
@@ -150,25 +160,25 @@ class PassLaunch {
       }
     }
 
-    void gather(const Box& cells, std::int64_t slot, std::span<Scalar> shares) {
-      set_identities(launch.body_, shares);
-      if (launch.pieces_.by_element()) {
-        gather_by_element(cells, slot, shares);
-        return;
-      }
+    void gather(const Box& cells, std::int64_t slot, std::span<Total> shares) {
+      std::copy_n(launch.empty_.begin(), shares.size(), shares.begin());
       for (std::size_t store = 0; store < launch.stores_.size(); ++store) {
         char* const first = start(store, slot);
-        const std::size_t bytes = launch.slot_size_ * element_size(store);
-        const std::uint64_t bits = identity(store).bits();
+        const std::size_t bytes = slot_bytes(store);
+        const std::uint64_t bits = launch.empty_[shares.size() + store].result().bits();
         std::memcpy(first, &bits, element_size(store));
         for (std::size_t done = element_size(store); done < bytes; done *= 2)
           std::memcpy(first + done, first, std::min(done, bytes - done));
+      }
+      if (launch.pieces_.by_element()) {
+        gather_by_element(cells, slot, shares);
+        return;
       }
       point(gathering, cells, slot);
       launch.gather_->run_part(cells, {}, shares, gathering);
     }
 
-    void gather_by_element(const Box& cells, std::int64_t slot, std::span<Scalar> shares) {
+    void gather_by_element(const Box& cells, std::int64_t slot, std::span<Total> shares) {
       totals.assign(shares.begin(), shares.end());
       totals.resize(shares.size() + launch.stores_.size());
       Box part = cells;
@@ -176,11 +186,16 @@ class PassLaunch {
         for (const std::int64_t axis : launch.kept_)
           part.upper[static_cast<int>(axis)] = part.lower[static_cast<int>(axis)] + 1;
         for (std::size_t store = 0; store < launch.stores_.size(); ++store)
-          totals[shares.size() + store] = identity(store);
+          totals[shares.size() + store] = launch.empty_[shares.size() + store];
         launch.gather_->run_part(part, {}, totals);
         const std::uint64_t element = offset_of(part.lower) - offset_of(cells.lower);
         for (std::size_t store = 0; store < launch.stores_.size(); ++store) {
-          const std::uint64_t bits = totals[shares.size() + store].bits();
+          Total& total = totals[shares.size() + store];
+          if (is_binned(store)) {
+            total.bins()->store(bins(store, slot, element), launch.slot_size_);
+            continue;
+          }
+          const std::uint64_t bits = total.result().bits();
           std::memcpy(start(store, slot) + element * element_size(store), &bits, element_size(store));
         }
       } while (advance(part.lower, cells));
@@ -198,7 +213,35 @@ class PassLaunch {
       return false;
     }
 
+    /// Leaves each element's result in the first word of its first piece, unless the target takes the bins themselves.
+    void join_bins(std::size_t store, const Box& cells, std::int64_t first_slot) const {
+      const Store& target = launch.stores_[store];
+      const std::uint64_t corner = offset_of(cells.lower);
+      const std::int64_t pieces = launch.pieces_.pieces();
+      std::uint64_t* const first = bins(store, first_slot, 0);
+      Index cell = cells.lower;
+      if (!target.into_bins) {
+        for (int axis = 0; axis < cell.size(); ++axis) cell[axis] = cells.upper[axis] - 1;
+        round_binned_pieces({first, offset_of(cell) - corner + 1}, launch.slot_size_, pieces, launch.flush_denormals_);
+        return;
+      }
+      do {
+        hand_over(join_binned_pieces(first + (offset_of(cell) - corner), launch.slot_size_, pieces),
+                  launch.buffers_[launch.body_.places[target.place].field], cell);
+      } while (advance(cell, cells));
+    }
+
+    void hand_over(const BinnedSum& sum, const Buffer& partials, const Index& cell) const {
+      Index element;
+      for (const std::int64_t axis : launch.kept_) element.push_back(cell[static_cast<int>(axis)]);
+      element.push_back(0);
+      sum.store(static_cast<std::uint64_t*>(partials.address(element)), partials.strides[element.size() - 1]);
+    }
+
     void finish(const Box& cells, std::int64_t first_slot) {
+      for (std::size_t store = 0; store < launch.stores_.size(); ++store) {
+        if (is_binned(store)) join_bins(store, cells, first_slot);
+      }
       point(finishing, cells, first_slot);
       launch.finish_->run_part(first_layer(launch.body_, cells), {}, {}, finishing);
     }
@@ -206,6 +249,8 @@ class PassLaunch {
 
   const Body& body_;
   std::vector<Store> stores_;
+  std::vector<Total> empty_;  ///< of the reductions, and then of the stores
+  std::vector<Buffer> buffers_;
   bool flush_denormals_;
   Pieces pieces_;
   int threads_;
@@ -216,9 +261,10 @@ class PassLaunch {
   std::unique_ptr<CpuLaunch> finish_;
 };
 
-class CpuReductionLaunch final : public Launch {
+class CpuReductionLaunch final : public TotallingLaunch {
  public:
-  CpuReductionLaunch(std::span<const PassKernels> passes, const Invocation& invocation) {
+  CpuReductionLaunch(std::span<const PassKernels> passes, const Invocation& invocation)
+      : TotallingLaunch(passes.back().empty) {
     passes_.reserve(passes.size());
     for (const PassKernels& pass : passes) passes_.emplace_back(pass, invocation, plain_schedule(pass, invocation));
   }
@@ -227,8 +273,8 @@ class CpuReductionLaunch final : public Launch {
     for (PassLaunch& pass : passes_) pass.set_scalar(index, value);
   }
 
-  void run(std::span<Scalar> results, void* /*stream*/) const override {
-    for (const PassLaunch& pass : passes_) pass.run(results);
+  void run_into(std::span<Total> totals, void* /*stream*/) const override {
+    for (const PassLaunch& pass : passes_) pass.run_into(totals);
   }
 
  private:

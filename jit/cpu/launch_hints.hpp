@@ -1,5 +1,5 @@
 // What a Program knows of a call. It travels in the Invocation, and so reaches Weft's code through a user's wrappers.
-// Only speed and the order of a sum depend on it, but for rings, which go to Weft's own jit alone.
+// Only speed and the order of a product depend on it, but for rings, which go to Weft's own jit alone.
 #pragma once
 
 #include <memory>

@@ -4,8 +4,10 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
 #include <atomic>
+#include <span>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/binned_sum.hpp"
 #include "weft/jit/llvm_errors.hpp"
 #include "weft/targets/cpu/codegen.hpp"
 
@@ -29,6 +31,11 @@ class RuntimeSymbols final : public orc::DefinitionGenerator {
   }
 };
 
+void make_room(BinnedSum* sum, double* terms, std::int64_t count) noexcept {
+  sum->carry();
+  for (double& term : std::span(terms, count)) term = sum->make_room(term);
+}
+
 orc::LLJIT& process_jit() {
   // Never destroyed, so that kernels in static variables can outlive it.
   static orc::LLJIT* const jit = [] {
@@ -37,6 +44,9 @@ orc::LLJIT& process_jit() {
         succeed(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create());
     made->getExecutionSession().setErrorReporter(llvm::consumeError);  // the lookup that fails reports it too
     made->getMainJITDylib().addGenerator(std::make_unique<RuntimeSymbols>());
+    succeed(made->getMainJITDylib().define(
+        orc::absoluteSymbols({{made->mangleAndIntern(make_room_name),
+                               {orc::ExecutorAddr::fromPtr(&make_room), llvm::JITSymbolFlags::Exported}}})));
     return made.release();
   }();
   return *jit;

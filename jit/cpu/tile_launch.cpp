@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/launch_hints.hpp"
 
 namespace weft::detail {
@@ -23,25 +22,26 @@ TileLaunch::TileLaunch(const Executable& executable, const Body& body, Invocatio
   }
 }
 
-void TileLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
+void TileLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
                           std::span<const Replacement> replacements) const {
-  std::vector<Scalar> shares(body_.reductions.size());
-  if (!shares.empty()) set_identities(body_, shares);
+  std::vector<Total> unwanted;
+  for (std::size_t i = totals.size(); i < body_.reductions.size(); ++i)
+    unwanted.emplace_back(body_.reductions[i].combine, body_[body_.reductions[i].value].type, false);
+  if (totals.empty()) totals = unwanted;
   if (own_ == nullptr) {
-    run_through_interface(part, scalars, shares, replacements);
+    run_through_interface(part, scalars, totals, replacements);
   } else if (replacements.empty()) {
-    own_->run_part(part, scalars, shares);
+    own_->run_part(part, scalars, totals);
   } else {
     std::vector<FieldWords> fields = own_->fields();
     for (const auto& [position, buffer] : replacements)
       point_to(buffer, own_->variant().fields[position], fields[position]);
-    own_->run_part(part, scalars, shares, fields);
+    own_->run_part(part, scalars, totals, fields);
   }
-  join_shares(body_, totals, shares);
 }
 
-void TileLaunch::run_through_interface(const Box& part, std::span<const std::uint64_t> scalars,
-                                       std::span<Scalar> results, std::span<const Replacement> replacements) const {
+void TileLaunch::run_through_interface(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
+                                       std::span<const Replacement> replacements) const {
   if (has_failed_) return;
   try {
     Invocation invocation = usual_;
@@ -49,7 +49,7 @@ void TileLaunch::run_through_interface(const Box& part, std::span<const std::uin
     for (std::size_t i = 0; i < scalars.size(); ++i)
       invocation.scalars[i] = Scalar::from_bits(invocation.scalars[i].dtype(), scalars[i]);
     for (const auto& [position, buffer] : replacements) invocation.buffers[position] = buffer;
-    executable_.prepare(invocation)->run(results, nullptr);
+    run_into(*executable_.prepare(invocation), totals, nullptr);
   } catch (...) {
     if (!has_failed_.exchange(true)) failure_ = std::current_exception();
   }

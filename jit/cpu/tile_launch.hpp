@@ -23,14 +23,14 @@ class TileLaunch {
 
   /// Computes the part on the calling thread, which holds a FloatModeScope, and joins its share of each reduction to
   /// `totals`, if there are any. No exception may leave a team of threads, so the first is kept for later.
-  void run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> totals,
+  void run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
                 std::span<const Replacement> replacements) const;
 
   /// Null if no part has thrown since this was last asked.
   std::exception_ptr take_failure() const;
 
  private:
-  void run_through_interface(const Box& part, std::span<const std::uint64_t> scalars, std::span<Scalar> results,
+  void run_through_interface(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
                              std::span<const Replacement> replacements) const;
 
   const Executable& executable_;

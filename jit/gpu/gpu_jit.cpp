@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/code_key.hpp"
 #include "weft/jit/gpu/autotuner.hpp"
@@ -73,7 +74,8 @@ class GpuExecutable final : public Executable {
 class PreparedGpuLaunch final : public GpuLaunch {
  public:
   PreparedGpuLaunch(const GpuExecutable& executable, const Invocation& invocation)
-      : executable_(executable),
+      : GpuLaunch(empty_totals(executable.function)),
+        executable_(executable),
         body_(executable.variants.function().body()),
         gpu_(Gpu::of(Device(executable.variants.function().target(), invocation.device))) {
     if (executable.variants.options().autotune) {
@@ -98,7 +100,7 @@ class PreparedGpuLaunch final : public GpuLaunch {
     kernel_->enqueue(partials, stream);
   }
 
-  void run(std::span<Scalar> results, void* stream) const override {
+  void run_into(std::span<Total> totals, void* stream) const override {
     if (partial_bytes() == 0) {
       enqueue(nullptr, stream);
       return;
@@ -106,15 +108,14 @@ class PreparedGpuLaunch final : public GpuLaunch {
     PartialsPool::Partials partials = executable_.partials.take(gpu_, partial_bytes(), stream);
     void* const memory = partials.memory.get();
     enqueue(memory, stream);
-    std::vector<std::uint64_t> words(results.size());
-    if (!results.empty()) {
+    std::vector<std::uint64_t> words(first_word_of_total(body_, totals.size()));
+    if (!totals.empty()) {
       gpu_.copy({.kind = CopyKind::download, .to = words.data(), .from = memory, .bytes = 8 * words.size()}, stream);
       gpu_.synchronize(stream);
     }
     executable_.partials.give_back(gpu_, partial_bytes(), std::move(partials), stream);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      results[i] = Scalar::from_bits(body_[body_.reductions[i].value].type, words[i]);
-    }
+    const FloatModeScope mode(false);
+    for (std::size_t i = 0; i < totals.size(); ++i) totals[i].join(&words[first_word_of_total(body_, i)]);
   }
 
  private:

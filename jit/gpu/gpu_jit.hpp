@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "weft/ir/core/target.hpp"
-#include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/kernel/totalling_launch.hpp"
 
 namespace weft::detail {
 
@@ -17,14 +17,17 @@ std::shared_ptr<const Executable> gpu_executable(const KernelFunction& function)
 /// Whether it is what `gpu_jit` loads for this function, and no wrapper of that.
 bool is_gpu_executable_of(const KernelFunction& function, const Executable& executable);
 
-class GpuLaunch : public Launch {
+class GpuLaunch : public TotallingLaunch {
  public:
   /// The device memory that `enqueue` needs; 0 without reductions.
   [[nodiscard]] virtual std::size_t partial_bytes() const = 0;
 
   /// Only queues kernels, so it can be captured in a graph, unless it is the first run of a kernel with `autotune`.
-  /// Reduction i is left in the low bytes of the i-th 8-byte word of `partials`, in the type that it accumulates in.
+  /// The totals are left at the start of `partials`, as `first_word_of_total` lays them out.
   virtual void enqueue(void* partials, void* stream) const = 0;
+
+ protected:
+  explicit GpuLaunch(std::vector<Total> empty) : TotallingLaunch(std::move(empty)) {}
 };
 
 }  // namespace weft::detail

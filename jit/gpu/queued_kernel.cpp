@@ -1,14 +1,14 @@
 #include "weft/jit/gpu/queued_kernel.hpp"
 
-#include "weft/ir/passes/field_reductions.hpp"
+#include "weft/ir/kernel/total.hpp"
 #include "weft/targets/c/piece_printer.hpp"
 #include "weft/targets/gpu/print/reductions.hpp"
 
 namespace weft::detail {
 
 std::size_t gpu_partial_bytes(const Body& body) {
-  return sizeof(std::uint64_t) *
-         (body.reductions.size() * gpu_reducing_blocks + reducing_stores(body).size() * most_gathering_threads);
+  return sizeof(std::uint64_t) * (first_word_of_total(body, body.reductions.size()) * gpu_reducing_blocks +
+                                  words_of_stores(body) * most_gathering_threads);
 }
 
 GpuHandle load_source(const Gpu& gpu, std::string source) {

@@ -68,7 +68,7 @@ class Connector {
       if (overwrites(plan_, task, access)) overwritten.insert({access.field, access.first_component});
     }
     for (const Variable variable : uses.writes) {
-      if (variable.is_field() && !overwritten.contains(variable)) uses.reads.insert(variable);
+      if (variable.is_field() ? !overwritten.contains(variable) : task.continues_totals) uses.reads.insert(variable);
     }
   }
 

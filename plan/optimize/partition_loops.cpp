@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/program/formulas.hpp"
-#include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/kernel_group.hpp"
 #include "weft/plan/optimize/passes.hpp"
@@ -20,6 +18,8 @@ constexpr std::size_t most_narrowed_boxes = 16;
 
 bool may_partition(const Plan& plan, const KernelTask& kernel) {
   const Body& body = kernel.function.body();
+  // A GPU's graphs keep no totals from one kernel to the next.
+  if (kernel.function.target() != Target::Cpu && !body.reductions.empty()) return false;
   const auto is_computed = [&](const Subscript& subscript) {
     return (body.varies(subscript.dynamic) & with_any_axis) != 0 && (body.varies(subscript.dynamic) & with_data) == 0;
   };
@@ -43,41 +43,17 @@ std::vector<Simplified> parts_of(const KernelTask& kernel) {
   return parts;
 }
 
-void rename_results(std::vector<Assignment>& assignments, const std::map<const void*, Symbol>& shares) {
-  for (Assignment& assignment : assignments) {
-    AssignmentNode node = assignment.node();
-    if (auto* group = std::get_if<Group>(&node.action)) rename_results(group->members, shares);
-    if (auto* reduce = std::get_if<ReduceToSymbol>(&node.action)) reduce->symbol = shares.at(reduce->symbol.identity());
-    assignment = Assignment(std::move(node));
-  }
-}
-
-/// Each part reduces into symbols of its own, and scalar tasks join those.
 void append_parts(const Plan& plan, const KernelTask& whole, std::vector<Simplified> parts, Block& block) {
-  const Body& body = whole.function.body();
   CreateKernelConfig config = whole.function.config();
   config.iteration_slice.resize(whole.box.rank());
-  std::vector<Expr> totals(body.reductions.size());
-  for (std::size_t number = 0; number < parts.size(); ++number) {
-    std::map<const void*, Symbol> shares;
-    for (std::size_t k = 0; k < totals.size(); ++k) {
-      const Reduction& reduction = body.reductions[k];
-      const DType type = body[reduction.value].type;
-      const Symbol share(own_symbol_name(concat("share ", number, " of ", k)), is_float(type) ? f64 : type);
-      shares.emplace(reduction.symbol->identity(), share);
-      totals[k] = number == 0 ? Expr(share) : binary(op_of(reduction.combine), totals[k], share);
-    }
-    rename_results(parts[number].assignments, shares);
+  for (Simplified& simplified : parts) {
     KernelTask part = whole;
-    part.function = KernelFunction(std::move(parts[number].assignments), config);
-    part.box = parts[number].cells;
+    part.function = KernelFunction(std::move(simplified.assignments), config);
+    part.box = simplified.cells;
     part.has_inferred_box = false;
+    part.continues_totals = &simplified != &parts.front();
     find_accesses(plan, part);
     block.push_back({std::move(part)});
-  }
-  for (std::size_t k = 0; k < totals.size(); ++k) {
-    const Symbol& symbol = *body.reductions[k].symbol;
-    block.push_back({ScalarTask{symbol, scalar_function(symbol, body.reductions[k].result_type, totals[k], config)}});
   }
 }
 

@@ -134,8 +134,7 @@ class CacheModel final : public TileModel {
     for (const int axis : options.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
       schedule.shape[axis] = options.tile_shape[axis];
 
-    if (options.measure && !is_forced() && !is_cached && !profile->sums)
-      layout.task.trials = trials_of(schedule, *profile);
+    if (options.measure && !is_forced() && !is_cached) layout.task.trials = trials_of(schedule, *profile);
 
     const std::string size = with_byte_unit(working_set(plan, chain.tasks()));
     std::string gain = repetitions > 1 ? concat(" is tiled in time: its ", size, " pass through memory once in ",

@@ -57,6 +57,7 @@ std::optional<Refusal> Chain::note(const KernelTask& task, const Index& scale, U
   if (state_.rank != 0 && rank != state_.rank)
     return Refusal{task.label + " has other axes than the kernels before it", apart};
   if (body.reduces_into_field) return Refusal{task.label + " reduces into a field", apart};
+  if (has_float_product(body)) return Refusal{"tiles would change the bits of the product in " + task.label, apart};
   if (std::popcount(state_.swept | body.ordered_axes) == rank)
     return Refusal{"sweeps run along every axis", "leave one free"};
   const bool has_bounded_offsets = defers_ && straying_axes(*plan_, task).empty();

@@ -54,16 +54,10 @@ void for_each_tiled_kernel(const TiledTask& tiled, const std::function<void(cons
   }
 }
 
-bool depends_on_order(const Reduction& reduction) {
-  return is_float(reduction.result_type) &&
-         (reduction.combine == Combine::sum || reduction.combine == Combine::product);
-}
-
 void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProfile& profile) {
   std::map<std::pair<int, int>, ComponentTraffic> traffic;
   for_each_tiled_kernel(tiled, [&](const KernelTask& task, double share) {
     ++profile.kernels;
-    profile.sums = profile.sums || std::ranges::any_of(task.function.body().reductions, depends_on_order);
     if (!task.is_bulk()) return;
     profile.operations += share * share_of_box(task) * arithmetic_cost(task) / cells;
     profile.bytes_apart += share * bytes_moved(plan, task) / cells;

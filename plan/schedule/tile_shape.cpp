@@ -64,8 +64,7 @@ class TileSearch {
   TileSearch(const ChainProfile& chain, const CpuProperties& machine)
       : chain_(chain),
         machine_(machine),
-        // Tiles decide the bits of a sum, which must not depend on the threads.
-        threads_(chain.sums ? machine.cores : machine.threads),
+        threads_(machine.threads),
         budget_(tile_budget(machine, threads_)),
         byte_time_(byte_time_of(chain, machine, threads_)),
         cached_time_(overlapped(chain.operations, cached_byte_time * chain.bytes_apart)),

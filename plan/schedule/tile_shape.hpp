@@ -30,7 +30,6 @@ struct ChainProfile {
   std::vector<WindowProfile> windows{};  ///< of one step
   double bytes_reread = 0;               ///< of the layers that a tile shares with its neighbours on the slowest axis
   bool independent = false;
-  bool sums = false;  ///< it has a reduction whose rounding depends on the tiles
 };
 
 /// The profile of a time block of one or two steps whose parts have their skews.

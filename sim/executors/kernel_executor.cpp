@@ -1,6 +1,6 @@
 #include "weft/sim/executors/kernel_executor.hpp"
 
-#include "weft/ir/kernel/arithmetic.hpp"
+#include "weft/ir/kernel/totalling_launch.hpp"
 #include "weft/jit/cpu/launch_hints.hpp"
 #include "weft/sim/executors/ranks/joined_reduction.hpp"
 
@@ -21,7 +21,7 @@ KernelExecutor::KernelExecutor(const KernelTask& task, Workspace& workspace)
       arguments_(task, workspace),
       joined_(task.sharers.empty() || task.box.empty() ? nullptr : joined_reduction(task, workspace)),
       executable_(joined_ ? *joined_ : workspace.executables.of(task.function)),
-      results_(task.function.body().reductions.size()) {}
+      empty_(empty_totals(task.function)) {}
 
 KernelExecutor::Prepared& KernelExecutor::prepare() {
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
@@ -46,9 +46,10 @@ void KernelExecutor::run() {
   const auto& [invocation, launch, picked] = prepare();
   workspace().arrays.claim(arguments_.task());
   if (picked) picked->refresh();
-  launch ? launch->run(results_, workspace().arrays.placement().stream) : set_identities(arguments_.body(), results_);
+  totals_ = empty_;
+  if (launch) run_into(*launch, totals_, workspace().arrays.placement().stream);
   if (picked) picked->put_back();
-  if (!results_.empty() || arguments_.report_address() != nullptr) arguments_.store_results(results_);
+  if (!totals_.empty() || arguments_.report_address() != nullptr) arguments_.store_results(totals_);
 }
 
 }  // namespace weft::detail

@@ -26,7 +26,8 @@ class KernelExecutor final : public Executor {
   std::unique_ptr<Executable> joined_;  // if processes join their reductions into fields
   const Executable& executable_;
   Recent<CallKey, Prepared> prepared_{16};  // one for each way in which the arrays are rotated
-  std::vector<Scalar> results_;
+  std::vector<Total> empty_;
+  std::vector<Total> totals_;
 };
 
 }  // namespace weft::detail

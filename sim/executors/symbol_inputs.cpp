@@ -14,7 +14,7 @@ SymbolInputs::SymbolInputs(const Body& body, SymbolValues& symbols) : body_(body
 
 const std::vector<Scalar>& SymbolInputs::read() {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    const auto& [symbol, value] = *slots_[i];
+    const auto& [symbol, value, total] = *slots_[i];
     if (!value) refuse_unset(symbol);
     values_[i] = *value;
     if (value->dtype() == body_.inputs[i].type) continue;

@@ -6,6 +6,7 @@
 
 #include "weft/ir/core/scalar.hpp"
 #include "weft/ir/formula/symbol.hpp"
+#include "weft/ir/kernel/total.hpp"
 #include "weft/plan/plan.hpp"
 
 namespace weft::detail {
@@ -14,6 +15,7 @@ namespace weft::detail {
 struct SymbolSlot {
   Symbol symbol;
   std::optional<Scalar> value{};
+  Total total{};  ///< behind the last result of a reduction, for a kernel that `continues_totals`
 };
 
 /// The symbols of a Simulation, `time_step()` among them.

@@ -139,17 +139,24 @@ CheckedCall TaskArguments::check(const TilePart& part, const PickedRows* picked)
   return call;
 }
 
-void TaskArguments::store_results(std::span<const Scalar> results) const {
+void TaskArguments::store_results(std::span<const Total> totals) const {
   // A GPU has been waited for only if there are results.
   const bool on_gpu = task_.function.target() != Target::Cpu;
-  if (on_gpu ? !results.empty() : report_ != nullptr) workspace_.reports.throw_reported();
-  if (on_gpu && !results.empty()) ReportLog::of_gpu_calls().throw_reported();
-  if (results.empty()) return;
+  if (on_gpu ? !totals.empty() : report_ != nullptr) workspace_.reports.throw_reported();
+  if (on_gpu && !totals.empty()) ReportLog::of_gpu_calls().throw_reported();
+  if (totals.empty()) return;
   const FloatModeScope mode(false);
-  std::vector<Scalar> joined;
-  if (!task_.partners.empty()) results = joined = joined_results(workspace_.plan, task_, results);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (results_[i] != nullptr) results_[i]->value = results[i].cast(body().reductions[i].result_type);
+  std::vector<Total> joined;
+  if (!task_.partners.empty()) totals = joined = joined_totals(workspace_.plan, task_, totals);
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    SymbolSlot* const slot = results_[i];
+    if (slot == nullptr) continue;
+    if (task_.continues_totals) {
+      slot->total.join(totals[i]);
+    } else {
+      slot->total = totals[i];
+    }
+    slot->value = slot->total.result().cast(body().reductions[i].result_type);
   }
 }
 

@@ -54,8 +54,8 @@ class TaskArguments {
   [[nodiscard]] void* report_address() const { return report_.get(); }
 
   /// Throws what the checks of finished kernels have reported. Else sets the symbols that the kernel reduces into,
-  /// from its raw results.
-  void store_results(std::span<const Scalar> results) const;
+  /// from the totals of its cells.
+  void store_results(std::span<const Total> totals) const;
 
  private:
   [[nodiscard]] Box watched_cells() const;

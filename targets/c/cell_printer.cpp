@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "weft/ir/kernel/printer.hpp"
+#include "weft/targets/c/total_printer.hpp"
 
 namespace weft::detail {
 namespace {
@@ -173,9 +174,9 @@ void CellPrinter::store(const Store& store) {
 }
 
 void CellPrinter::accumulate(const Reduction& reduction, const std::string& total) {
-  const DType type = body_[reduction.value].type;
-  out_.line("{} = {};{}", total, scalars_.combine(reduction.combine, type, total, value(reduction.value)),
-            c_tag_comment(reduction.tags));
+  const TotalPrinter printer(body_, reduction, scalars_);
+  for (const NodeId term : reduction.terms())
+    out_.line("{}{}", printer.add(total, value(term)), c_tag_comment(reduction.tags));
 }
 
 }  // namespace weft::detail

@@ -2,8 +2,8 @@
 //
 //   lower<axis>, count<axis>     the first coordinate, and the number of cells
 //   thread<axis>, threads<axis>  along a reduced axis, its piece and their number; along another, its elements
-//   sums                         a `u64*` to a word for each reducing store, element and piece, if there are several
-//   width                        0 to gather the cells. Otherwise the thread joins up to `pieces_joined_at_once`
+//   sums                         a `u64*` to `words_of_stores` words for each element and piece, if there are several
+//   pieces width                        0 to gather the cells. Otherwise the thread joins up to `pieces_joined_at_once`
 //                                partial results, which leaves `width` pieces.
 //
 // So the caller runs all threads with the width 0, and then with each of `joining_widths`. The last run stores.
@@ -26,13 +26,16 @@ inline constexpr std::int64_t fewest_gathered_cells = 16;
 /// The powers of `pieces_joined_at_once` below `pieces`, the largest first.
 std::vector<std::int64_t> joining_widths(std::int64_t pieces);
 
+/// The words of one total for each of the body's reducing stores.
+int words_of_stores(const Body& body);
+
 struct PieceStyle {
   std::vector<int> axes{};  ///< the fastest in memory first
   std::string_view index_type = "i64";
-  bool interleaved = true;       ///< neighbouring cells go to neighbouring threads, as a GPU wants
-  int run = 1;                   ///< the elements that a thread takes along the fastest axis, unless that is reduced
-  std::string_view totals{};     ///< what stands before each `total_name`
-  std::string_view loop_hint{};  ///< a line before the innermost loop over cells
+  bool interleaved = true;    ///< neighbouring cells go to neighbouring threads, as a GPU wants
+  int run = 1;                ///< the elements that a thread takes along the fastest axis, unless that is reduced
+  std::string_view totals{};  ///< what stands before each `total_name`
+  int unrolled = 0;           ///< the turns of the innermost loop over cells that a GPU takes at once; 0 leaves it open
 };
 
 /// `pass` is one of `reduction_passes`.

@@ -30,6 +30,11 @@ class ScalarPrinter {
 
   [[nodiscard]] std::string combine(Combine how, DType type, const std::string& a, const std::string& b) const;
 
+  /// The value as an operation would take it.
+  [[nodiscard]] std::string flushed(const std::string& text, DType type) const {
+    return flush_denormals_ ? flush(text, type) : text;
+  }
+
   /// Whether the operation computes, and so flushes denormals if asked to, rather than moves bits.
   static bool computes(Op op);
 

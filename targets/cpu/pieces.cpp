@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "weft/ir/kernel/binned_sum.hpp"
 #include "weft/ir/passes/field_reductions.hpp"
 
 namespace weft::detail {
@@ -23,6 +24,9 @@ constexpr std::int64_t shortest_own_row = 32;
 constexpr std::int64_t shortest_run = 1 << 9;
 constexpr std::int64_t largest_group = 1 << 13;
 
+/// What the partial result of a binned sum costs, in those of other reductions.
+constexpr std::int64_t weight_of_bins = 4;
+
 std::int64_t parts_needed(std::int64_t whole, std::int64_t size) { return (whole + size - 1) / size; }
 
 }  // namespace
@@ -42,13 +46,17 @@ Pieces::Pieces(const Body& pass, const Box& cells, const CpuSchedule& plain, con
 
   const std::int64_t tiles = std::clamp<std::int64_t>(elements * depth / cells_worth_a_tile, 1, enough_tiles);
   const std::int64_t run = by_element_ ? 1 : std::min(first_run(false), shortest_run);
-  cut_pieces(std::min(tiles / parts_needed(elements, run), depth / cells_worth_a_partial));
+  const bool has_bins = std::ranges::count(pass.stores, std::optional(Combine::binned_sum), &Store::combine) > 0;
+  const std::int64_t weight = has_bins ? weight_of_bins : 1;
+  // Uneven cuts leave a piece up to four times its share of the cells.
+  const std::int64_t fewest = has_bins ? parts_needed(depth, BinnedSum::most_uncarried_terms / 4) : 1;
+  cut_pieces(std::max(std::min(tiles / parts_needed(elements, run), depth / (weight * cells_worth_a_partial)), fewest));
 
   // Long runs are worth more than many groups, unless the cells take so long that the plain schedule cuts finer.
   const std::int64_t groups =
       parts_needed(std::max(tiles / 2, std::min(plain.tiling.count(), enough_tiles / 2)), pieces_);
   const std::int64_t smallest = plain.tiling.count() > tiles ? std::min<std::int64_t>(run, plain.variant.lanes) : run;
-  cut_groups(std::clamp(parts_needed(elements, groups), smallest, largest_group), block);
+  cut_groups(std::clamp(parts_needed(elements, groups), smallest, largest_group / weight), block);
 }
 
 /// The cells along the fastest axes that are reduced, or are not, up to the next one of the other kind.

@@ -10,8 +10,8 @@ namespace weft::detail {
 
 /// Cuts the reduced axes into pieces, and the others into groups of elements. A tile is one piece of one group.
 ///
-/// The pieces decide the bits of a float sum, so they follow the box and its order in memory alone: neither the threads
-/// nor the formulas, which a plan may change.
+/// The pieces decide the bits of a float product, so they follow the box and its order in memory alone: neither the
+/// threads nor the formulas, which a plan may change.
 class Pieces {
  public:
   /// `plain` is how the cells would run if the results were symbols.

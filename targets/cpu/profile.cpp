@@ -57,7 +57,7 @@ std::vector<Stream> streams_of(const Body& body) {
     streams[entry->second].places.push_back(place);
     streams[entry->second].read |= read;
   };
-  for (const Store& store : body.stores) add(store.place, store.atomic_add);
+  for (const Store& store : body.stores) add(store.place, store.atomic_add || store.into_bins);
   for (const NodeId id : reachable(body, effect_roots(body))) {
     if (body[id].op == Op::load) add(body[id].index(), true);
   }

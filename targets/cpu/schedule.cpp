@@ -73,7 +73,7 @@ class Scheduler {
     const Teamwork team = plan_teamwork({.cells = cells_,
                                          .cell_work = static_cast<double>(profile_.bytes + profile_.operations),
                                          .usual_cell_work = usual_cell_work,
-                                         .reduces = !body_.reductions.empty(),
+                                         .keeps_order = has_float_product(body_),
                                          .is_uneven = body_.has_dependent_range(),
                                          .wished_threads = wishes_.threads},
                                         machine_.threads, machine_.cores);
@@ -87,11 +87,9 @@ class Scheduler {
     return (invocation_.cells.extent(axis) - 1) / body_.ranges[axis].step + 1;
   }
 
-  /// Whether the results go into a field. Their bits follow the lanes, rows and segments, which must then not follow
-  /// the formulas that a plan inlines.
-  [[nodiscard]] bool gathers_elements() const {
-    return body_.reduces_into_field && body_.ordered_axes == 0 && !body_.reductions.empty();
-  }
+  /// Whether the results go into a field, and their bits follow the lanes, rows and segments. Those must then not
+  /// follow the formulas that a plan inlines.
+  [[nodiscard]] bool multiplies_elements() const { return body_.reduces_into_field && has_float_product(body_); }
 
   /// How many elements the place moves with a unit step along the axis.
   [[nodiscard]] std::int64_t pitch(const Place& place, int axis) const {
@@ -182,7 +180,7 @@ class Scheduler {
     // Many of an index list's operations only form addresses, which in vectors is quicker only with quick gathers.
     const bool are_quick = machine_.quick_gathers && machine_.instruction_set == InstructionSet::Avx512;
     const std::int64_t price = !body_.index_list ? 8 : are_quick ? 4 : 16;
-    const bool pays = variant_.march_axis != no_axis || gathers_elements() ||
+    const bool pays = variant_.march_axis != no_axis || multiplies_elements() ||
                       price * gathers <= profile_.operations + profile_.accesses;
     const auto widest = static_cast<int>(std::min<std::size_t>(
         vector_bytes(machine_.instruction_set), std::bit_floor(most_spilled_bytes / body_.nodes.size())));
@@ -196,7 +194,7 @@ class Scheduler {
       // Rows of a lower ordered axis would overtake those of a higher one, which `can_unroll` rules out.
       if (best == no_axis || profile_.shared_work[axis] > profile_.shared_work[best]) best = axis;
     }
-    if (best == no_axis || (gathers_elements() && !wishes_.rows)) return;
+    if (best == no_axis || (multiplies_elements() && !wishes_.rows)) return;
     // More rows are more streams. For a kernel that waits for memory, those help only where it is far away.
     const bool is_light = profile_.operations + profile_.accesses < profile_.bytes;
     const bool waits = beyond_cache_ && is_light && std::ssize(profile_.streams) > 2;
@@ -232,7 +230,7 @@ class Scheduler {
   /// A core reads memory faster from several places than from one, and a pure reduction has little else to wait for.
   void choose_segments() {
     if (!beyond_cache_ || !is_one_run() || !body_.stores.empty() || variant_.lanes == 1 || body_.ranges[0].step != 1 ||
-        profile_.operations > most_interleaved_operations || gathers_elements()) {
+        profile_.operations > most_interleaved_operations || multiplies_elements()) {
       return;
     }
     variant_.segments = std::clamp(hardware_streams / std::max<int>(std::ssize(profile_.streams), 1), 1, 4);
@@ -253,8 +251,8 @@ class Scheduler {
   }
 
   void choose_aligned_store() {
-    // A reduction's bits would follow the address, if that decided which cells share a lane.
-    if (!body_.reductions.empty() || body_.stores.empty()) return;
+    // A product's bits would follow the address, if that decided which cells share a lane.
+    if (has_float_product(body_) || body_.stores.empty()) return;
     if (is_dense(body_.places[body_.stores.front().place])) variant_.aligned_store = 0;
   }
 
@@ -308,8 +306,8 @@ class Scheduler {
     const bool is_crowded = std::ssize(body_.stores) * variant_.rows > most_open_lines;
     // A line that is streamed in part and cached in part stalls the core for as long as a whole row takes.
     const bool is_ragged = has_ragged_rows();
-    // Raggedness follows addresses, and a reduction's bits follow the lanes.
-    const bool widens = is_crowded || (is_ragged && body_.reductions.empty() && has_rows_of(shortest_widened_row));
+    // Raggedness follows addresses, and a product's bits follow the lanes.
+    const bool widens = is_crowded || (is_ragged && !has_float_product(body_) && has_rows_of(shortest_widened_row));
     if (widens && !wishes_.lanes && variant_.lanes > 1) variant_.lanes = cache_line / profile_.widest_type;
     for (std::size_t field = 0; field < body_.fields.size(); ++field)
       variant_.fields[field].streamed = body_.fields[field].written;

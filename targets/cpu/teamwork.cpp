@@ -15,7 +15,7 @@ constexpr int tiles_to_help_with = 8;
 /// A smaller tile spends much of its time on the call.
 constexpr double least_tile_work = 1 << 14;
 
-/// A reduction is cut into pieces for any team to share, but into no more than are quickly joined.
+/// A float product is cut into pieces for any team to share, but into no more than are quickly joined.
 constexpr double piece_work = 1 << 17;
 constexpr double most_pieces = 512;
 
@@ -35,7 +35,7 @@ Teamwork plan_teamwork(const TeamTask& task, int threads, int cores) {
   Teamwork team{.threads = task.wished_threads.value_or(is_worth_threads ? threads : 1)};
   team.threads_help = team.threads > 1 && (task.is_uneven || work / team.threads >= least_helped_work);
   team.shares = {.count = team.threads, .least_tiles = team.threads_help ? tiles_to_help_with : 1};
-  if (task.reduces) {
+  if (task.keeps_order) {
     // Pieces are joined in a fixed order, so they must not depend on the threads. With a thread on each core, they
     // still lie where other kernels left the data.
     team.shares.count = is_worth_threads ? std::min(cores, most_tiles) : 1;

@@ -12,8 +12,8 @@ struct TeamTask {
   double cells = 0;
   double cell_work = 0;
   double usual_cell_work = 0;  ///< of the Program that the kernel belongs to, if any
-  bool reduces = false;
-  bool is_uneven = false;  ///< its rows differ in length
+  bool keeps_order = false;    ///< its bits depend on how the cells are cut
+  bool is_uneven = false;      ///< its rows differ in length
   std::optional<int> wished_threads{};
 };
 

@@ -68,8 +68,13 @@ struct FieldWords {
   std::array<std::int64_t, Index::capacity> strides;
 };
 
-/// Computes the part from `lower` to `upper`. Scalars and results are Scalar::bits, by position in the body.
+/// Computes the part from `lower` to `upper`. Scalars and results are Scalar::bits, by position in the body. For a
+/// binned sum, the result's word holds the address of a BinnedSum. It is added to, and must then be carried.
 using CpuEntry = void (*)(const FieldWords* fields, const std::uint64_t* scalars, const std::int64_t* lower,
                           const std::int64_t* upper, std::uint64_t* results) noexcept;
+
+/// The code calls `void (BinnedSum* sum, double* terms, std::int64_t count)` by this name. That carries the sum, and
+/// replaces each term by what `BinnedSum::make_room` returns for it.
+inline constexpr const char* make_room_name = "weft_make_room";
 
 }  // namespace weft::detail

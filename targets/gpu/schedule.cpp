@@ -93,8 +93,8 @@ class GpuScheduler {
   [[nodiscard]] int shared_bytes() const { return reuse_axis_ == no_axis ? 0 : traits_.shared_bytes[reuse_axis_]; }
   [[nodiscard]] bool shares_little() const { return shared_bytes() <= 2 * traits_.widest_element; }
 
-  /// The cells along each axis, or the pieces of a reduced one. They decide the bits of a sum, so they follow the sizes
-  /// alone.
+  /// The cells along each axis, or the pieces of a reduced one. They decide the bits of a product, so they follow the
+  /// sizes alone.
   [[nodiscard]] Index thread_shares() const {
     Index shares = layout_.counts;
     if (reduced_axes_ == 0) return shares;

@@ -15,7 +15,7 @@
 
 namespace weft::detail {
 
-/// The most blocks that leave a partial result. It is the same on every card, and so is the order of a sum.
+/// The most blocks that leave a partial result. It is the same on every card, and so is the order of a product.
 inline constexpr int gpu_reducing_blocks = 4096;
 
 /// All that printed code depends on besides the kernel. It holds no size.

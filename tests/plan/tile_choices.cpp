@@ -161,20 +161,27 @@ BOOST_AUTO_TEST_CASE(wide_mirrors_are_right_in_tiles_at_edges_and_corners) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(tiles_with_a_sum_do_not_follow_the_threads) {
+BOOST_AUTO_TEST_CASE(a_sum_joins_the_tiles_but_a_float_product_does_not) {
   const bench::Formula jacobi = bench::jacobi7();
-  const Program step{bench::stepping(jacobi), set_sum(Symbol("total"), jacobi.inputs[0]())};
-  const auto few = tiles_for(step, {512, 1024, 512}, 1), many = tiles_for(step, {512, 1024, 512}, 24);
-  BOOST_REQUIRE(few && many);
-  WEFT_CHECK(few->schedule.shape == many->schedule.shape && few->schedule.steps() == many->schedule.steps());
+  const auto is_in_tiles = [&](const Assignment& reduction) {
+    const auto tiled = tiles_for({bench::stepping(jacobi), reduction}, {512, 1024, 512});
+    bool found = false;
+    if (tiled)
+      detail::for_each_task<detail::KernelTask>(tiled->body, [&](const detail::KernelTask& task) {
+        found = found || !task.function.body().reductions.empty();
+      });
+    return found;
+  };
+  BOOST_TEST(is_in_tiles(set_sum(Symbol("total"), jacobi.inputs[0]())));
+  BOOST_TEST(!is_in_tiles(set_product(Symbol("total"), jacobi.inputs[0]())));
 }
 
-BOOST_AUTO_TEST_CASE(a_sum_does_not_follow_whether_a_loop_beside_it_is_tiled) {
+BOOST_AUTO_TEST_CASE(a_product_does_not_follow_whether_a_loop_beside_it_is_tiled) {
   const Field u("u", 3), next("next", 3), dear("dear", 3), line("line", 1, {.shape = {3000}});
   const Symbol total("total");
   const Program step{repeat(10, {next() = u() + 0.01 * laplacian(u(), 3, {.order = 8}), swap_buffers(u, next)}),
-                     dear() = sin(u()) + exp(u()) + cos(u()), set_sum(total, line())};
-  const auto sum_on = [&](int threads) {
+                     dear() = sin(u()) + exp(u()) + cos(u()), set_product(total, 1 + line())};
+  const auto product_on = [&](int threads) {
     Simulation sim(step, Grid({128, 128, 128}), {.plan = {.cpu_optim = CpuOptimConfig{.threads = threads}}});
     sim.fill(u, 0, Region::All);
     sim.fill(next, 0, Region::All);
@@ -182,7 +189,7 @@ BOOST_AUTO_TEST_CASE(a_sum_does_not_follow_whether_a_loop_beside_it_is_tiled) {
     sim.run();
     return sim.get<double>(total);
   };
-  BOOST_TEST(sum_on(1) == sum_on(2));
+  BOOST_TEST(product_on(1) == product_on(2));
 
   // Whether those two plans differ depends on the host's caches. These two do.
   const detail::Plan few = plan_on_model(step, {128, 128, 128}, 1), many = plan_on_model(step, {128, 128, 128}, 512);

@@ -12,6 +12,7 @@ struct Seen {
   std::atomic<int> loads = 0;
   std::atomic<std::int64_t> cells = 0;
   std::atomic<bool> throws = false;
+  bool doubles_results = false;
 };
 
 struct WrappedLaunch final : Launch {
@@ -20,6 +21,7 @@ struct WrappedLaunch final : Launch {
     if (seen->throws) throw std::domain_error("from the wrapper");
     seen->cells += cells;
     inner->run(results, stream);
+    if (seen->doubles_results && !results.empty()) results[0] = 2 * results[0].as<double>();
   }
   std::unique_ptr<Launch> inner;
   std::int64_t cells = 0;
@@ -147,8 +149,26 @@ BOOST_AUTO_TEST_CASE(sums_and_temporaries_of_a_tile_pass_through_a_wrapper) {
   for (int y = 0; y < 96; ++y) {
     for (int x = 0; x < 128; ++x) expected += t_at(x + 1, y) + t_at(x - 1, y) + t_at(x, y + 1) + t_at(x, y - 1);
   }
-  for (const auto& jit : jits_of_every_wrapping()) BOOST_CHECK_CLOSE(sum_with(jit), expected, 1e-10);
-  BOOST_TEST(sum_with(std::make_shared<WrappingJit>(Wrapping::launch)) == sum_with(nullptr));
+  const double unwrapped = sum_with(nullptr);
+  BOOST_CHECK_CLOSE(unwrapped, expected, 1e-10);
+  for (const auto& jit : jits_of_every_wrapping()) BOOST_TEST(sum_with(jit) == unwrapped);
+}
+
+BOOST_AUTO_TEST_CASE(tiles_join_unrounded_sums_through_a_wrapper_unless_it_changes_them) {
+  const Field u("u", 2), v("v", 2);
+  const Symbol total("total");
+  const auto sum_with = [&](std::shared_ptr<const Jit> jit, double large) {
+    Simulation sim({v() = u(), set_sum(total, v())}, Grid({8, 40}),
+                   {.plan = {.tile_steps = 2, .tile_shape = {0, 5}}, .jit = std::move(jit)});
+    sim.fill(u, where(coord(1) == 1, large, where(coord(1) == 38, -large, 1)));
+    WEFT_CHECK(plan_says(sim, "tiles of"));
+    sim.run(2);
+    return sim.get<double>(total);
+  };
+  for (const auto& jit : jits_of_every_wrapping()) BOOST_TEST(sum_with(jit, 0x1p70) == 8 * 38);
+  const auto doubling = std::make_shared<WrappingJit>(Wrapping::launch);
+  doubling->seen.doubles_results = true;
+  BOOST_TEST(sum_with(doubling, 5) == 2 * 8 * 38);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

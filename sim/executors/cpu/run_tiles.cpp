@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "weft/ir/call/check_call.hpp"
-#include "weft/ir/kernel/arithmetic.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
 #include "weft/sim/executors/cpu/thread_windows.hpp"
 
@@ -32,7 +31,7 @@ class TileWorker {
   TileWorker(const TileGrid& grid, const WindowLayout& windows, const TileWork& work, int thread)
       : grid_(grid), work_(work), windows_(windows, grid, thread) {}
 
-  void enter(std::int64_t column, std::span<Scalar> totals) {
+  void enter(std::int64_t column, std::span<Total> totals) {
     column_ = column;
     totals_ = totals;
     tile_ = grid_.tile(grid_.place(column, 0));
@@ -86,8 +85,8 @@ class TileWorker {
   void call(const ReadyPart& part, const Box& cells) {
     const FloatModeScope mode(part.function->config().flush_denormals);
     const std::size_t reductions = part.function->body().reductions.size();
-    const std::span<Scalar> totals =
-        part.first_total < 0 ? std::span<Scalar>() : totals_.subspan(part.first_total, reductions);
+    const std::span<Total> totals =
+        part.first_total < 0 ? std::span<Total>() : totals_.subspan(part.first_total, reductions);
     scratch_.clear();
     for (const auto& [position, window] : part.scratch) {
       Box& box = scratch_.emplace_back(position, windows_.buffer(window)).second.box;
@@ -104,7 +103,7 @@ class TileWorker {
   ThreadWindows windows_;
   std::int64_t column_ = 0;
   Box tile_;
-  std::span<Scalar> totals_;
+  std::span<Total> totals_;
   std::vector<ActivePart> active_;
   std::vector<TileLaunch::Replacement> scratch_;
 };
@@ -120,13 +119,13 @@ void rethrow_failures(const TileWork& work) {
 }  // namespace
 
 void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independent, int threads, TileWork& work) {
-  // Independent columns are cut into pieces. Their number decides the bits of reductions, so it is not the threads'.
+  // Independent columns are cut into enough pieces for any team to share evenly.
   constexpr std::int64_t independent_pieces = 256;
   const std::int64_t columns = grid.columns();
   const std::int64_t cuts = independent ? std::clamp<std::int64_t>(independent_pieces / columns, 1, grid.length()) : 1;
   const std::int64_t pieces = columns * cuts;
   const std::size_t totals = work.totals.size();
-  std::vector<Scalar> shares(pieces * totals);
+  std::vector<Total> shares(pieces * totals);
   std::vector<ColumnProgress> progress(independent ? 0 : columns);
   // Independent pieces stay with their threads from one time block to the next. Columns that wait for others must start
   // in order.
@@ -135,7 +134,7 @@ void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independe
 #pragma omp parallel num_threads(threads) if (threads > 1 && pieces > 1 && omp_in_parallel() == 0)
   {
     TileWorker worker(grid, windows, work, omp_get_thread_num());
-    std::vector<Scalar> own;
+    std::vector<Total> own;
     queue.drain(omp_get_thread_num(), [&](std::int64_t piece) {
       const std::int64_t column = piece % columns;
       const std::int64_t cut = piece / columns;
@@ -152,9 +151,7 @@ void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independe
   }
   rethrow_failures(work);
   const FloatModeScope mode(false);
-  for (std::size_t k = 0; k < shares.size(); ++k) {
-    work.totals[k % totals] = evaluate(work.joins[k % totals], work.totals[k % totals], shares[k]);
-  }
+  for (std::size_t k = 0; k < shares.size(); ++k) work.totals[k % totals].join(shares[k]);
 }
 
 }  // namespace weft::detail

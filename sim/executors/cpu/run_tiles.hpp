@@ -39,8 +39,7 @@ struct ReadyPart {
 
 struct TileWork {
   std::vector<ReadyPart> parts{};
-  std::vector<Scalar> totals{};  ///< the identities before the time block, and the reductions after it
-  std::vector<Op> joins{};       ///< one for each total
+  std::vector<Total> totals{};  ///< empty ones before the time block
 };
 
 void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independent, int threads, TileWork& work);

@@ -44,11 +44,7 @@ class TileExecutor final : public TimeBlockExecutor {
     member.kernel->add_to(work_, parts, is_read ? static_cast<int>(work_.totals.size()) : -1);
     if (!is_read) return;
     member.first_totals.push_back(static_cast<int>(work_.totals.size()));
-    const Body& body = member.kernel->arguments().body();
-    for (const Reduction& reduction : body.reductions) {
-      work_.totals.push_back(identity_of(reduction.combine, body[reduction.value].type));
-      work_.joins.push_back(op_of(reduction.combine));
-    }
+    for (const Total& total : empty_totals(member.kernel->arguments().task().function)) work_.totals.push_back(total);
   }
 
   void run_tiles() override {

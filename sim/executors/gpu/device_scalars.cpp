@@ -33,11 +33,11 @@ std::optional<int> DeviceScalars::resident_word(const Symbol& symbol, DType type
   return is_written || symbol.same_as(time_step_symbol()) ? std::optional(word_for(symbol, type)) : std::nullopt;
 }
 
-int DeviceScalars::add_group(const Body* reducer) {
+int DeviceScalars::add_group(const KernelFunction* reducer) {
   ScalarGroup& group = groups_.emplace_back(ScalarGroup{.reducer = reducer});
   if (reducer != nullptr) {
-    partial_bytes_ = std::max(partial_bytes_, gpu_partial_bytes(*reducer));
-    for (const Reduction& reduction : reducer->reductions)
+    partial_bytes_ = std::max(partial_bytes_, gpu_partial_bytes(reducer->body()));
+    for (const Reduction& reduction : reducer->body().reductions)
       group.reduced.push_back(word_for(*reduction.symbol, reduction.result_type));
   }
   return static_cast<int>(groups_.size()) - 1;
@@ -65,7 +65,7 @@ void DeviceScalars::upload() {
   uploaded_step_ = symbols_.step();
   for (int number = 0; number < std::ssize(words_); ++number) {
     Word& word = words_[number];
-    const auto& [symbol, value] = *word.slot;
+    const auto& [symbol, value, total] = *word.slot;
     if (!value && number >= written_) refuse_unset(symbol);
     if (!value) continue;
     const std::uint64_t bits = (value->dtype() == word.type ? *value : symbol_value(symbol, word.type, *value)).bits();

@@ -19,7 +19,7 @@ class DeviceScalars {
   std::optional<int> resident_word(const Symbol& symbol, DType type);
 
   /// Starts a group, which first takes the results of `reducer` if there is one. Returns its number.
-  int add_group(const Body* reducer);
+  int add_group(const KernelFunction* reducer);
   void add_to_group(int group, const ScalarTask& task);
 
   void load();

@@ -71,8 +71,7 @@ class QueuedBlock {
   void add(const Task& task) {
     if (const auto* kernel = task.as<KernelTask>()) {
       members_.push_back({.kernel = std::make_unique<QueuedCall>(*kernel, workspace_, scalars_)});
-      const Body& body = kernel->function.body();
-      if (!body.reductions.empty()) members_.back().scalars = scalars_.add_group(&body);
+      if (!kernel->function.body().reductions.empty()) members_.back().scalars = scalars_.add_group(&kernel->function);
     } else if (const auto* scalar = task.as<ScalarTask>()) {
       if (members_.empty() || !members_.back().scalars) members_.push_back({.scalars = scalars_.add_group(nullptr)});
       scalars_.add_to_group(*members_.back().scalars, *scalar);

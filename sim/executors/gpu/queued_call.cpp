@@ -52,7 +52,8 @@ void QueuedCall::enqueue(void* stream) {
     const Body& body = arguments_.body();
     for (std::size_t i = 0; i < body.reductions.size(); ++i) {
       const Scalar identity = identity_of(body.reductions[i].combine, body[body.reductions[i].value].type);
-      scalars_.set(scalars_.partials() + i, identity.bits(), stream);
+      for (int word = first_word_of_total(body, i); word < first_word_of_total(body, i + 1); ++word)
+        scalars_.set(scalars_.partials() + word, identity.bits(), stream);
     }
     return;
   }

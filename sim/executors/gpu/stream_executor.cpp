@@ -2,7 +2,7 @@
 #include <map>
 
 #include "weft/ir/access/boxes.hpp"
-#include "weft/ir/kernel/arithmetic.hpp"
+#include "weft/ir/kernel/totalling_launch.hpp"
 #include "weft/sim/executors/gpu/block_pipeline.hpp"
 #include "weft/sim/executors/gpu/executors.hpp"
 #include "weft/sim/executors/task_arguments.hpp"
@@ -25,11 +25,10 @@ class StreamExecutor final : public TimeBlockExecutor {
 
  private:
   struct Member {
-    Member(const KernelTask& task, Workspace& workspace)
-        : arguments(task, workspace), totals(task.function.body().reductions.size()) {}
+    Member(const KernelTask& task, Workspace& workspace) : arguments(task, workspace) {}
 
     TaskArguments arguments;
-    std::vector<Scalar> totals;
+    std::vector<Total> totals;
   };
 
   struct Call {
@@ -59,7 +58,7 @@ class StreamExecutor final : public TimeBlockExecutor {
       time_block_.arrays.push_back(workspace().arrays.buffer(window.field));
     }
     calls_.clear();
-    for (auto& [position, member] : members_) set_identities(member.arguments.body(), member.totals);
+    for (auto& [position, member] : members_) member.totals = empty_totals(member.arguments.task().function);
   }
 
   void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_read) override {
@@ -121,7 +120,6 @@ class StreamExecutor final : public TimeBlockExecutor {
   }
 
   void compute(const Call& call, std::int64_t first, const std::vector<Buffer>& windows) const {
-    const Body& body = call.member->arguments.body();
     for (const Box& cells : shares_of(call, first)) {
       if (cells.empty()) continue;
       Invocation invocation = call.invocation;
@@ -129,11 +127,8 @@ class StreamExecutor final : public TimeBlockExecutor {
       std::ranges::transform(call.windows, invocation.buffers.begin(),
                              [&](std::size_t window) { return windows[window]; });
       call.member->arguments.move_to_owners(invocation.buffers, call.part->image);
-      std::vector<Scalar> results(body.reductions.size());
-      call.executable->prepare(invocation)->run(results, pipeline_.stream());
-      for (std::size_t i = 0; call.counts && i < results.size(); ++i) {
-        call.member->totals[i] = evaluate(op_of(body.reductions[i].combine), call.member->totals[i], results[i]);
-      }
+      std::vector<Total> unwanted = empty_totals(call.member->arguments.task().function);
+      run_into(*call.executable->prepare(invocation), call.counts ? call.member->totals : unwanted, pipeline_.stream());
     }
   }
 

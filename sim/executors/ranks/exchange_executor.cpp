@@ -180,16 +180,10 @@ std::unique_ptr<Executor> make_exchange_executor(const RankTask& task, Workspace
   return std::make_unique<ExchangeExecutor>(task, workspace);
 }
 
-std::vector<Scalar> joined_results(const Plan& plan, const KernelTask& task, std::span<const Scalar> results) {
-  const std::vector<Scalar> all = peers_of(plan.grid).gather_each(results);
-  const std::vector<Reduction>& reductions = task.function.body().reductions;
-  std::vector<Scalar> joined;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    Scalar& total = joined.emplace_back(all[task.partners.front() * results.size() + i]);
-    for (const int partner : std::span(task.partners).subspan(1)) {
-      total = evaluate(op_of(reductions[i].combine), total, all[partner * results.size() + i]);
-    }
-  }
+std::vector<Total> joined_totals(const Plan& plan, const KernelTask& task, std::span<const Total> own) {
+  const std::vector<Total> all = peers_of(plan.grid).gather_each(own);
+  std::vector<Total> joined = empty_totals(task.function);
+  for (const int partner : task.partners) join_totals(joined, std::span(all).subspan(partner * own.size()));
   return joined;
 }
 

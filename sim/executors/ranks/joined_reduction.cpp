@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "weft/ir/kernel/totalling_launch.hpp"
 #include "weft/ir/passes/field_reductions.hpp"
 #include "weft/jit/own_jit.hpp"
 #include "weft/plan/ranks/shares.hpp"
@@ -16,6 +17,7 @@ namespace {
 struct SharedPartials {
   Buffer buffer;  ///< where the kernels run
   Message on_host;
+  Combine combine;
   GpuHandle on_gpu{};
 };
 
@@ -23,7 +25,9 @@ struct SharedPartials {
 class JoinedPass {
  public:
   JoinedPass(Body pass, const KernelTask& task, Workspace& workspace)
-      : body_(std::move(pass)), peers_(peers_of(workspace.plan.grid)) {
+      : body_(std::move(pass)),
+        flush_denormals_(task.function.config().flush_denormals),
+        peers_(peers_of(workspace.plan.grid)) {
     const Shares shares(workspace.plan, workspace.plan.grid.sharing()->decomposition);
     std::ranges::set_intersection(shares.in_line_with(peers_.number(), reduced_axes(body_)), task.sharers,
                                   std::back_inserter(partners_));
@@ -32,7 +36,7 @@ class JoinedPass {
     config.gpu_optim.reset();
     finish_ = load(function_of(from_partials(body_), config));
     if (config.target != Target::Cpu) gpu_ = &Gpu::of(workspace.arrays.placement().device);
-    for (const Store& store : reducing_stores(body_)) allocate(body_[store.value].type, task.box);
+    for (const Store& store : reducing_stores(body_)) allocate(store, task.box);
   }
 
   /// The launches before and after `exchange`.
@@ -43,7 +47,7 @@ class JoinedPass {
       all.buffers.push_back(partials.buffer);
       Buffer& piece = own.buffers.emplace_back(partials.buffer);
       piece.data = static_cast<char*>(piece.data) + own_piece() * piece_bytes(partials);
-      piece.box.upper[piece.dimensions() - 1] = 1;
+      piece.box.upper[piece.dimensions() - 1] = words_of_total(partials.combine);
     }
     return {gather_->prepare(own), finish_->prepare(finishing_invocation(body_, all, std::ssize(partners_)))};
   }
@@ -63,6 +67,9 @@ class JoinedPass {
       }
     }
     peers_.finish();
+    for (const SharedPartials& partials : partials_) {
+      if (partials.combine == Combine::binned_sum) join_bins(partials);
+    }
     copy_all(CopyKind::upload, stream);
   }
 
@@ -81,7 +88,15 @@ class JoinedPass {
     return partials.on_host.bytes / partners_.size();
   }
 
-  void allocate(DType type, const Box& cells) {
+  /// Leaves each element's result in its first word.
+  void join_bins(const SharedPartials& partials) const {
+    auto* const words = static_cast<std::uint64_t*>(partials.on_host.memory.get());
+    const std::int64_t elements = partials.buffer.strides[partials.buffer.dimensions() - 1];
+    round_binned_pieces(std::span(words, elements), elements, std::ssize(partners_), flush_denormals_);
+  }
+
+  void allocate(const Store& store, const Box& cells) {
+    const DType type = body_[store.value].type;
     Buffer buffer{.dtype = type};
     const auto add_axis = [&](std::int64_t lower, std::int64_t upper) {
       buffer.strides.push_back(buffer.box.cells());
@@ -92,9 +107,9 @@ class JoinedPass {
     for (int axis = 0; axis < body_.rank; ++axis) {
       if ((reduced_axes(body_) & with_axis(axis)) == 0) add_axis(cells.lower[axis], cells.upper[axis]);
     }
-    add_axis(0, std::ssize(partners_));
+    add_axis(0, std::ssize(partners_) * words_of_total(*store.combine));
     const std::size_t bytes = buffer.box.cells() * size_of(type);
-    SharedPartials& partials = partials_.emplace_back(SharedPartials{buffer, host_parcel(0, bytes)});
+    SharedPartials& partials = partials_.emplace_back(SharedPartials{buffer, host_parcel(0, bytes), *store.combine});
     if (gpu_ != nullptr) partials.on_gpu = gpu_->allocate(bytes);
     partials.buffer.data = gpu_ != nullptr ? partials.on_gpu.get() : partials.on_host.memory.get();
   }
@@ -111,6 +126,7 @@ class JoinedPass {
   }
 
   Body body_;
+  bool flush_denormals_;
   Peers& peers_;
   std::vector<int> partners_;  ///< in rising order, with this process
   const Gpu* gpu_ = nullptr;
@@ -119,9 +135,10 @@ class JoinedPass {
   std::vector<SharedPartials> partials_;
 };
 
-class JoinedLaunch final : public Launch {
+class JoinedLaunch final : public TotallingLaunch {
  public:
-  JoinedLaunch(const std::list<JoinedPass>& passes, const Invocation& invocation) : passes_(passes) {
+  JoinedLaunch(const std::list<JoinedPass>& passes, const KernelFunction& function, const Invocation& invocation)
+      : TotallingLaunch(empty_totals(function)), passes_(passes) {
     for (const JoinedPass& pass : passes) launches_.push_back(pass.prepare(invocation));
   }
 
@@ -132,10 +149,10 @@ class JoinedLaunch final : public Launch {
     }
   }
 
-  void run(std::span<Scalar> results, void* stream) const override {
+  void run_into(std::span<Total> totals, void* stream) const override {
     auto pass = passes_.begin();
     for (const auto& [gather, finish] : launches_) {
-      gather->run(results.first(pass->reductions()), stream);
+      detail::run_into(*gather, totals.first(pass->reductions()), stream);
       pass++->exchange(stream);
       finish->run({}, stream);
     }
@@ -148,17 +165,18 @@ class JoinedLaunch final : public Launch {
 
 class JoinedReduction final : public Executable {
  public:
-  JoinedReduction(const KernelTask& task, Workspace& workspace) {
+  JoinedReduction(const KernelTask& task, Workspace& workspace) : function_(task.function) {
     for (Body& pass : reduction_passes(task.function.body())) passes_.emplace_back(std::move(pass), task, workspace);
   }
 
   [[nodiscard]] std::unique_ptr<Launch> prepare(const Invocation& invocation) const override {
-    return std::make_unique<JoinedLaunch>(passes_, invocation);
+    return std::make_unique<JoinedLaunch>(passes_, function_, invocation);
   }
 
   [[nodiscard]] std::string code(Code form) const override { return passes_.back().code(form); }
 
  private:
+  KernelFunction function_;
   std::list<JoinedPass> passes_;
 };
 

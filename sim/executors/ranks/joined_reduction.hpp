@@ -7,7 +7,7 @@
 namespace weft::detail {
 
 /// Runs a kernel that reduces into fields along axes that processes split. Its `sharers` send each other their partial
-/// results in the type that they accumulate in. Each joins them in the same order, and rounds once.
+/// totals. Each joins them in the same order, and rounds once.
 std::unique_ptr<Executable> joined_reduction(const KernelTask& task, Workspace& workspace);
 
 }  // namespace weft::detail

@@ -6,6 +6,7 @@
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/targets/c/total_printer.hpp"
 
 namespace weft::detail {
 namespace {
@@ -174,7 +175,8 @@ void print_entry(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& o
   if (!body.complaints.empty()) declare_last_report(unit, out);
   out.open("{}{}", linkage, entry_signature(unit, false));
   out.line("const weft_array* arrays[{0}] = {{NULL}};\nweft_buffer b[{0}];", body.fields.size() + 1);
-  out.line("{} call;\nmemset(&call, 0, sizeof call);\n{} totals = {{0}};", unit.name("call"), unit.name("totals"));
+  out.line("{} call;\nmemset(&call, 0, sizeof call);\n{} totals;\nmemset(&totals, 0, sizeof totals);",
+           unit.name("call"), unit.name("totals"));
   if (!body.reductions.empty()) out.line("{}(&totals);", unit.name("start"));
   for (const EntryParameter& parameter : parameters) {
     if (parameter.kind == Kind::field) out.line("arrays[{}] = {};", parameter.index, argument_name(parameter));
@@ -190,9 +192,10 @@ void print_entry(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& o
   print_checks_and_run(unit, out);
   for (const EntryParameter& parameter : parameters) {
     if (parameter.kind != Kind::result) continue;
-    const DType gathered = body[body.reductions[parameter.index].value].type;
+    const Reduction& reduction = body.reductions[parameter.index];
+    const std::string result = TotalPrinter(body, reduction, scalars).result("totals." + total_name(parameter.index));
     out.line("if ({0}) *{0} = {1};", argument_name(parameter),
-             rounded_to(scalars, "totals." + total_name(parameter.index), gathered, parameter.type));
+             rounded_to(scalars, result, body[reduction.value].type, parameter.type));
   }
   for (int i = 0; i < std::ssize(body.reductions); ++i) {
     if (!body.reductions[i].symbol) print_report(unit, "totals." + total_name(i), out);

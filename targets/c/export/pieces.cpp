@@ -36,7 +36,7 @@ void print_shares(const Body& pass, const PieceStyle& style, std::int64_t most, 
   for (const int axis : reduced)
     out.line("pieces *= shares.along[{0}] = weft_most(1, weft_least(wanted / pieces, count{0}));", axis);
   out.line("threads *= pieces;");
-  out.line("const size_t words = pieces > 1 ? (size_t)({} * pieces * elements) : 0;", reducing_stores(pass).size());
+  out.line("const size_t words = pieces > 1 ? (size_t)({} * pieces * elements) : 0;", words_of_stores(pass));
 }
 
 void open_width_loop(SourceWriter& out) {

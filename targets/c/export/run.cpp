@@ -7,11 +7,12 @@
 #include "weft/ir/passes/field_reductions.hpp"
 #include "weft/targets/c/export/pieces.hpp"
 #include "weft/targets/c/export/unit.hpp"
+#include "weft/targets/c/total_printer.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// A sum is cut into this many parts whatever the thread count, and so always has the same bits.
+/// A reduction is cut into this many parts whatever the thread count, so that a product too always has the same bits.
 constexpr int cpu_parts = 64;
 constexpr int gpu_block = 256;
 constexpr int gpu_reducing_grid = 256;
@@ -154,6 +155,36 @@ void print_gpu_cell(const Body& body, const ScalarPrinter& scalars, SourceWriter
   out.close(scopes);
 }
 
+void print_joins(const Body& body, const std::string& totals, const std::string& others, const ScalarPrinter& scalars,
+                 SourceWriter& out) {
+  for (int i = 0; i < std::ssize(body.reductions); ++i)
+    out.lines(TotalPrinter(body, body.reductions[i], scalars).join(totals + total_name(i), others + total_name(i)));
+}
+
+/// One block, whose threads each join their parts of all blocks, so that the host fetches few.
+void print_gpu_fold(const ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
+  out.open("static __global__ void __launch_bounds__({}) {}({}* parts, unsigned blocks)", gpu_block, unit.name("fold"),
+           unit.name("totals"));
+  out.line("{} own = parts[threadIdx.x];", unit.name("totals"));
+  out.open("for (unsigned block = 1; block < blocks; ++block)");
+  out.line("const {} other = parts[block * {} + threadIdx.x];", unit.name("totals"), gpu_block);
+  print_joins(unit.body(), "own.", "other.", scalars, out);
+  out.close();
+  out.line("parts[threadIdx.x] = own;");
+  out.close();
+}
+
+void print_launch(Target target, const std::string& kernel, std::string_view blocks, const std::string& arguments,
+                  SourceWriter& out) {
+  if (target == Target::Hip) {
+    out.line("if (fine) hipLaunchKernelGGL({}, dim3({}), dim3({}), 0, stream, {});", kernel, blocks, gpu_block,
+             arguments);
+  } else {
+    out.line("if (fine) {}<<<{}, {}, 0, stream>>>({});", kernel, blocks, gpu_block, arguments);
+  }
+  out.line("fine &= {0}GetLastError() == {0}Success;", concat(target));
+}
+
 /// Clears `fine` if it fails.
 void print_gpu_launch(const ExportUnit& unit, const Body& body, int number, SourceWriter& out) {
   const Target target = unit.function().target();
@@ -176,20 +207,16 @@ void print_gpu_launch(const ExportUnit& unit, const Body& body, int number, Sour
            reduces ? gpu_reducing_grid : 1 << 23);
   out.line("{}* parts = NULL;", totals);
   if (reduces) {
-    out.line("const size_t count = (size_t)blocks * {}, bytes = count * sizeof({});", gpu_block, totals);
-    out.line("fine = fine && {0}Malloc((void**)&parts, bytes) == {0}Success;", api);
+    out.line("const size_t count = {}, bytes = count * sizeof({});", gpu_block, totals);
+    out.line("fine = fine && {0}Malloc((void**)&parts, blocks * bytes) == {0}Success;", api);
   }
   if (gathers) open_width_loop(out);
   const std::string loops = concat(unit.name("loops"), number);
   const std::string arguments = concat("call, threads, *totals, parts", gathers ? ", shares, sums, width" : "");
-  if (target == Target::Hip) {
-    out.line("if (fine) hipLaunchKernelGGL({}, dim3(blocks), dim3({}), 0, stream, {});", loops, gpu_block, arguments);
-  } else {
-    out.line("if (fine) {}<<<blocks, {}, 0, stream>>>({});", loops, gpu_block, arguments);
-  }
-  out.line("fine &= {0}GetLastError() == {0}Success;", api);
+  print_launch(target, loops, "blocks", arguments, out);
   if (gathers) out.close();
   if (reduces) {
+    print_launch(target, unit.name("fold"), "1", "parts, blocks", out);
     out.line("{0}* const fetched = ({0}*)malloc(bytes);", totals);
     out.line("fine = fine && fetched && weft_download(fetched, parts, bytes, stream);");
     out.line("for (size_t i = 0; fine && i < count; ++i) {}(totals, &fetched[i]);", unit.name("join"));
@@ -207,17 +234,11 @@ void print_totals(const ExportUnit& unit, const ScalarPrinter& scalars, SourceWr
   if (body.reductions.empty()) return;
   out.open("static void {}({}* a)", unit.name("start"), unit.name("totals"));
   for (int i = 0; i < std::ssize(body.reductions); ++i) {
-    const Reduction& reduction = body.reductions[i];
-    out.line("a->{} = {};", total_name(i), scalars.literal(identity_of(reduction.combine, body[reduction.value].type)));
+    out.line("a->{} = {};", total_name(i), TotalPrinter(body, body.reductions[i], scalars).empty());
   }
   out.close();
   out.open("static void {0}({1}* a, const {1}* b)", unit.name("join"), unit.name("totals"));
-  for (int i = 0; i < std::ssize(body.reductions); ++i) {
-    const Reduction& reduction = body.reductions[i];
-    const std::string total = total_name(i);
-    out.line("a->{} = {};", total,
-             scalars.combine(reduction.combine, body[reduction.value].type, "a->" + total, "b->" + total));
-  }
+  print_joins(body, "a->", "b->", scalars, out);
   out.close();
 }
 
@@ -256,6 +277,7 @@ void print_cpu_run(ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter&
 }
 
 void print_gpu_loops(const ExportUnit& unit, const ScalarPrinter& scalars, SourceWriter& out) {
+  if (!unit.body().reductions.empty()) print_gpu_fold(unit, scalars, out);
   int number = 0;
   for (const Body& body : reduction_passes(unit.body())) {
     out.open("static __global__ void __launch_bounds__({0}) {1}{2}({3} call, i64 threads, {4} own, {4}* parts{5})",

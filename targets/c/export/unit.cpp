@@ -5,6 +5,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body_builder.hpp"
+#include "weft/targets/c/total_printer.hpp"
 
 namespace weft::detail {
 
@@ -38,7 +39,8 @@ int ExportUnit::dimensions(int field) const {
   return described.rank() + described.options().components.size();
 }
 
-void ExportUnit::print_types(const Prelude& prelude, SourceWriter& out) const {
+void ExportUnit::print_types(const ScalarPrinter& scalars, SourceWriter& out) const {
+  const Prelude& prelude = scalars.prelude();
   out.open("typedef struct");
   out.line("i64 lower[{0}], upper[{0}];", limits::axes);
   for (int field = 0; field < std::ssize(body_.fields); ++field) {
@@ -53,7 +55,7 @@ void ExportUnit::print_types(const Prelude& prelude, SourceWriter& out) const {
   out.line("{};", name("call"));
   out.open("typedef struct");
   for (int i = 0; i < std::ssize(body_.reductions); ++i) {
-    out.line("{} {};", prelude.value_type(body_[body_.reductions[i].value].type), total_name(i));
+    out.line("{} {};", TotalPrinter(body_, body_.reductions[i], scalars).type(), total_name(i));
   }
   if (body_.reductions.empty()) out.line("char none;");
   out.close();

@@ -35,7 +35,7 @@ class ExportUnit {
   /// Declares the variables that a CellPrinter uses, and `lower` and `upper`, from a K_call named `call`.
   void unpack(const Prelude& prelude, SourceWriter& out) const;
 
-  void print_types(const Prelude& prelude, SourceWriter& out) const;
+  void print_types(const ScalarPrinter& scalars, SourceWriter& out) const;
 
  private:
   KernelFunction function_;

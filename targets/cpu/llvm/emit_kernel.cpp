@@ -8,6 +8,7 @@
 #include <map>
 
 #include "weft/ir/passes/carried_loads.hpp"
+#include "weft/targets/cpu/llvm/binned_sums.hpp"
 #include "weft/targets/cpu/llvm/emit_checks.hpp"
 #include "weft/targets/cpu/llvm/prefetcher.hpp"
 #include "weft/targets/cpu/phases.hpp"
@@ -34,7 +35,8 @@ class KernelEmitter {
         function_(function),
         memory_(emission, function.getArg(0)),
         nodes_(emission, memory_, function.getArg(1)),
-        prefetcher_(emission, memory_, nodes_) {
+        prefetcher_(emission, memory_, nodes_),
+        sums_(emission, nodes_, function.getArg(4)) {
     std::vector<NodeId> roots = effect_and_check_roots(body_);
     for (const NodeId id : evaluation_order(body_, roots)) order_at(emission_.level_of(body_[id].varies)).push_back(id);
     for (int axis = 0; axis < body_.rank; ++axis) {
@@ -57,11 +59,14 @@ class KernelEmitter {
       };
       part_.push_back({corner(2), corner(3)});
     }
-    for (const Reduction& reduction : body_.reductions)
-      totals_.push_back(new_variable(builder_, identities(reduction)));
+    for (std::size_t i = 0; i < body_.reductions.size(); ++i) {
+      if (body_.reductions[i].combine != Combine::binned_sum)
+        totals_[i] = new_variable(builder_, identities(body_.reductions[i]));
+    }
     emit_level(Level::call);
     emit_outer_loops(variant_.outer_axes);
     emit_results();
+    sums_.flush();
     // Streaming stores are weakly ordered, and another thread may be about to read them.
     if (streams()) builder_.CreateIntrinsic(builder_.getVoidTy(), llvm::Intrinsic::x86_sse_sfence, {});
     builder_.CreateRetVoid();
@@ -275,6 +280,10 @@ class KernelEmitter {
   }
 
   void emit_store(const Store& store) {
+    if (store.into_bins) {
+      emit_add_to_bins(emission_, memory_, body_.places[store.place], nodes_.in_lanes(store.value));
+      return;
+    }
     memory_.store(store, nodes_.in_lanes(store.value),
                   store.condition == no_node ? nullptr : nodes_.in_lanes(store.condition));
   }
@@ -323,11 +332,12 @@ class KernelEmitter {
     }
     emit_checks(emission_, nodes_);
     emit_stores_below(static_cast<NodeId>(body_.nodes.size()));
-    for (std::size_t i = 0; i < totals_.size(); ++i) {
+    sums_.add_cell();
+    for (const auto& [i, variable] : totals_) {
       const Reduction& reduction = body_.reductions[i];
       Value* share = nodes_.in_lanes(reduction.value);
       if (emission_.mask != nullptr) share = builder_.CreateSelect(emission_.mask, share, identities(reduction));
-      builder_.CreateStore(join(reduction, builder_.CreateLoad(share->getType(), totals_[i]), share), totals_[i]);
+      builder_.CreateStore(join(reduction, builder_.CreateLoad(share->getType(), variable), share), variable);
     }
   }
 
@@ -336,9 +346,9 @@ class KernelEmitter {
   }
 
   void emit_results() {
-    for (std::size_t i = 0; i < totals_.size(); ++i) {
+    for (const auto& [i, variable] : totals_) {
       const Reduction& reduction = body_.reductions[i];
-      Value* total = builder_.CreateLoad(totals_[i]->getAllocatedType(), totals_[i]);
+      Value* total = builder_.CreateLoad(variable->getAllocatedType(), variable);
       for (int half = variant_.lanes / 2; half > 0; half /= 2) {
         const auto lanes_from = [&](int first) {
           return half == 1 ? builder_.CreateExtractElement(total, first)
@@ -359,12 +369,13 @@ class KernelEmitter {
   MemoryAccess memory_;
   NodeEmitter nodes_;
   Prefetcher prefetcher_;
+  SumEmitter sums_;
   std::array<std::vector<NodeId>, 3> orders_;
   std::multimap<NodeId, const Store*> stores_after_;
   std::vector<Bounds> part_;
   Bounds row_;
   Bounds march_;
-  std::vector<llvm::AllocaInst*> totals_;
+  std::map<std::size_t, llvm::AllocaInst*> totals_;  // by position, but for binned sums
 };
 
 /// NodeEmitter cuts blocks by their nodes. This catches long runs of what are none: stores, prefetches and addresses.

@@ -244,9 +244,9 @@ Value* MemoryAccess::load(const Place& place) {
   return operations.from_memory(type, *stride == 1 ? loaded : builder_.CreateShuffleVector(loaded, picked));
 }
 
-void MemoryAccess::store_lane(const Store& store, Value* pointer, Value* value, Value* condition) {
+void MemoryAccess::store_lane(bool atomic_add, Value* pointer, Value* value, Value* condition) {
   const auto write = [&] {
-    if (!store.atomic_add) {
+    if (!atomic_add) {
       builder_.CreateAlignedStore(value, pointer, any_alignment);
       return;
     }
@@ -257,31 +257,34 @@ void MemoryAccess::store_lane(const Store& store, Value* pointer, Value* value, 
 }
 
 void MemoryAccess::store(const Store& store, Value* value, Value* condition) {
-  const Place& place = emission_.body.places[store.place];
+  this->store(emission_.body.places[store.place], value, condition, store.atomic_add);
+}
+
+void MemoryAccess::store(const Place& place, Value* value, Value* condition, bool atomic_add) {
   const DType type = emission_.body.fields[place.field].dtype;
   const int lanes = emission_.variant.lanes;
   value = emission_.operations.to_memory(type, value);
   if (lanes == 1) {
-    store_lane(store, address(place), value, condition);
+    store_lane(atomic_add, address(place), value, condition);
     return;
   }
 
   Value* mask = condition != nullptr ? condition : emission_.mask;
   if (condition != nullptr && emission_.mask != nullptr) mask = builder_.CreateAnd(condition, emission_.mask);
-  if (store.atomic_add) {
+  if (atomic_add) {
     Value* pointers = lane_addresses(place);
     for (int lane = 0; lane < lanes; ++lane) {
       const auto in_lane = [&](Value* vector) {
         return vector == nullptr ? nullptr : builder_.CreateExtractElement(vector, lane);
       };
-      store_lane(store, in_lane(pointers), in_lane(value), in_lane(mask));
+      store_lane(atomic_add, in_lane(pointers), in_lane(value), in_lane(mask));
     }
     return;
   }
   // A masked store is slow on AMD's cores, and on any it stalls the next loads from its gaps.
   if (const auto gapped = gapped_stride(place); gapped && mask == nullptr && lanes <= most_lanes_stored_singly) {
     for (int lane = 0; lane < lanes; ++lane) {
-      store_lane(store, builder_.CreatePtrAdd(address(place), builder_.getInt64(lane * *gapped * size_of(type))),
+      store_lane(atomic_add, builder_.CreatePtrAdd(address(place), builder_.getInt64(lane * *gapped * size_of(type))),
                  builder_.CreateExtractElement(value, lane), nullptr);
     }
     return;

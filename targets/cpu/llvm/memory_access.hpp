@@ -18,6 +18,7 @@ class MemoryAccess {
 
   /// `value` and `condition` have all the lanes. The condition may be null.
   void store(const Store& store, llvm::Value* value, llvm::Value* condition);
+  void store(const Place& place, llvm::Value* value, llvm::Value* condition = nullptr, bool atomic_add = false);
 
   /// How many bytes ahead the field's streams are fetched.
   [[nodiscard]] llvm::Value* prefetch_distance(int field) const { return fields_[field].prefetch_distance; }
@@ -43,7 +44,7 @@ class MemoryAccess {
   llvm::Value* load_gapped(llvm::Type* element, llvm::Value* first, std::int64_t stride);
   llvm::Value* spread(llvm::Value* vector, std::int64_t stride, llvm::Value* filler);
   llvm::Value* span_address(const Place& place, std::int64_t stride);
-  void store_lane(const Store& store, llvm::Value* pointer, llvm::Value* value, llvm::Value* condition);
+  void store_lane(bool atomic_add, llvm::Value* pointer, llvm::Value* value, llvm::Value* condition);
 
   Emission& emission_;
   IrBuilder& builder_;

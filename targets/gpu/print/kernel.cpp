@@ -75,13 +75,11 @@ void print_gathering_thread(const Body& pass, const GpuVariant& variant, const S
                             SourceWriter& out) {
   // A short cell is unrolled, so that enough loads are under way.
   constexpr int most_unrolled_operations = 128;
-  out.line("u64* const sums = partials + {};", pass.reductions.size() * gpu_reducing_blocks);
+  out.line("u64* const sums = partials + {};", first_word_of_total(pass, pass.reductions.size()) * gpu_reducing_blocks);
   const GpuTraits traits = gpu_traits(pass);
   const bool is_short = traits.operations <= most_unrolled_operations && !traits.has_inner_loop;
   print_piece(pass, variant.addressing,
-              {.axes = variant.thread_axes,
-               .index_type = gpu_index_type(variant),
-               .loop_hint = is_short ? "#pragma unroll 8" : "#pragma unroll 1"},
+              {.axes = variant.thread_axes, .index_type = gpu_index_type(variant), .unrolled = is_short ? 8 : 1},
               scalars, out);
 }
 

@@ -1,48 +1,53 @@
 #include "weft/targets/gpu/print/reductions.hpp"
 
+#include <algorithm>
 #include <bit>
 
-#include "weft/targets/gpu/print/scalars.hpp"
+#include "weft/targets/c/total_printer.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// Joins the partial result in a word into a reduction's total.
-void print_join(const Body& body, int reduction, const std::string& word, const ScalarPrinter& scalars,
-                SourceWriter& out) {
-  const DType type = body[body.reductions[reduction].value].type;
-  Prelude& prelude = scalars.prelude();
-  const std::string total = total_name(reduction);
-  const std::string other = fmt::format("other{}", reduction);
-  out.line("const {} {} = {};", prelude.value_type(type), other, value_in_word(word, type, prelude));
-  out.line("{} = {};", total, scalars.combine(body.reductions[reduction].combine, type, total, other));
+void print_join(const TotalPrinter& total, int reduction, const std::string& other, SourceWriter& out) {
+  out.line("const {} other{} = {};", total.type(), reduction, other);
+  out.lines(total.join(total_name(reduction), fmt::format("other{}", reduction)));
+}
+
+std::string in_partials(const Body& body, std::string_view block, int reduction) {
+  return fmt::format("partials + {} * {} + {}", block, first_word_of_total(body, body.reductions.size()),
+                     first_word_of_total(body, reduction));
 }
 
 }  // namespace
 
 void declare_totals(const Body& body, const ScalarPrinter& scalars, SourceWriter& out) {
   for (int i = 0; i < std::ssize(body.reductions); ++i) {
-    const DType type = body[body.reductions[i].value].type;
-    out.line("{} {} = {};", scalars.prelude().value_type(type), total_name(i),
-             scalars.literal(identity_of(body.reductions[i].combine, type)));
+    const TotalPrinter total(body, body.reductions[i], scalars);
+    out.line("{} {} = {};", total.type(), total_name(i), total.empty());
   }
 }
 
 void print_block_totals(const Body& body, int threads, const ScalarPrinter& scalars, SourceWriter& out) {
-  out.line("__shared__ u64 words[{}];", threads);
+  const unsigned slots = std::max(std::bit_ceil(static_cast<unsigned>(threads)) / 2, 1U);
+  const std::string stride = std::to_string(slots);
+  int words = 1;
+  for (const Reduction& reduction : body.reductions) words = std::max(words, words_of_total(reduction.combine));
+  out.line("__shared__ u64 words[{}];", slots * words);
   out.line("const u32 team = blockDim.x * blockDim.y * blockDim.z;");
   out.line("const u32 member = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;");
   for (int i = 0; i < std::ssize(body.reductions); ++i) {
-    const std::string word = word_of(total_name(i), body[body.reductions[i].value].type, scalars.prelude());
-    // The upper half hands its totals down and drops out, so a word is written once and one barrier a round is enough.
-    out.open("for (u32 half = {}; half > 0; half /= 2)", std::bit_ceil(static_cast<unsigned>(threads)) / 2);
+    const TotalPrinter total(body, body.reductions[i], scalars);
+    // The upper half hands its totals down and drops out. After the first round a thread writes the slot that it alone
+    // has read, so one barrier a round is enough.
+    out.open("for (u32 half = {}; half > 0; half /= 2)", slots);
     out.line("if (half >= team) continue;");
-    out.line("if (member >= half && member < 2 * half) words[member] = {};", word);
+    out.line("if (member >= half && member < 2 * half) {}",
+             total.store(total_name(i), fmt::format("words + member % {}", slots), stride));
     out.line("__syncthreads();");
     out.open("if (member < half && member + half < team)");
-    print_join(body, i, "words[member + half]", scalars, out);
+    print_join(total, i, total.load(fmt::format("words + (member + half) % {}", slots), stride), out);
     out.close(2);
-    out.line("if (member == 0) partials[(u64)blockIdx.x * {} + {}] = {};", body.reductions.size(), i, word);
+    out.line("if (member == 0) {}", total.store(total_name(i), in_partials(body, "(u64)blockIdx.x", i)));
     if (i + 1 < std::ssize(body.reductions)) out.line("__syncthreads();");
   }
 }
@@ -54,7 +59,8 @@ void print_finishing_kernel(const Body& body, const ScalarPrinter& scalars, Sour
   declare_totals(body, scalars, out);
   out.open("for (u64 block = threadIdx.x; block < blocks; block += blockDim.x)");
   for (int i = 0; i < std::ssize(body.reductions); ++i) {
-    print_join(body, i, fmt::format("partials[block * {} + {}]", body.reductions.size(), i), scalars, out);
+    const TotalPrinter total(body, body.reductions[i], scalars);
+    print_join(total, i, total.load(in_partials(body, "block", i)), out);
   }
   out.close();
   print_block_totals(body, gpu_finishing_threads, scalars, out);

@@ -1,8 +1,8 @@
 // Reductions in a fixed order, so that they repeat exactly: each thread gathers its cells, each block its threads, and
 // a second kernel the blocks. Threads meet in shared memory alone, so the width of a wavefront does not matter.
 //
-// `partials` has one word for each reduction of each block. The results are left in the first block's words, each in
-// the low bytes of its word.
+// `partials` has the totals of each block, as `first_word_of_total` lays them out. Those of all cells are left in the
+// first block's words.
 #pragma once
 
 #include "weft/targets/c/cell_printer.hpp"

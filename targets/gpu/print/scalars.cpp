@@ -13,12 +13,15 @@ void open_one_thread(const std::string& name, std::string_view parameters, Sourc
 
 void print_reduced(const ScalarGroup& group, Prelude& prelude, SourceWriter& out) {
   for (std::size_t i = 0; i < group.reduced.size(); ++i) {
-    const Reduction& reduction = group.reducer->reductions[i];
-    const DType type = (*group.reducer)[reduction.value].type;
+    const Body& body = group.reducer->body();
+    const Reduction& reduction = body.reductions[i];
+    const DType type = body[reduction.value].type;
+    const ScalarPrinter scalars(prelude, group.reducer->config().flush_denormals);
+    const TotalPrinter printer(body, reduction, scalars);
     const std::string total = fmt::format("total{}", i);
     const std::string result = fmt::format("result{}", i);
     out.line("const {} {} = {};", prelude.value_type(type), total,
-             value_in_word(fmt::format("partials[{}]", i), type, prelude));
+             printer.result(printer.load(fmt::format("partials + {}", first_word_of_total(body, i)))));
     const std::array operand{COperand{total, type}};
     out.line("const {} {} = {};", prelude.value_type(reduction.result_type), result,
              type == reduction.result_type
@@ -45,15 +48,6 @@ void print_formula(const ScalarGroup::Formula& formula, Prelude& prelude, Source
 }
 
 }  // namespace
-
-std::string word_of(const std::string& value, DType type, Prelude& prelude) {
-  return is_float(type) ? fmt::format("{}({})", prelude.helper("bits", type), value) : "(u64)" + value;
-}
-
-std::string value_in_word(const std::string& word, DType type, Prelude& prelude) {
-  return is_float(type) ? fmt::format("{}({})", prelude.helper("from_bits", type), word)
-                        : fmt::format("({})({})", prelude.value_type(type), word);
-}
 
 std::string gpu_scalars_entry(int group) { return fmt::format("weft_scalars{}", group); }
 

@@ -6,12 +6,9 @@
 #include <vector>
 
 #include "weft/ir/kernel/kernel_function.hpp"
-#include "weft/targets/c/prelude.hpp"
+#include "weft/targets/c/total_printer.hpp"
 
 namespace weft::detail {
-
-std::string word_of(const std::string& value, DType type, Prelude& prelude);
-std::string value_in_word(const std::string& word, DType type, Prelude& prelude);
 
 /// What one kernel does. It takes `u64* words` and `const u64* partials`.
 struct ScalarGroup {
@@ -21,8 +18,8 @@ struct ScalarGroup {
     int result = 0;
   };
 
-  const Body* reducer = nullptr;  ///< whose reductions are in `partials`, and come first
-  std::vector<int> reduced{};     ///< a word for each of them
+  const KernelFunction* reducer = nullptr;  ///< whose totals are in `partials`, and come first
+  std::vector<int> reduced{};               ///< a word for each of them
   std::vector<Formula> formulas{};
 };
 

@@ -128,10 +128,11 @@ BOOST_AUTO_TEST_CASE(a_graph_replays_a_launch_and_leaves_its_sum_on_the_device) 
   const detail::GpuHandle partials = gpu.allocate(queued.partial_bytes());
   const detail::GpuHandle graph = gpu.capture([&](void* stream) { queued.enqueue(partials.get(), stream); });
   for (int step = 0; step < 3; ++step) gpu.replay(graph, guard.stream());
-  double sum = 0;
-  gpu.copy({.kind = detail::CopyKind::download, .to = &sum, .from = partials.get(), .bytes = 8}, guard.stream());
+  detail::BinnedSum sum;
+  gpu.copy({.kind = detail::CopyKind::download, .to = &sum, .from = partials.get(), .bytes = sizeof sum},
+           guard.stream());
   gpu.synchronize(guard.stream());
-  BOOST_TEST(sum == 2 * 3001);
+  BOOST_TEST(sum.result(false) == 2 * 3001);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -47,18 +47,18 @@ BOOST_AUTO_TEST_CASE(f32_sums_accumulate_in_f64) {
   WEFT_CHECK(build({set_sum(total, in())})({{in, values}}).get<double>(total) == 0x1p30 + 4096);
 }
 
-BOOST_AUTO_TEST_CASE(a_float_sum_repeats_whatever_the_thread_count) {
+BOOST_AUTO_TEST_CASE(a_float_product_repeats_whatever_the_thread_count) {
   const Field in("in", 2);
   const Symbol total("total");
   const Array values({301, 907});
   build({in() = Random(2, 1).uniform() - 0.5})({{in, values}});
-  std::vector<Scalar> sums;
+  std::vector<Scalar> products;
   for (const int threads : {1, 2, 3, 7}) {
     CreateKernelConfig config;
     if (on_cpu()) config.cpu_optim = CpuOptimConfig{.threads = threads};
-    sums.push_back(build({set_sum(total, in() / 3)}, config)({{in, values}}).scalar(total));
+    products.push_back(build({set_product(total, 1 + in() / 300)}, config)({{in, values}}).scalar(total));
   }
-  WEFT_CHECK(std::ranges::count(sums, sums[0]) == 4 && sums[0] != Scalar(0.0));
+  WEFT_CHECK(std::ranges::count(products, products[0]) == 4 && products[0] != Scalar(0.0));
 }
 
 BOOST_AUTO_TEST_CASE(a_large_reduction_meets_each_cell_of_a_slice_once) {

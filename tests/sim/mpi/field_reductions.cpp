@@ -3,7 +3,7 @@
 namespace weft::test {
 namespace {
 
-/// The numbers are exact in f64 in any order, but a rank's share of their sum is no f32.
+/// A rank's share of the sum is no f64.
 void check_sums_into_fields(const Index& ranks) {
   const Field u("u", 2, {.dtype = f32}), columns("columns", 1, {.dtype = f32, .axes = {0}});
   const Field rows("rows", 1, {.dtype = bf16, .axes = {1}}), log("log", 1, {.dtype = f32, .shape = {4}});
@@ -13,7 +13,7 @@ void check_sums_into_fields(const Index& ranks) {
                         set_sum(log.at(time_step()), u()), set_sum(even.at(2 * coord(0)), u()),
                         stage(set_sum(corner(), u()), {.box = Box{{0, 0}, {5, 3}}}), u() += 1};
   const auto run = [&](Simulation& sim) {
-    sim.fill(u, where(coord(0) % 7 != 0 || coord(1) % 7 != 0, coord(0) + 0.25, where(coord(1) == 0, 0x1p26, -0x1p26)));
+    sim.fill(u, where(coord(0) % 7 != 0 || coord(1) % 7 != 0, coord(0) + 0.25, where(coord(1) == 0, 0x1p66, -0x1p66)));
     sim.run(3);
   };
   check_on_ranks({program, {8, 8}, run, {}, {.ranks = ranks}});

@@ -272,13 +272,12 @@ class KernelMaker {
     return result;
   }
 
-  /// Float sums and products take values with which every order of the cells is exact.
+  /// Float products take values with which every order of the cells is exact.
   Assignment reduction(Chooser choose, const std::function<ReductionTarget(DType)>& target_of_type) {
     const int kind = choose.below(6);
     DType type = kind >= 4 ? boolean : loaded_type(some_type(choose));
     if (kind < 4 && type == boolean) type = i32;
     Expr value = formula(choose, type, 3);
-    if (is_float(type) && kind == 0) value = cast(type, cast(i8, value));
     if (is_float(type) && kind == 1) value = cast(type, where(value > 0, -1, 1));
     const std::array reduce{set_sum, set_product, set_min, set_max, set_any, set_all};
     return reduce[kind](target_of_type(type), value);

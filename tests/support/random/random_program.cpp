@@ -314,7 +314,7 @@ class ProgramWriter {
       note("set gain");
       statements.push_back(set_scalar(gain_, 1 - gain_ / 2));
     } else if (kind == 9) {
-      add_stage({set_max(largest_, abs(centre(from)))}, {}, statements);
+      add_stage({set_max(largest_, abs(centre(from))), set_sum(total_, centre(from) / 3)}, {}, statements);
     } else if (kind == 10) {
       add_sweeps(choose.below(rank_), to, from, statements);
     } else if (kind == 11) {
@@ -326,9 +326,10 @@ class ProgramWriter {
     } else if (kind == 14) {
       add_in_box(choose.part(), to, statements);
     } else if (kind == 15) {
-      note("set gain from largest");
+      note("set gain from largest and total");
       statements.emplace_back(set_min(largest_, centre(to)));
-      statements.push_back(set_scalar(gain_, 1 / (1 + abs(largest_))));
+      statements.emplace_back(set_sum(total_, centre(to) * centre(from) / 7));
+      statements.push_back(set_scalar(gain_, 1 / (1 + abs(largest_) + abs(cast(type_, total_)))));
     } else if (kind == 16) {
       note("call");
       statements.push_back(
@@ -351,6 +352,7 @@ class ProgramWriter {
   std::vector<Field> constants_;
   Symbol gain_{"gain"};
   Symbol largest_{"largest"};
+  Symbol total_{"total", f64};
   std::set<std::string> fresh_;  // the fields whose ghosts may be read
   int names_ = 0;
   bool anything_ = false;
