@@ -65,7 +65,11 @@ Plan make_plan(const PlanRequest& given) {
     connect(plan);
     drop_dead_stores(plan);
     verify(plan, "dropping dead stores");
-    fuse_stages(plan, request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0);
+    const double cached = request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0;
+    const WindowModel windows(request, cached);
+    store_recurring_values(plan, windows);
+    connect(plan);
+    fuse_stages(plan, cached, windows);
     verify(plan, "fusion");
     partition_loops(plan);
     connect(plan);

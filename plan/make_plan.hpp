@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/ir/cost/machine.hpp"
+#include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/plan.hpp"
 #include "weft/plan/plan_options.hpp"
 

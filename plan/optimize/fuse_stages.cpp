@@ -100,8 +100,16 @@ bool hold_back_pointwise(std::vector<KernelGroup>& groups) {
   return std::ranges::any_of(groups, &KernelGroup::waits);
 }
 
-void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, Block& block) {
-  for (Task& task : block) for_each_block(task, [&](Block& inner) { fuse_block(plan, liveness, cached_bytes, inner); });
+/// The planner has already weighed the temporaries that it has made.
+bool is_to_be_weighed(const KernelTask& task) {
+  return task.has_inferred_box && std::ranges::none_of(task.function.body().fields, [](const FieldUse& use) {
+           return use.written && holds_recurring_value(use.field);
+         });
+}
+
+void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, const WindowModel& windows, Block& block) {
+  for (Task& task : block)
+    for_each_block(task, [&](Block& inner) { fuse_block(plan, liveness, cached_bytes, windows, inner); });
   const auto is_stage = [](const Task& task) {
     return task.as<KernelTask>() != nullptr && !task.as<KernelTask>()->halo;
   };
@@ -111,13 +119,14 @@ void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, Block
   for (Task& task : block) groups.emplace_back(plan, task);
   keep_stored_indices(plan, groups);
   const std::set<Version> escaping = escaping_versions(liveness, block);
-  for (KernelGroup& group : groups) group.waits = group.kernel() != nullptr && group.kernel()->has_inferred_box;
+  for (KernelGroup& group : groups) group.waits = group.kernel() != nullptr && is_to_be_weighed(*group.kernel());
+  InliningCosts costs{cached_bytes, windows, windows.runs_in(plan, block)};
   // Readers are joined first, so that a temporary that they share is weighed as computed once.
   join_groups(plan, groups, false);
-  std::vector inlined = inline_temporaries(plan, escaping, cached_bytes, groups);
+  std::vector inlined = inline_temporaries(plan, escaping, costs, groups);
   if (hold_back_pointwise(groups)) {
     join_groups(plan, groups, false);
-    std::ranges::copy(inline_temporaries(plan, escaping, cached_bytes, groups), std::back_inserter(inlined));
+    std::ranges::copy(inline_temporaries(plan, escaping, costs, groups), std::back_inserter(inlined));
   }
   join_groups(plan, groups, true);
   std::ranges::sort(inlined);  // as they stand in the block
@@ -126,6 +135,8 @@ void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, Block
 
 }  // namespace
 
-void fuse_stages(Plan& plan, double cached_bytes) { fuse_block(plan, Liveness(plan), cached_bytes, plan.step); }
+void fuse_stages(Plan& plan, double cached_bytes, const WindowModel& windows) {
+  fuse_block(plan, Liveness(plan), cached_bytes, windows, plan.step);
+}
 
 }  // namespace weft::detail

@@ -20,6 +20,13 @@ constexpr std::size_t most_inlined_nodes = 20'000;
 /// A GPU's kernels have little room for parameters.
 constexpr std::size_t most_inlined_names = 256;
 
+/// What a group computes in each cell.
+struct CellWork {
+  std::set<ValueAt> values{};
+  double operations = 0;
+  CoreWork on_core{};  ///< the same, as windows count it
+};
+
 /// In additions of f64.
 struct KernelTimes {
   double byte_time = 0;
@@ -37,12 +44,6 @@ struct KernelTimes {
   }
 };
 
-/// What a group computes in each cell.
-struct CellWork {
-  std::set<ValueAt> values{};
-  double operations = 0;
-};
-
 /// What inlining would do to one reader.
 struct ReaderChange {
   int position = 0;
@@ -56,8 +57,8 @@ struct ReaderChange {
 
 class Inliner {
  public:
-  Inliner(Plan& plan, const std::set<Version>& escaping, double cached_bytes, std::vector<KernelGroup>& groups)
-      : plan_(plan), escaping_(escaping), cached_bytes_(cached_bytes), groups_(groups), numbers_(plan) {
+  Inliner(Plan& plan, const std::set<Version>& escaping, InliningCosts& costs, std::vector<KernelGroup>& groups)
+      : plan_(plan), escaping_(escaping), costs_(costs), groups_(groups), numbers_(plan) {
     for (int position = 0; position < std::ssize(groups); ++position) {
       for (const auto& [variable, use] : groups[position].uses) {
         if (use.output) writers_[variable].insert(position);
@@ -199,8 +200,12 @@ class Inliner {
     return sites_.try_emplace(position, Sites{Subscripts(groups_[position].kernel()->box)}).first->second;
   }
 
-  double cost_of(const ValueAt& at, int position) {
-    return numbers_[at.value].cost * numbers_[at.value].passes * sites_of(position).passes(at);
+  /// With a `sign` of -1, it takes the value's cost away.
+  void add_cost(const ValueAt& at, int position, CellWork& work, double sign = 1) {
+    const ValueNumbers::Value& value = numbers_[at.value];
+    const double additions = sign * value.cost * value.passes * sites_of(position).passes(at);
+    work.operations += additions;
+    work.on_core += costs_.windows.work_of(value.op, additions);
   }
 
   static bool is_contracted(const KernelGroup& writer, const ValueAt& load, const Sites& sites) {
@@ -229,7 +234,7 @@ class Inliner {
     for (const Task* task : groups_[position].tasks)
       numbers_.collect(numbers_.of(*task).all, {}, work.values, sites_of(position),
                        std::numeric_limits<std::size_t>::max());
-    for (const ValueAt& at : work.values) work.operations += cost_of(at, position);
+    for (const ValueAt& at : work.values) add_cost(at, position, work);
     return work;
   }
 
@@ -250,7 +255,7 @@ class Inliner {
         for (ValueAt& root : roots) root = numbers_.moved_to(root, load);
         numbers_.collect(std::move(roots), work_of(change.position).values, change.added.values,
                          sites_of(change.position), most);
-        change.added.operations -= cost_of(load, change.position);
+        add_cost(load, change.position, change.added, -1);
         change.contracts = change.contracts || is_contracted(writer, load, sites_of(change.position));
       }
       change.bytes -= read->bytes_read;
@@ -258,7 +263,7 @@ class Inliner {
     if (change.added.values.size() > most)
       return Refusal{"its formula is too large to repeat", "split it into cheaper temporaries"};
     for (const ValueAt& at : change.added.values) {
-      change.added.operations += cost_of(at, change.position);
+      add_cost(at, change.position, change.added);
       add_load(at, change);
     }
     for (const auto& [variable, use] : writer.uses) {
@@ -318,33 +323,51 @@ class Inliner {
     use.bytes_read = std::max(use.bytes_read, cells * size_of(field.dtype));
   }
 
+  /// The run whose tiles would keep the temporary to themselves, if there is one.
+  WindowedRun* run_with_window(const KernelGroup& writer, const std::vector<ReaderChange>& changes) {
+    const auto last_of = [](const WindowedRun& run) -> const Task* { return &run.tasks.back(); };
+    const auto run = std::ranges::lower_bound(costs_.runs, writer.tasks.front(), {}, last_of);
+    if (run == costs_.runs.end() || writer.tasks.front() < run->tasks.data()) return nullptr;
+    const auto follows_tiles = [&](const ReaderChange& change) {
+      return !change.moves && groups_[change.position].tasks.front() <= last_of(*run);
+    };
+    return std::ranges::all_of(changes, follows_tiles) ? &*run : nullptr;
+  }
+
   bool pays(int position, const std::vector<ReaderChange>& changes) {
     const KernelGroup& writer = groups_[position];
     if (writes_tagged(*writer.kernel(), tags::inlined)) {
       plan_.reasons.push_back(names_of(writer) + " is inlined: it is tagged so");
       return true;
     }
-    // From memory, about what CPUs and GPUs alike compute in the time of a byte.
-    const double byte_time = 2 * writer.bytes() <= cached_bytes_ ? 1.2 : 3;
-    // A contraction is bound by its own loads, so memory hides none of what it repeats.
-    const bool overlaps = std::ranges::none_of(changes, &ReaderChange::contracts);
+    WindowedRun* const run = run_with_window(writer, changes);
+    const double byte_time = run != nullptr                              ? byte_time_in_window
+                             : 2 * writer.bytes() <= costs_.cached_bytes ? 1.2
+                                                                         : byte_time_from_memory;
+    // A contraction is bound by its own loads, so memory hides none of what it repeats. Nor does a core's own cache.
+    const bool overlaps = run == nullptr && std::ranges::none_of(changes, &ReaderChange::contracts);
+    const auto time_of = [&](const CellWork& work, const CellWork& added = {}) {
+      return run != nullptr ? (CoreWork(work.on_core) += added.on_core).time() : work.operations + added.operations;
+    };
     KernelTimes stored{byte_time, overlaps};
     KernelTimes inlined{byte_time, overlaps};
-    stored.add(writer, work_of(position).operations, writer.bytes());
+    stored.add(writer, time_of(work_of(position)), writer.bytes());
     for (const ReaderChange& change : changes) {
       const KernelGroup& reader = groups_[change.position];
-      const double operations = work_of(change.position).operations;
-      stored.add(reader, operations, reader.bytes());
-      inlined.add(reader, operations + change.added.operations, change.bytes);
+      stored.add(reader, time_of(work_of(change.position)), reader.bytes());
+      inlined.add(reader, time_of(work_of(change.position), change.added), change.bytes);
     }
-    const bool pays = inlined.time <= stored.time;
+    // Arithmetic is free while the run waits for memory.
+    const bool pays = inlined.time <= stored.time + (run != nullptr ? std::max(run->idle_time, 0.0) : 0);
+    if (pays && run != nullptr) run->idle_time -= inlined.time - stored.time;
     const double cells = std::max(1.0, static_cast<double>(writer.kernel()->box.cells()));
     const std::int64_t operations = std::llround(inlined.operations / cells);
     plan_.reasons.push_back(
         concat(names_of(writer), pays ? " is inlined: a cell costs " : " is stored: inlined, a cell would cost ",
                operations, operations == 1 ? " addition and " : " additions and ", std::llround(inlined.bytes / cells),
                " bytes in place of ", std::llround(stored.operations / cells), " and ",
-               std::llround(stored.bytes / cells), pays ? "" : "; tag it 'tags::inlined' to have it inlined anyway"));
+               std::llround(stored.bytes / cells), run != nullptr ? ", with the bytes of tiles in the cache" : "",
+               pays ? "" : "; tag it 'tags::inlined' to have it inlined anyway"));
     return pays;
   }
 
@@ -377,12 +400,13 @@ class Inliner {
     reader.loop_depth += writer.loop_depth;
     CellWork& work = work_of(change.position);
     work.operations += change.added.operations;
+    work.on_core += change.added.on_core;
     work.values.merge(change.added.values);
   }
 
   Plan& plan_;
   const std::set<Version>& escaping_;
-  double cached_bytes_;
+  InliningCosts& costs_;
   std::vector<KernelGroup>& groups_;
   ValueNumbers numbers_;
   std::map<Variable, std::set<int>> writers_;  // positions
@@ -393,9 +417,9 @@ class Inliner {
 
 }  // namespace
 
-std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>& escaping, double cached_bytes,
+std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>& escaping, InliningCosts& costs,
                                             std::vector<KernelGroup>& groups) {
-  Inliner inliner(plan, escaping, cached_bytes, groups);
+  Inliner inliner(plan, escaping, costs, groups);
   std::vector<const Task*> inlined;
   std::set<const Task*> gone;
   for (int position = static_cast<int>(groups.size()); position-- > 0;) {

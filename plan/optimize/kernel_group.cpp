@@ -11,11 +11,6 @@
 namespace weft::detail {
 namespace {
 
-auto arithmetic_of(const KernelTask& task) {
-  const CreateKernelConfig& config = task.function.config();
-  return std::tuple(config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked);
-}
-
 bool is_whole_number(const Expr& expr) {
   return expr.node().op == Op::constant && is_integer(expr.node().as<Scalar>().dtype());
 }
@@ -132,6 +127,22 @@ Offset offset_of(const FieldAccess& access) {
   Offset offset{};
   for (const AxisAccess& along : access.map) offset[along.axis] = along.lowest;
   return offset;
+}
+
+Offset offset_between(const Offset& from, Offset to) {
+  std::ranges::transform(to, from, to.begin(), std::minus());
+  return to;
+}
+
+Index along_axes(const Offset& offset, int rank) {
+  Index result;
+  for (int axis = 0; axis < rank; ++axis) result.push_back(offset[axis]);
+  return result;
+}
+
+Arithmetic arithmetic_of(const KernelTask& task) {
+  const CreateKernelConfig& config = task.function.config();
+  return {config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked};
 }
 
 bool meet_within_cell(const std::set<Offset>& a, const std::set<Offset>& b) {

@@ -7,8 +7,10 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
+#include "weft/plan/optimize/window_model.hpp"
 #include "weft/plan/plan.hpp"
 #include "weft/plan/refusal.hpp"
 
@@ -21,6 +23,12 @@ using Offset = std::array<std::int64_t, limits::axes>;
 inline constexpr Offset any_offset{std::numeric_limits<std::int64_t>::min()};
 
 Offset offset_of(const FieldAccess& access);
+Offset offset_between(const Offset& from, Offset to);
+Index along_axes(const Offset& offset, int rank);
+
+/// What two kernels must agree in for a formula to mean the same in both.
+using Arithmetic = std::tuple<DType, DType, Math, bool, bool>;
+Arithmetic arithmetic_of(const KernelTask& task);
 
 /// Kernels are not grown past this, since the time to compile them rises faster than their size.
 inline constexpr std::size_t most_planned_nodes = 3000;
@@ -93,9 +101,16 @@ bool depends_on_slice(const KernelTask& task);
 /// far as the graph lets them. The final round gives its reasons.
 void join_groups(Plan& plan, std::vector<KernelGroup>& groups, bool is_final);
 
+/// What it costs to store a temporary of one block.
+struct InliningCosts {
+  double cached_bytes;  ///< arrays up to this size cost less
+  const WindowModel& windows;
+  std::vector<WindowedRun> runs;  ///< inlining uses up their idle time
+};
+
 /// Weighs the groups that wait, takes those that are inlined out of the list, and returns their tasks. `escaping` are
 /// the versions that more than these groups' kernels read.
-std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>& escaping, double cached_bytes,
+std::vector<const Task*> inline_temporaries(Plan& plan, const std::set<Version>& escaping, InliningCosts& costs,
                                             std::vector<KernelGroup>& groups);
 
 /// Whether the stage is plain formulas, which can be computed anywhere.

@@ -1,6 +1,7 @@
 // The passes that make `Plan::step` move fewer bytes. Each adds its decisions to `Plan::reasons`.
 #pragma once
 
+#include "weft/plan/optimize/window_model.hpp"
 #include "weft/plan/plan.hpp"
 
 namespace weft::detail {
@@ -8,13 +9,23 @@ namespace weft::detail {
 /// Drops the stages whose stores are all overwritten, or end with the step, before anything reads them.
 void drop_dead_stores(Plan& plan);
 
+/// Gives a temporary and a stage to each costly formula that recurs at shifted cells, if a window will hold it. The new
+/// stages read no element that the old ones did not.
+///
+///   v() = exp(u(1)) - exp(u(-1))          becomes         t() = exp(u())
+///                                                         v() = t(1) - t(-1)
+void store_recurring_values(Plan& plan, const WindowModel& model);
+
+/// Whether that pass has made the temporary.
+bool holds_recurring_value(const Field& field);
+
 /// Decides which stages make one kernel, and which temporaries their readers compute for themselves. Bytes cost less in
-/// arrays that take no more than `cached_bytes`.
+/// arrays that take no more than `cached_bytes`, and least in windows.
 ///
 ///   t() = u(1) - u()
 ///   v() = t() - t(-1)           becomes one kernel:     v() = (u(1) - u()) - (u() - u(-1))
 ///   set_sum(total, v())                                 total += that value
-void fuse_stages(Plan& plan, double cached_bytes);
+void fuse_stages(Plan& plan, double cached_bytes, const WindowModel& windows);
 
 /// Cuts a large kernel into the box in which its remainders, clamps and conditions on coordinates are gone, and the
 /// rest.

@@ -8,8 +8,10 @@
 namespace weft::detail {
 namespace {
 
+/// Indices from data have been checked against the ghosts that the Program's own temporaries may lend each other.
 bool can_share_array(const FieldPlan& a, const FieldPlan& b) {
-  return a.dtype == b.dtype && a.part == b.part && a.field.options().components == b.field.options().components;
+  return holds_recurring_value(a.field) == holds_recurring_value(b.field) && a.dtype == b.dtype && a.part == b.part &&
+         a.field.options().components == b.field.options().components;
 }
 
 }  // namespace

@@ -7,10 +7,14 @@
 namespace weft::test {
 namespace {
 
-detail::Plan plan_on_model(const Program& program, const Index& shape, int threads = 2) {
+detail::Plan plan_on_model(const Program& program, const Index& shape, int threads = 2,
+                           const PlanOptions& options = {}) {
   const detail::CpuProperties machine{.threads = threads, .cores = 64, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
-  return detail::make_plan(
-      {.program = program, .grid = Grid(shape), .machine = {.cpu = machine}, .runs_own_code = true});
+  return detail::make_plan({.program = program,
+                            .grid = Grid(shape),
+                            .options = options,
+                            .machine = {.cpu = machine},
+                            .runs_own_code = true});
 }
 
 std::optional<detail::TiledTask> tiles_in(const detail::Plan& plan) {
@@ -55,7 +59,7 @@ BOOST_AUTO_TEST_CASE(tiles_are_refused_where_they_cannot_pay) {
   WEFT_CHECK(!tiles_for(cheap, {512, 512}));
   WEFT_CHECK(!tiles_for(cheap, {16, 1 << 20}, 32));  // too narrow to share among the threads
   const Expr dear =
-      exp(u(1, 0)) + exp(u(-1, 0)) + sin(u(0, 1)) + sin(u(0, -1)) + log(u()) + tanh(u(1, 1)) + cos(u(-1, -1));
+      exp(u(1, 0)) + atan(u(-1, 0)) + sin(u(0, 1)) + sinh(u(0, -1)) + log(u()) + tanh(u(1, 1)) + cos(u(-1, -1));
   WEFT_CHECK(!tiles_for({next() = dear, swap_buffers(u, next)}, {4096, 4096}));
   WEFT_CHECK(!tiles_for({fill_ghosts(u, Neumann{}), call("look", [](Simulation&) {}), next() = u(1, 1)}, {4096, 4096}));
 }
@@ -236,7 +240,10 @@ BOOST_AUTO_TEST_CASE(a_temporary_in_the_caches_is_stored_sooner) {
   const auto laplacian = [](const Field& f) { return f(1, 0) + f(-1, 0) + f(0, 1) + f(0, -1) - 4 * f(); };
   const Program step{potential() = c() * c() * c() - c() - laplacian(c), next() = c() + 0.01 * laplacian(potential)};
   BOOST_TEST(plan_on_model(step, {128, 128}).reasons.at(0).starts_with("'potential' is stored"));
-  BOOST_TEST(plan_on_model(step, {16384, 16384}).reasons.at(0).starts_with("'potential' is inlined"));
+  // A window keeps it there at any size.
+  BOOST_TEST(plan_on_model(step, {16384, 16384}).reasons.at(0).starts_with("'potential' is stored"));
+  BOOST_TEST(
+      plan_on_model(step, {16384, 16384}, 2, {.tile = false}).reasons.at(0).starts_with("'potential' is inlined"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

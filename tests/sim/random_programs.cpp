@@ -15,6 +15,11 @@ void check_random_programs(int usual_count, const AdjustOptions& adjust,
   }
 }
 
+void tile_one_step_or_more(Chooser choose, const RandomProgram& random, SimulationOptions& options) {
+  tile_randomly(choose.part(), random, options);
+  if (choose.one_in(3)) options.plan.tile_steps = 1;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(random_programs)
@@ -26,12 +31,10 @@ BOOST_AUTO_TEST_CASE(fusion_and_inlining_keep_the_bits) {
 
 BOOST_AUTO_TEST_CASE(tiles_keep_the_bits) { check_random_programs(16, tile_randomly); }
 
-BOOST_AUTO_TEST_CASE(rolling_windows_keep_the_bits) {
-  const auto tile = [](Chooser choose, const RandomProgram& random, SimulationOptions& options) {
-    tile_randomly(choose.part(), random, options);
-    if (choose.one_in(3)) options.plan.tile_steps = 1;
-  };
-  check_random_programs(12, tile, random_chain);
+BOOST_AUTO_TEST_CASE(rolling_windows_keep_the_bits) { check_random_programs(12, tile_one_step_or_more, random_chain); }
+
+BOOST_AUTO_TEST_CASE(storing_recurring_values_keeps_the_bits) {
+  check_random_programs(10, tile_one_step_or_more, random_recurring_program);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

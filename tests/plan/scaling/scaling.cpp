@@ -61,6 +61,12 @@ BOOST_AUTO_TEST_CASE(a_chain_of_stencils) {
   BOOST_TEST(growth([](int n) { return chain_of(n, [](const Field& f) { return exp(f(0, 1) + f(0, -1)); }); }, 25) < 5);
 }
 
+BOOST_AUTO_TEST_CASE(a_chain_of_recurring_values) {
+  const auto flux = [](const Field& f, int k) { return tanh(exp(f(k, 0)) - exp(f(k + 1, 0))); };
+  BOOST_TEST(growth([&](int n) { return chain_of(n, [&](const Field& f) { return flux(f, 0) - flux(f, -1); }); }, 8) <
+             5);
+}
+
 BOOST_AUTO_TEST_CASE(nested_loops) {
   const auto nest = [](int depth) {
     const Field u("u", 2), next("next", 2), t = Field::temporary("t", 2);

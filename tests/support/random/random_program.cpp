@@ -34,10 +34,13 @@ class ProgramWriter {
 
   [[nodiscard]] bool is_all_periodic() const { return std::ranges::count(kinds_, AxisKind::periodic) == rank_; }
 
-  Program program(Chooser choose) {
+  Program program(Chooser choose, bool mostly_recurs) {
+    mostly_recurs_ = mostly_recurs;
     // Most steps hold nothing that keeps them from being tiled in time.
     anything_ = choose.one_in(3);
-    return {block(choose.part(), 0), {.default_dtype = type_}};
+    const Statements statements = block(choose.part(), 0);
+    const bool is_strict = mostly_recurs && choose.one_in(4);
+    return {statements, {.default_dtype = type_, .math = is_strict ? Math::Strict : Math::Default}};
   }
 
  private:
@@ -215,6 +218,61 @@ class ProgramWriter {
     if (choose.below(2) == 0) add_rotation({to, from}, statements);
   }
 
+  /// A formula that is worth storing, as a function of the offsets at which it is used.
+  using Recurring = std::function<Expr(const Index&)>;
+
+  static Index sum_of(Index offsets, const Index& more) {
+    std::ranges::transform(offsets, more, offsets.begin(), std::plus());
+    return offsets;
+  }
+
+  /// Only divisions and roots, since other costly functions do not have the interpreter's bits.
+  Recurring costly_formula(Chooser choose, const Field& from, int depth) const {
+    const int component = choose.below(components_);
+    const Recurring inner = depth > 0 ? costly_formula(choose.part(), from, depth - 1)
+                                      : Recurring([=](const Index& at) { return element(from, at, component); });
+    const Index step = along(choose.below(rank_), choose.around_zero(1));
+    const Expr local = local_value(choose.part());
+    const DType other_type = type_ == f64 ? f32 : f64;
+    const int form = choose.below(6);
+    const bool is_shifted = choose.one_in(2);
+    const Recurring formula = [=, type = type_](const Index& at) -> Expr {
+      const Expr a = inner(at), b = inner(sum_of(at, step)), root = sqrt(1 + a * a), weight = shift(local, at);
+      const Expr quotient = b / root / (2 + abs(b)) / sqrt(2 + abs(a));
+      if (form == 0) return quotient;
+      if (form == 1) return quotient * (a / (1 + root));
+      if (form == 2) return where(a > b, quotient, weight / root);
+      if (form == 3) return cast(type, sqrt(abs(cast(other_type, quotient))) / 3);
+      return form == 4 ? quotient * weight + a / root : pow(quotient, 2) / (1 + weight * weight);
+    };
+    const Expr here = formula(along(0, 0));
+    return is_shifted ? Recurring([=](const Index& at) { return shift(here, at); }) : formula;
+  }
+
+  /// Uses one costly formula at several offsets, within a stage or in neighbouring ones.
+  void add_recurring(Chooser choose, const Field& to, const Field& from, Statements& statements) {
+    refresh(choose.part(), from, statements);
+    const Recurring formula = costly_formula(choose.part(), from, choose.below(2));
+    const auto difference = [&](Chooser own) {
+      const int axis = own.below(rank_);
+      const Expr ahead = formula(along(axis, own.below(2))), behind = formula(along(axis, -1));
+      return own.among<Expr>({ahead - behind, ahead + behind * 0.5, max(ahead, behind)});
+    };
+    Expr total = difference(choose.part());
+    for (int count = choose.below(3); count > 0; --count) total = total + difference(choose.part());
+    if (choose.one_in(3)) {
+      const Field part = new_temporary();
+      add_stage({part() = total}, {}, statements);
+      if (choose.one_in(3)) statements.push_back(set_scalar(gain_, 1 - gain_ / 2));
+      if (choose.one_in(3)) add_in_box(choose.part(), from, statements);
+      refresh(choose.part(), from, statements);
+      total = part() - difference(choose.part());
+    }
+    add_stage(stores_into(to, [&](int component) { return (centre(from, component) + total / 4) / 2; }), {},
+              statements);
+    if (choose.below(2) == 0) add_rotation({to, from}, statements);
+  }
+
   void add_rotation(const std::vector<Field>& fields, Statements& statements) {
     note("rotate ", fields.size(), " from ", fields[0].name(), ' ', fields[1].name());
     statements.push_back(rotate_buffers(fields));
@@ -298,7 +356,9 @@ class ProgramWriter {
     const Field& to = fields_[first];
     const Field& from = fields_[(first + 1 + choose.below(2)) % 3];
     const int kind = choose.below(anything_ ? 19 : 15);
-    if (kind == 4) {
+    if (mostly_recurs_ && choose.below(3) < 2) {
+      add_recurring(choose.part(), to, from, statements);
+    } else if (kind == 4) {
       add_stage(stores_into(to,
                             [&](int component) {
                               return (centre(to, component) + centre(from) * local_value(choose.part())) / 2;
@@ -356,22 +416,27 @@ class ProgramWriter {
   std::set<std::string> fresh_;  // the fields whose ghosts may be read
   int names_ = 0;
   bool anything_ = false;
+  bool mostly_recurs_ = false;
 };
 
-}  // namespace
-
-RandomProgram random_program(Chooser choose) {
+RandomProgram written_program(Chooser choose, bool mostly_recurs) {
   RandomProgram result;
   const Chooser setting = choose.part();
   const Chooser statements = choose.part();
   ProgramWriter writer(setting, result, false);
-  result.program = writer.program(statements);
+  result.program = writer.program(statements, mostly_recurs);
   if (RandomProgram twin; writer.is_all_periodic())
-    result.spelled_out = ProgramWriter(setting, twin, true).program(statements);
+    result.spelled_out = ProgramWriter(setting, twin, true).program(statements, mostly_recurs);
   for (int count = 1 + choose.below(3); count > 0; --count)
     result.runs.push_back(1 + choose.below(most_program_steps / 3));
   return result;
 }
+
+}  // namespace
+
+RandomProgram random_program(Chooser choose) { return written_program(choose, false); }
+
+RandomProgram random_recurring_program(Chooser choose) { return written_program(choose, true); }
 
 void RandomProgram::start(Simulation& sim) const {
   const Symbol seed("seed", i64);

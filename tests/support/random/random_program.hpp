@@ -29,6 +29,9 @@ struct RandomProgram {
 
 RandomProgram random_program(Chooser choose);
 
+/// Most of its stages use a costly formula at several offsets.
+RandomProgram random_recurring_program(Chooser choose);
+
 /// One stencil and its swaps, as a GPU fuses them in time.
 RandomProgram random_stencil(Chooser choose);
 

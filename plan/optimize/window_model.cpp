@@ -1,0 +1,105 @@
+#include "weft/plan/optimize/window_model.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "weft/ir/cost/operation_cost.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/plan/optimize/arithmetic_cost.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Against the table of costs. The divider of Intel's servers is no wider for AVX-512: a quotient of f64 takes 2 cycles
+/// and a root about 3, where an addition takes 1/16.
+double divider_slowness_of(const CpuProperties& cpu) {
+  return cpu.instruction_set == InstructionSet::Avx512 && cpu.distant_l3 ? 4 : 1.5;
+}
+
+bool may_run_in_tiles(const Task& task) {
+  const auto* kernel = task.as<KernelTask>();
+  if (kernel == nullptr) return task.as<ScalarTask>() != nullptr || task.as<RotateTask>() != nullptr;
+  const auto scatters = [](const FieldAccess& access) { return access.writes() && !access.offset; };
+  return kernel->box.rank() >= 2 && !kernel->function.body().reduces_into_field &&
+         (kernel->role == Role::receivers || std::ranges::none_of(kernel->accesses, scatters));
+}
+
+}  // namespace
+
+double CoreWork::time() const { return overlapped(issued, divided); }
+
+WindowModel::WindowModel(const PlanRequest& request, double cached_bytes)
+    : has_windows_(request.runs_tiles() && request.options.tile && !request.streaming),
+      // These ask for tiles on arrays of any size.
+      cached_bytes_(request.options.tile_steps > 1 || !request.options.tile_shape.empty() ? 0 : cached_bytes),
+      divider_slowness_(divider_slowness_of(request.machine.cpu)) {}
+
+CoreWork WindowModel::work_of(Op op, double additions) const {
+  const OperationCost cost = operation_cost(op);
+  if (cost.cpu_issue == cost.cpu_time) return {.issued = additions};
+  return {.issued = additions * cost.cpu_issue / cost.cpu_time, .divided = additions * divider_slowness_};
+}
+
+CoreWork WindowModel::cell_work_of(const KernelTask& task) const {
+  const Body& body = task.function.body();
+  CoreWork work;
+  for (const NodeId id : reachable(body, effect_roots(body))) {
+    if (body.varies(id) != 0) work += work_of(body[id].op, additions_for(body[id]));
+  }
+  return work;
+}
+
+void WindowModel::add_run(const Plan& plan, std::span<Task> tasks, std::vector<WindowedRun>& runs) const {
+  struct Traffic {
+    bool comes_from_memory = false;
+    double read = 0;
+    double written = 0;
+  };
+  std::map<Variable, Traffic> traffic;
+  double idle_time = 0;
+  for (const Task& task : tasks) {
+    const auto* kernel = task.as<KernelTask>();
+    if (kernel == nullptr || !kernel->is_bulk()) continue;
+    idle_time -= cell_work_of(*kernel).time() * static_cast<double>(kernel->box.cells()) +
+                 byte_time_in_window * bytes_moved(plan, *kernel);
+    for (const FieldAccess& access : kernel->accesses) {
+      const FieldPlan& field = plan.fields[access.field];
+      const double bytes = static_cast<double>(access.cells.cells()) * size_of(field.dtype);
+      for (int component = access.first_component; component < access.end_component; ++component) {
+        Traffic& own = traffic.try_emplace({access.field, component}, Traffic{!access.writes()}).first->second;
+        if (!access.writes() && own.comes_from_memory) own.read = std::max(own.read, bytes);
+        if (access.writes() && !field.is_transient()) own.written = std::max(own.written, bytes);
+      }
+    }
+  }
+  double held = 0;
+  for (const auto& [variable, own] : traffic) {
+    held += std::max(own.read, own.written);
+    idle_time += byte_time_from_memory * (own.read + own.written);
+  }
+  if (held > cached_bytes_) runs.push_back({tasks, idle_time});
+}
+
+std::vector<WindowedRun> WindowModel::runs_in(const Plan& plan, Block& block) const {
+  std::vector<WindowedRun> runs;
+  if (!has_windows_) return runs;
+  std::set<const void*> reduced;
+  const auto is_reduced = [&](const void* identity) { return reduced.contains(identity); };
+  auto first = block.begin();
+  for (auto task = first; task != block.end(); ++task) {
+    const bool is_tiled = may_run_in_tiles(*task);
+    if (!is_tiled || (!reduced.empty() && std::ranges::any_of(effects_of(plan, *task).reads, is_reduced))) {
+      add_run(plan, {first, task}, runs);
+      first = is_tiled ? task : task + 1;
+      reduced.clear();
+    }
+    if (!is_tiled || task->as<KernelTask>() == nullptr) continue;
+    for (const Reduction& reduction : task->as<KernelTask>()->function.body().reductions) {
+      if (reduction.symbol) reduced.insert(reduction.symbol->identity());
+    }
+  }
+  add_run(plan, {first, block.end()}, runs);
+  return runs;
+}
+
+}  // namespace weft::detail
