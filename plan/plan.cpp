@@ -4,6 +4,7 @@
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
+#include "weft/plan/tile_trials.hpp"
 
 namespace weft::detail {
 
@@ -13,6 +14,8 @@ bool FieldPlan::wraps(int axis) const {
 }
 
 bool KernelTask::is_bulk() const { return role == Role::stage && !function.body().index_list; }
+
+bool TiledTask::is_set_aside() const { return trials && trials->best().shape.empty() && !alone.empty(); }
 
 std::optional<int> Plan::find(const Field& field) const {
   const auto found = field_numbers.find(field.identity());

@@ -201,10 +201,13 @@ struct WorkingCopies {
 struct TiledTask {
   Block body;     ///< one step: kernels, scalars, rotations and branches. See chain_links.hpp.
   Block opening;  ///< fills the deep halos before each time block
-  Block alone;    ///< unless it is empty, a better way to run a single step
+  Block alone;    ///< unless it is empty, a better way to run a single step, or to run without these tiles
   Schedule schedule{};
   WorkingCopies copies{};
   std::shared_ptr<TileTrials> trials{};  ///< if runs may measure other sizes. It is all that they write into a plan.
+
+  /// Whether `alone` runs in its place, until a trial finds tiles that are faster.
+  [[nodiscard]] bool is_set_aside() const;
 };
 
 struct SymbolPlan {

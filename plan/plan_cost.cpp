@@ -57,6 +57,10 @@ class PlanCost {
   CostReport of(const Block& block) {
     CostReport report(kind_);
     for (const Task& task : std::views::reverse(block)) {
+      if (const auto* tiled = task.as<TiledTask>(); tiled != nullptr && tiled->is_set_aside()) {
+        report += of(tiled->alone);
+        continue;
+      }
       const bool is_timed = times_ != nullptr && (task.as<KernelTask>() != nullptr || task.as<TiledTask>() != nullptr ||
                                                   task.as<CallTask>() != nullptr || task.as<RankTask>() != nullptr);
       const TaskTimes* times = std::exchange(times_, is_timed ? nullptr : times_);

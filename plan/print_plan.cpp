@@ -13,7 +13,7 @@
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/traffic.hpp"
-#include "weft/plan/schedule/tile_trials.hpp"
+#include "weft/plan/tile_trials.hpp"
 
 namespace weft::detail {
 namespace {
@@ -62,6 +62,12 @@ class PlanPrinter {
 
   void print(const Block& block) {
     indent_ += "  ";
+    print_in_line(block);
+    indent_.resize(indent_.size() - 2);
+  }
+
+ private:
+  void print_in_line(const Block& block) {
     for (auto task = block.begin(); task != block.end();) {
       const auto end = std::find_if_not(task, block.end(), is_boundary);
       if (end - task > 1) {
@@ -70,10 +76,8 @@ class PlanPrinter {
         std::visit([&](const auto& action) { print(action); }, task++->action);
       }
     }
-    indent_.resize(indent_.size() - 2);
   }
 
- private:
   [[nodiscard]] std::string name(int field) const { return quote(plan_.fields[field].field.name()); }
 
   [[nodiscard]] std::string names(const std::set<int>& fields) const {
@@ -166,6 +170,15 @@ class PlanPrinter {
   }
 
   void print(const TiledTask& tiled) {
+    if (tiled.is_set_aside()) {
+      print_in_line(tiled.alone);
+    } else {
+      print_tiles(tiled);
+    }
+    if (tiled.trials) print(*tiled.trials);
+  }
+
+  void print_tiles(const TiledTask& tiled) {
     if (const auto& [fields, least_steps] = tiled.copies; !fields.empty()) {
       out_ << indent_ << "in working copies of the given arrays among " << names(fields);
       if (least_steps > 1) out_ << ", where " << least_steps << " steps or more run in a row";
@@ -187,10 +200,11 @@ class PlanPrinter {
     const VectorWidth width = std::exchange(width_, schedule.memory == TileMemory::shared ? VectorWidth() : width_);
     print(tiled.body);
     width_ = width;
-    if (tiled.trials && !tiled.trials->results().empty()) print(*tiled.trials);
   }
 
   void print(const TileTrials& trials) {
+    // One time by itself compares nothing.
+    if (trials.results().size() < 2) return;
     out_ << indent_ << "measured, for one repetition:\n";
     for (const auto& [size, seconds] : trials.results()) {
       out_ << indent_ << "  " << fmt::format("{:.3g} ms ", 1e3 * seconds);

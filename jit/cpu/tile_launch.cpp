@@ -33,7 +33,8 @@ void TileLaunch::run_part(const Box& part, std::span<const std::uint64_t> scalar
   } else if (replacements.empty()) {
     own_->run_part(part, scalars, totals);
   } else {
-    std::vector<FieldWords> fields = own_->fields();
+    thread_local std::vector<FieldWords> fields;  // kept, since a tile calls many kernels
+    fields = own_->fields();
     for (const auto& [position, buffer] : replacements)
       point_to(buffer, own_->variant().fields[position], fields[position]);
     own_->run_part(part, scalars, totals, fields);

@@ -30,7 +30,7 @@ class LifetimeSurvey {
       const auto* tiled = task.as<TiledTask>();
       std::set<int> own;
       for_each_block(task, [&](const Block& inner) {
-        own.merge(walk(inner, tiled != nullptr ? tiled->schedule.scratch : scratch));
+        own.merge(walk(inner, tiled != nullptr && &inner == &tiled->body ? tiled->schedule.scratch : scratch));
       });
       for (const auto* versions : {&taken_by(task), &task.outputs}) {
         for (const Version version : task.as<BranchTask>() == nullptr ? *versions : std::vector<Version>()) {

@@ -7,13 +7,16 @@
 #include "weft/plan/schedule/choose_schedules.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
-#include "weft/plan/schedule/tile_trials.hpp"
+#include "weft/plan/tile_trials.hpp"
 
 namespace weft::detail {
 namespace {
 
 /// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
 constexpr double least_speedup = 1.1;
+
+/// Below this, not even a long run tries them.
+constexpr double least_speedup_to_try = 0.85;
 
 /// Untiled kernels give each thread the same slab. Skewed tiles between them move data from core to core, and so must
 /// promise more, unless L3 is distant and the arrays are many times `cached_bytes`.
@@ -40,6 +43,19 @@ double working_set(const Plan& plan, const Block& block) {
   double bytes = 0;
   for (const int number : fields) bytes += bytes_of(plan.fields[number]);
   return bytes;
+}
+
+/// Whether the size of the tiles bears on the rounding of a result, which must not follow the clock.
+bool rounds_by_order(const Block& block) {
+  bool found = false;
+  for_each_task<KernelTask>(block, [&](const KernelTask& task) {
+    const bool adds_plainly = task.function.config().math == Math::Fast;
+    found = found || std::ranges::any_of(task.function.body().reductions, [&](const Reduction& reduction) {
+              return is_float(reduction.result_type) &&
+                     (reduction.combine == Combine::product || (reduction.combine == Combine::sum && adds_plainly));
+            });
+  });
+  return found;
 }
 
 /// The most steps of a time block before ranks compute too many of each other's cells.
@@ -81,13 +97,70 @@ class CacheModel final : public TileModel {
 
   [[nodiscard]] OrRefusal<TileProposal> propose(const Chain& chain, std::int64_t repetitions,
                                                 const std::vector<int>& temporaries) const override {
+    OrRefusal<Candidate> best = best_tiles(chain, repetitions, temporaries);
+    if (const auto* refusal = std::get_if<Refusal>(&best)) return *refusal;
+    auto& [layout, profile, choice] = std::get<Candidate>(best);
+    const Schedule& schedule = layout.task.schedule;
+    if (!is_forced() && !pays(schedule, own_bytes(chain), choice.speedup))
+      return Refusal{"tiles would not make it faster", force_remedy, true};
+    if (may_measure(layout.task))
+      layout.task.trials = std::make_shared<TileTrials>(schedule.size(), limits_of(schedule, profile));
+
+    const std::string size = with_byte_unit(working_set(plan, chain.tasks()));
+    std::string gain = repetitions > 1 ? concat(" is tiled in time: its ", size, " pass through memory once in ",
+                                                schedule.steps(), " steps")
+                                       : concat(" runs tile by tile over ", size);
+    gain += is_forced() ? ", as the options ask"
+                        : concat(", for an expected ", std::round(choice.speedup * 10) / 10, " times the speed");
+    for (int axis = 0; options.tile_shape.size() == chain.rank() && axis < chain.rank(); ++axis) {
+      if (options.tile_shape[axis] > 0 && chain.is_swept(axis))
+        gain += concat("; axis ", axis, " stays whole, since a sweep runs along it");
+    }
+    // Options that ask for tiles get the longest chain.
+    const double saved_time = is_forced() ? std::pow(stages_in(chain), 2) : choice.saved_time;
+    return TileProposal{std::move(layout), std::move(gain), saved_time};
+  }
+
+  [[nodiscard]] std::optional<TiledTask> tiles_to_try(const Chain& chain, std::int64_t repetitions,
+                                                      const std::vector<int>& temporaries) const override {
+    if (!options.measure || is_forced() || plan.grid.sharing() != nullptr || !misses_tiles(chain)) return std::nullopt;
+    OrRefusal<Candidate> best = best_tiles(chain, repetitions, temporaries);
+    auto* candidate = std::get_if<Candidate>(&best);
+    if (candidate == nullptr || candidate->choice.speedup < least_speedup_to_try) return std::nullopt;
+    TiledTask& tiled = candidate->layout.task;
+    if (!tiled.opening.empty() || !tiled.copies.fields.empty() || !may_measure(tiled)) return std::nullopt;
+    TileTrials::Limits limits = limits_of(tiled.schedule, candidate->profile);
+    limits.may_go_untiled = limits.starts_untiled = true;
+    limits.untiled_set_up = 0;
+    tiled.trials = std::make_shared<TileTrials>(tiled.schedule.size(), limits);
+    return std::move(tiled);
+  }
+
+ private:
+  static constexpr const char* force_remedy = "'tile_steps' or 'tile_shape' asks for them all the same";
+
+  struct Candidate {
+    TileLayout layout;
+    ChainProfile profile;
+    TileChoice choice;
+  };
+
+  [[nodiscard]] const CpuProperties& cpu() const { return request.machine.cpu; }
+
+  [[nodiscard]] int stages_in(const Chain& chain) const {
     int stages = 0;
     for (std::size_t position = 0; const ChainLink& link : links_of(chain.tasks())) {
       if (!chain.deferred().contains(position++) && link.kernel() != nullptr &&
           (is_forced() || link.kernel()->is_bulk()))
         ++stages;
     }
-    if (repetitions == 1 && stages < 2) return Refusal{"it is a single stage", "'cpu_optim.block' cuts such a kernel"};
+    return stages;
+  }
+
+  [[nodiscard]] OrRefusal<Candidate> best_tiles(const Chain& chain, std::int64_t repetitions,
+                                                const std::vector<int>& temporaries) const {
+    if (repetitions == 1 && stages_in(chain) < 2)
+      return Refusal{"it is a single stage", "'cpu_optim.block' cuts such a kernel"};
     const double bytes = own_bytes(chain);
     const bool is_cached = bytes <= cached_bytes(cpu());
     // There, tiles gain only by keeping temporaries small, and by sparing the threads a meeting after each stage.
@@ -125,36 +198,17 @@ class CacheModel final : public TileModel {
       verdict = with_cells(chain, wanted);
     }
     if (wanted.steps < choice.steps) choice = choose_tiles(*profile, cpu(), wanted.steps, wanted.steps);
-    auto& layout = std::get<TileLayout>(verdict);
-    Schedule& schedule = layout.task.schedule;
+    Schedule& schedule = std::get<TileLayout>(verdict).task.schedule;
     schedule.is_cached = is_cached;
-    if (!is_forced() && !pays(schedule, bytes, choice.speedup))
-      return Refusal{"tiles would not make it faster", force_remedy, true};
     schedule.shape = choice.shape;
     for (const int axis : options.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
       schedule.shape[axis] = options.tile_shape[axis];
-
-    if (options.measure && !is_forced() && !is_cached) layout.task.trials = trials_of(schedule, *profile);
-
-    const std::string size = with_byte_unit(working_set(plan, chain.tasks()));
-    std::string gain = repetitions > 1 ? concat(" is tiled in time: its ", size, " pass through memory once in ",
-                                                wanted.steps, " steps")
-                                       : concat(" runs tile by tile over ", size);
-    gain += is_forced() ? ", as the options ask"
-                        : concat(", for an expected ", std::round(choice.speedup * 10) / 10, " times the speed");
-    for (int axis = 0; options.tile_shape.size() == chain.rank() && axis < chain.rank(); ++axis) {
-      if (options.tile_shape[axis] > 0 && chain.is_swept(axis))
-        gain += concat("; axis ", axis, " stays whole, since a sweep runs along it");
-    }
-    // Options that ask for tiles get the longest chain.
-    const double saved_time = is_forced() ? stages * stages : choice.saved_time;
-    return TileProposal{std::move(layout), std::move(gain), saved_time};
+    return Candidate{std::get<TileLayout>(std::move(verdict)), std::move(*profile), choice};
   }
 
- private:
-  static constexpr const char* force_remedy = "'tile_steps' or 'tile_shape' asks for them all the same";
-
-  [[nodiscard]] const CpuProperties& cpu() const { return request.machine.cpu; }
+  [[nodiscard]] bool may_measure(const TiledTask& tiled) const {
+    return options.measure && !is_forced() && !tiled.schedule.is_cached && !rounds_by_order(tiled.body);
+  }
 
   [[nodiscard]] double own_bytes(const Chain& chain) const {
     const Sharing* sharing = plan.grid.sharing();
@@ -187,7 +241,7 @@ class CacheModel final : public TileModel {
   }
 
   /// Ranks exchange halos once in a time block, so each is free to choose only the shape of its tiles.
-  [[nodiscard]] std::shared_ptr<TileTrials> trials_of(const Schedule& schedule, const ChainProfile& profile) const {
+  [[nodiscard]] TileTrials::Limits limits_of(const Schedule& schedule, const ChainProfile& profile) const {
     constexpr double fresh_bytes_a_second = 2e9;  // as a kernel maps and clears pages
     const bool is_alone = plan.grid.sharing() == nullptr;
     TileTrials::Limits limits{.extent = schedule.shape,
@@ -201,14 +255,14 @@ class CacheModel final : public TileModel {
     // A run that fits the memory only thanks to its windows must not find that out by trying.
     limits.may_go_untiled =
         is_alone && (schedule.scratch.empty() || 2 * all_bytes < static_cast<double>(cpu().memory_bytes));
-    return std::make_shared<TileTrials>(schedule.size(), limits);
+    return limits;
   }
 
   [[nodiscard]] bool pays(const Schedule& schedule, double bytes, double speedup) const {
     if (schedule.is_cached && schedule.scratch.empty()) return false;
     const bool caches_help = !cpu().distant_l3 || bytes < partly_cached * cached_bytes(cpu());
-    const bool moves_data =
-        schedule.steps() == 1 && !schedule.is_independent() && schedule.scratch.empty() && caches_help;
+    const bool moves_data = schedule.steps() == 1 && !schedule.is_independent() &&
+                            (schedule.scratch.empty() ? caches_help : schedule.is_cached);
     return speedup >= (moves_data ? least_speedup_in_one_step : least_speedup);
   }
 };

@@ -7,6 +7,7 @@
 #include "weft/plan/graph/liveness.hpp"
 #include "weft/plan/graph/step_graph.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
+#include "weft/plan/tile_trials.hpp"
 
 namespace weft::detail {
 namespace {
@@ -35,10 +36,6 @@ bool is_bulk_kernel(const Task& task) { return task.as<KernelTask>() != nullptr 
 
 bool reduces(const Task& task) {
   return task.as<KernelTask>() != nullptr && !task.as<KernelTask>()->function.body().reductions.empty();
-}
-
-bool has_branch(const Block& block) {
-  return std::ranges::any_of(links_of(block), [](const ChainLink& link) { return !link.sides.empty(); });
 }
 
 bool has_nested_blocks(const Task& task) {
@@ -101,18 +98,14 @@ class ScheduleChoice {
     std::optional<TiledTask> in_time;
     if (may_join_ && repetitions > 1 && request_.options.tile_steps != 1)
       in_time = across_steps(block, repetitions, name);
-    if (!in_time) {
-      across_stages(block);
-      return;
-    }
-    // On a CPU, a time block of one step may do better with other tiles, or none. A profile counts the runs of a
-    // branch's tasks in the body alone.
-    if (memory_ == TileMemory::cache && !has_branch(in_time->body)) {
-      const std::size_t reasons = plan_.reasons.size();
-      across_stages(block);
-      plan_.reasons.resize(reasons);  // a plan does not show those tiles
-      if (!needs_arrays(block, in_time->schedule.scratch)) in_time->alone = std::move(block);
-    }
+    // On a CPU, a time block of one step may do better with other tiles, or none.
+    const bool is_tried = in_time && in_time->trials && in_time->trials->best().shape.empty();
+    const std::size_t reasons = plan_.reasons.size();
+    if (!in_time || memory_ == TileMemory::cache) across_stages(block);
+    if (!in_time) return;
+    if (!is_tried) plan_.reasons.resize(reasons);  // a plan does not show those tiles
+    if (memory_ == TileMemory::cache && (is_tried || !needs_arrays(block, in_time->schedule.scratch)))
+      in_time->alone = std::move(block);
     block = {Task{std::move(*in_time)}};
   }
 
@@ -163,14 +156,17 @@ class ScheduleChoice {
     std::optional<Refusal> refusal;
     for (auto task = tasks.begin(); task != tasks.end() && !refusal; ++task) refusal = add(chain, **task, true);
     if (!refusal) refusal = chain.refusal_to_repeat();
+    std::optional<TiledTask> to_try;
     if (!refusal) {
-      OrRefusal<TiledTask> tiles = tiles_for(chain, repetitions, liveness_.temporaries_within(block), name);
+      const std::vector<int> temporaries = liveness_.temporaries_within(block);
+      OrRefusal<TiledTask> tiles = tiles_for(chain, repetitions, temporaries, name);
       if (auto* tiled = std::get_if<TiledTask>(&tiles)) return std::move(*tiled);
       refusal = std::get<Refusal>(tiles);
+      to_try = model_->tiles_to_try(chain, repetitions, temporaries);
     }
     note(*refusal, repetitions);
     plan_.reasons.push_back(concat(name, " is not tiled in time: ", refusal->text()));
-    return std::nullopt;
+    return to_try;
   }
 
   void across_stages(Block& block) {
@@ -274,7 +270,11 @@ class ScheduleChoice {
           length = next;
           continue;
         }
-        for (const Task& task : piece) append_untiled(task, *refusal, block);
+        std::optional<TiledTask> to_try = chain.rank() == 0 || chain.tasks().size() < length
+                                              ? std::nullopt
+                                              : model_->tiles_to_try(chain, 1, liveness_.temporaries_within(piece));
+        for (const Task& task : piece) append_untiled(task, *refusal, to_try ? to_try->alone : block);
+        if (to_try) block.push_back({std::move(*to_try)});
       } else {
         block.push_back({std::get<TiledTask>(std::move(tiles))});
       }

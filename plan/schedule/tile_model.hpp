@@ -32,6 +32,12 @@ class TileModel {
   [[nodiscard]] virtual OrRefusal<TileProposal> propose(const Chain& chain, std::int64_t repetitions,
                                                         const std::vector<int>& temporaries) const = 0;
 
+  /// Tiles that `propose` has refused, but so narrowly that a long run should try them. They need no deeper halos.
+  [[nodiscard]] virtual std::optional<TiledTask> tiles_to_try(const Chain& /*chain*/, std::int64_t /*repetitions*/,
+                                                              const std::vector<int>& /*temporaries*/) const {
+    return std::nullopt;
+  }
+
   /// How many tasks of a chain that was refused to try next; 0 to give up on them all.
   [[nodiscard]] virtual std::size_t shorter(std::size_t /*tasks*/) const { return 0; }
 

@@ -28,9 +28,7 @@ class CopyingExecutor final : public Executor {
 
   void repeat(std::int64_t count, Clock clock) override {
     if (count < std::max<std::int64_t>(task_.copies.least_steps, 2)) {
-      if (!alone_)
-        alone_ =
-            task_.alone.empty() ? make_untiled_executor(task_, workspace()) : make_executor(task_.alone, workspace());
+      if (!alone_) alone_ = make_untiled_executor(task_, workspace());
       alone_->repeat(count, clock);
       return;
     }

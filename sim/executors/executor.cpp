@@ -111,6 +111,7 @@ struct ExecutorMaker {
     return workspace.times != nullptr ? make_executor(task.body, workspace) : make_graph_executor(task, workspace);
   }
   Made operator()(const TiledTask& task) const {
+    if (workspace.times != nullptr && task.is_set_aside()) return make_executor(task.alone, workspace);
     const Schedule& schedule = task.schedule;
     const auto make_tiles = [&task, &space = workspace] {
       return task.trials ? make_measured_executor(task, space) : make_tile_executor(task, task.schedule.size(), space);

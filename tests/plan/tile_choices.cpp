@@ -19,7 +19,9 @@ detail::Plan plan_on_model(const Program& program, const Index& shape, int threa
 
 std::optional<detail::TiledTask> tiles_in(const detail::Plan& plan) {
   std::optional<detail::TiledTask> found;
-  detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask& task) { found = task; });
+  detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask& task) {
+    if (!task.is_set_aside()) found = task;
+  });
   return found;
 }
 
@@ -119,7 +121,7 @@ BOOST_AUTO_TEST_CASE(heavy_steps_that_mostly_fit_a_large_third_cache_keep_whole_
                                                  .grid = Grid({size, size, size}),
                                                  .machine = {.cpu = machine},
                                                  .runs_own_code = true});
-    return plan.step.at(0).as<detail::TiledTask>() != nullptr;
+    return tiles_in(plan).has_value();
   };
   BOOST_TEST(!is_tiled(bench::wave25(), 256));
   BOOST_TEST(!is_tiled(bench::lbm19(), 80));

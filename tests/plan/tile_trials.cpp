@@ -1,5 +1,5 @@
 // The search among sizes of tiles, on made-up times, and the runs that it steers.
-#include "weft/plan/schedule/tile_trials.hpp"
+#include "weft/plan/tile_trials.hpp"
 
 #include <cmath>
 
@@ -58,6 +58,15 @@ BOOST_AUTO_TEST_CASE(tiles_that_lose_give_way_to_whole_sweeps) {
   WEFT_CHECK(trials.is_settled() && trials.best().shape.empty());
 }
 
+BOOST_AUTO_TEST_CASE(tiles_that_the_model_doubts_get_their_chance_in_a_long_run_alone) {
+  for (const std::int64_t steps : {50, 100'000}) {
+    TileTrials trials(proposed_size,
+                      {.extent = {0, 256, 256}, .least_steps = 2, .most_steps = 8, .starts_untiled = true});
+    seconds_of_run(trials, steps, valley);
+    WEFT_CHECK(trials.best() == (steps == 50 ? TileSize{} : TileSize{{0, 32, 2}, 4}));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(trials_cost_a_short_run_nothing_and_any_run_a_few_percent) {
   const auto all_others_lose = [](const TileSize& size) { return size == proposed_size ? 0.1 : 0.16; };
   for (const std::int64_t steps : {8, 64, 400, 1000, 3000, 10'000, 100'000}) {
@@ -104,7 +113,7 @@ BOOST_AUTO_TEST_CASE(every_size_that_a_trial_may_choose_gives_the_same_bits) {
     auto& tiled =
         const_cast<detail::TiledTask&>(*sim.plan().step.at(0).as<detail::TiledTask>());  // NOLINT(*-const-cast)
     tiled.trials = std::make_shared<TileTrials>(tiled.schedule.size(), TileTrials::Limits{{40, 33}, 2, 4});
-    tiled.trials->resume("1 0.25 " + size);
+    tiled.trials->resume("0 0.5 4 2 8 4\n1 0.25 " + size);
     assign(sim, u);
     sim.run(9);
     BOOST_TEST(interior_holds(sim, u, [&](const Index& e) { return expected(e[0], e[1]); }));

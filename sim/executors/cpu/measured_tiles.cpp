@@ -5,7 +5,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/disk_cache.hpp"
-#include "weft/plan/schedule/tile_trials.hpp"
+#include "weft/plan/tile_trials.hpp"
 #include "weft/runtime/machine.hpp"
 #include "weft/sim/executors/cpu/tile_executor.hpp"
 #include "weft/sim/executors/time_block_executor.hpp"
@@ -29,13 +29,15 @@ class MeasuredExecutor final : public Executor {
  public:
   MeasuredExecutor(const TiledTask& task, Workspace& workspace)
       : Executor(workspace), task_(task), trials_(*task.trials), key_(key_of(workspace.plan, task)) {
+    // A profile times one plan, so nothing may change that.
+    if (workspace.times != nullptr) return;
     if (const auto verdict = trials_.results().empty() ? cache_.find(key_) : std::nullopt) trials_.resume(*verdict);
   }
 
   void run() override { repeat(1, Clock::stands); }
 
   void repeat(std::int64_t count, Clock clock) override {
-    while (count > 0 && !trials_.is_settled()) {
+    while (count > 0 && !trials_.is_settled() && workspace().times == nullptr) {
       const std::int64_t in_later_steps = workspace().last_step - workspace().symbols.step();
       const TileSize size = trials_.next(std::max(count, in_later_steps));
       const int steps = steps_in_next_block(count, size.steps);

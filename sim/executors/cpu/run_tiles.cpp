@@ -34,7 +34,7 @@ class TileWorker {
   void enter(std::int64_t column, std::span<Total> totals) {
     column_ = column;
     totals_ = totals;
-    tile_ = grid_.tile(grid_.place(column, 0));
+    move_to(0);
     active_.clear();
     for (const ReadyPart& part : work_.parts) {
       Box box = part.cells;
@@ -42,17 +42,15 @@ class TileWorker {
         if (axis != grid_.march_axis()) clip(box, part, axis);
       }
       const bool has_cells = !box.empty();
-      if (has_cells || (part.windows != nullptr && !part.windows->stores.empty()))
-        active_.push_back({&part, box, has_cells});
+      const bool has_edges = part.windows != nullptr && windows_.has_edges(*part.windows);
+      if (has_cells || has_edges) active_.push_back({&part, box, has_cells, has_edges});
     }
   }
 
   void run(std::int64_t position) {
-    const Index place = grid_.place(column_, position);
-    tile_ = grid_.tile(place);
-    windows_.move_to(place, tile_);
-    for (auto& [part, box, has_cells] : active_) {
-      if (part->windows != nullptr) windows_.take_edges(*part->windows);
+    move_to(position);
+    for (auto& [part, box, has_cells, has_edges] : active_) {
+      if (has_edges) windows_.take_edges(*part->windows);
       if (!part->rows.empty()) {
         const auto rows =
             std::ranges::equal_range(part->rows, column_ * grid_.length() + position, {}, &ListedRows::tile);
@@ -61,7 +59,7 @@ class TileWorker {
         const Box cells = part_within(part->function->body(), part->cells, box);
         if (!cells.empty()) call(*part, cells);
       }
-      if (part->windows != nullptr) windows_.leave_edges(*part->windows);
+      if (has_edges) windows_.leave_edges(*part->windows);
     }
   }
 
@@ -69,8 +67,15 @@ class TileWorker {
   struct ActivePart {
     const ReadyPart* part;
     Box box;
-    bool has_cells;  ///< in this column. If not, it only hands on edges.
+    bool has_cells;  ///< in this column
+    bool has_edges;
   };
+
+  void move_to(std::int64_t position) {
+    const Index place = grid_.place(column_, position);
+    tile_ = grid_.tile(place);
+    windows_.move_to(place, tile_);
+  }
 
   /// Returns whether any cells are left.
   bool clip(Box& box, const ReadyPart& part, int axis) const {

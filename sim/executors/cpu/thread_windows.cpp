@@ -88,9 +88,25 @@ void ThreadWindows::move_to(const Index& place, const Box& tile) {
   }
 }
 
+bool ThreadWindows::has_edges(const PartWindows& part) const {
+  return std::ranges::any_of(part.stores, [&](const WindowStore& store) {
+    return std::ranges::any_of(store.hand_overs, [&](const HandOver& hand_over) {
+      const int axis = hand_over.axis;
+      return std::ranges::any_of(std::array{tile_.lower[axis], tile_.upper[axis]}, [&](std::int64_t edge) {
+        const std::int64_t end = edge + store.shift[axis];
+        return end > store.elements.lower[axis] && end - store.depth[axis] < store.elements.upper[axis];
+      });
+    });
+  });
+}
+
 void ThreadWindows::copy_edge(const WindowStore& store, const HandOver& hand_over, Edge edge) {
   const int across = hand_over.axis;
   if (place_[across] == (edge == Edge::lower ? 0 : grid_.count(across) - 1)) return;
+  const int march = grid_.march_axis();
+  if (tile_.upper[march] + store.shift[march] <= store.elements.lower[march] ||
+      tile_.lower[march] + store.shift[march] >= store.elements.upper[march])
+    return;
   // A strip takes along what came from the columns before on other axes, and so brings the corners.
   Box strip = tile_;
   std::int64_t slot = 0;

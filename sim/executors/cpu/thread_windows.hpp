@@ -15,6 +15,9 @@ class ThreadWindows {
 
   [[nodiscard]] const Buffer& buffer(int window) const { return buffers_[window]; }
 
+  /// Whether any tile of the current column takes or leaves an edge for the part.
+  [[nodiscard]] bool has_edges(const PartWindows& part) const;
+
   /// Before the part runs in the tile: takes what it has stored in the columns before.
   void take_edges(const PartWindows& part);
 

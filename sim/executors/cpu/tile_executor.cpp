@@ -95,6 +95,7 @@ std::unique_ptr<Executor> make_tile_executor(const TiledTask& task, const TileSi
 }
 
 std::unique_ptr<Executor> make_untiled_executor(const TiledTask& task, Workspace& workspace) {
+  if (!task.alone.empty()) return make_executor(task.alone, workspace);
   return std::make_unique<UntiledExecutor>(task, workspace);
 }
 

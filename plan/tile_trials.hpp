@@ -26,7 +26,8 @@ class TileTrials {
     int least_steps = 1;  ///< in a time block
     int most_steps = 1;
     bool may_go_untiled = true;
-    double untiled_set_up = 0;  ///< the seconds that the arrays of temporaries would take to allocate
+    bool starts_untiled = false;  ///< the proposal is then the first challenger
+    double untiled_set_up = 0;    ///< the seconds that the arrays of temporaries would take to allocate
   };
 
   TileTrials(const TileSize& proposed, Limits limits);

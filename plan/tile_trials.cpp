@@ -1,4 +1,4 @@
-#include "weft/plan/schedule/tile_trials.hpp"
+#include "weft/plan/tile_trials.hpp"
 
 #include <algorithm>
 #include <sstream>
@@ -19,7 +19,11 @@ constexpr std::size_t most_results = 40;
 
 TileTrials::TileTrials(const TileSize& proposed, Limits limits) : limits_(limits), best_(proposed) {
   list_neighbours();
-  if (limits_.may_go_untiled) untried_.emplace_front();
+  if (limits_.starts_untiled) {
+    untried_.push_front(std::exchange(best_, {}));
+  } else if (limits_.may_go_untiled) {
+    untried_.emplace_front();
+  }
 }
 
 bool TileTrials::is_valid(const TileSize& size) const {
