@@ -8,6 +8,7 @@
 #include <map>
 
 #include "weft/ir/passes/carried_loads.hpp"
+#include "weft/targets/cpu/interleave_chains.hpp"
 #include "weft/targets/cpu/llvm/binned_sums.hpp"
 #include "weft/targets/cpu/llvm/emit_checks.hpp"
 #include "weft/targets/cpu/llvm/prefetcher.hpp"
@@ -48,6 +49,8 @@ class KernelEmitter {
     // The checks emit the cell's nodes that they alone need.
     const std::vector<NodeId> effects = evaluation_order(body_, effect_roots(body_));
     std::erase_if(order_at(Level::cell), [&](NodeId id) { return !std::ranges::binary_search(effects, id); });
+    if (variant_.lanes > 1)
+      order_at(Level::cell) = interleave_chains(body_, order_at(Level::cell), vector_bytes(variant_.instruction_set));
     place_stores();
   }
 
@@ -89,30 +92,32 @@ class KernelEmitter {
   /// A store follows its value at once, which frees a register, but never comes before a load from its own
   /// component.
   void place_stores() {
-    std::vector<NodeId> last_of_field(body_.fields.size(), no_node);
-    std::map<std::pair<int, std::optional<Index>>, NodeId> last_of_component;
-    const auto last_of = [&](int field, const std::optional<Index>& component) -> NodeId& {
-      return last_of_component.try_emplace({field, component}, no_node).first->second;
-    };
+    // For each node, how many of the cell's are emitted up to and with it.
+    std::vector<int> counts(body_.nodes.size());
+    std::vector<int> last_of_field(body_.fields.size());
+    std::map<std::pair<int, std::optional<Index>>, int> last_of_component;
     const auto last_read = [&](const Place& place) {
       const std::optional<Index> component = fixed_component(body_, place);
       if (!component) return last_of_field[place.field];
-      return std::max(last_of(place.field, component), last_of(place.field, std::nullopt));
+      return std::max(last_of_component[{place.field, component}], last_of_component[{place.field, std::nullopt}]);
     };
-    NodeId last_loop = no_node;
+    int count = 0;
+    int last_loop = 0;
     for (const NodeId id : order_at(Level::cell)) {
+      counts[id] = ++count;
       if (body_[id].op == Op::load) {
         const Place& place = body_.places[body_[id].payload];
-        last_of_field[place.field] = last_of(place.field, fixed_component(body_, place)) = id;
+        last_of_field[place.field] = last_of_component[{place.field, fixed_component(body_, place)}] = count;
       }
-      if (body_[id].op == Op::reduce && (body_[id].varies & with_written) != 0) last_loop = id;
+      if (body_[id].op == Op::reduce && (body_[id].varies & with_written) != 0) last_loop = count;
     }
     // A check runs a loop again, and must find what that found.
-    if (last_loop != no_node && !body_.checks.empty()) last_loop = static_cast<NodeId>(body_.nodes.size()) - 1;
+    if (last_loop > 0 && !body_.checks.empty()) last_loop = count;
     for (const Store& store : body_.stores) {
       const Place& place = body_.places[store.place];
-      NodeId ready = std::max({store.value, store.condition, last_read(place), last_loop});
-      for_each_input(place, [&](NodeId id) { ready = std::max(ready, id); });
+      int ready = std::max({counts[store.value], last_read(place), last_loop});
+      if (store.condition != no_node) ready = std::max(ready, counts[store.condition]);
+      for_each_input(place, [&](NodeId id) { ready = std::max(ready, counts[id]); });
       stores_after_.emplace(ready, &store);
     }
   }
@@ -318,12 +323,14 @@ class KernelEmitter {
 
   void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers, const std::set<NodeId>& known) {
     auto next_store = stores_after_.begin();
-    const auto emit_stores_below = [&](NodeId bound) {
-      for (; next_store != stores_after_.end() && next_store->first < bound; ++next_store)
+    int count = 0;
+    const auto emit_ready_stores = [&] {
+      for (; next_store != stores_after_.end() && next_store->first <= count; ++next_store)
         emit_store(*next_store->second);
     };
     for (const NodeId id : order_at(Level::cell)) {
-      emit_stores_below(id);
+      emit_ready_stores();
+      ++count;
       if (const auto carried = registers.find(id); carried != registers.end()) {
         emission_.values[id] = builder_.CreateLoad(carried->second->getAllocatedType(), carried->second);
       } else if (!known.contains(id)) {
@@ -331,7 +338,7 @@ class KernelEmitter {
       }
     }
     emit_checks(emission_, nodes_);
-    emit_stores_below(static_cast<NodeId>(body_.nodes.size()));
+    emit_ready_stores();
     sums_.add_cell();
     for (const auto& [i, variable] : totals_) {
       const Reduction& reduction = body_.reductions[i];
@@ -371,7 +378,7 @@ class KernelEmitter {
   Prefetcher prefetcher_;
   SumEmitter sums_;
   std::array<std::vector<NodeId>, 3> orders_;
-  std::multimap<NodeId, const Store*> stores_after_;
+  std::multimap<int, const Store*> stores_after_;  // that many of the cell's nodes
   std::vector<Bounds> part_;
   Bounds row_;
   Bounds march_;
