@@ -8,34 +8,34 @@
 namespace weft::detail {
 namespace {
 
-__extension__ using WideInteger = __int128;
+__extension__ using WideCount = __int128;
 
-constexpr int fraction_bits = 52;
+constexpr int f64_fraction_bits = 52;
 constexpr std::int64_t infinite_exponent = 0x7ff;
 constexpr std::int64_t bin_mask = (std::int64_t{1} << BinnedSum::bin_bits) - 1;
 
-double with_biased_exponent(std::int64_t exponent) { return std::bit_cast<double>(exponent << fraction_bits); }
+double with_biased_exponent(std::int64_t exponent) { return std::bit_cast<double>(exponent << f64_fraction_bits); }
 
 /// The f64 nearest to `number` * 2^(`shift` - 1074). A number that was cut short has its lowest bit set.
-double nearest_f64(WideInteger number, std::int64_t shift, bool flush_denormals) {
+double nearest_f64(WideCount number, std::int64_t shift, bool flush_denormals) {
   if (number == 0) return 0;
   // Signs and roundings are as good as random, so none of them takes a branch.
-  const WideInteger sign = number >> 127;
-  WideInteger size = (number ^ sign) - sign;
+  const WideCount sign = number >> 127;
+  WideCount size = (number ^ sign) - sign;
   const auto top = static_cast<std::uint64_t>(size >> 64);
   const int zeros = top != 0 ? std::countl_zero(top) : 64 + std::countl_zero(static_cast<std::uint64_t>(size));
   size <<= zeros - 1;
   const std::uint64_t leading =
       static_cast<std::uint64_t>(size >> 64) | static_cast<std::uint64_t>(static_cast<std::uint64_t>(size) != 0);
 
-  constexpr int spare_bits = 63 - (fraction_bits + 1);
-  const std::int64_t exponent = shift + 128 - zeros - fraction_bits;  // biased, and below 1 for a denormal
+  constexpr int spare_bits = 63 - (f64_fraction_bits + 1);
+  const std::int64_t exponent = shift + 128 - zeros - f64_fraction_bits;  // biased, and below 1 for a denormal
   std::uint64_t bits = 0;
   if (exponent > 0) {
     const std::uint64_t rounded = (leading + (1 << (spare_bits - 1)) - 1 + (leading >> spare_bits & 1)) >> spare_bits;
     // Its leading bit completes the exponent.
-    bits = std::min((static_cast<std::uint64_t>(exponent - 1) << fraction_bits) + rounded,
-                    static_cast<std::uint64_t>(infinite_exponent) << fraction_bits);
+    bits = std::min((static_cast<std::uint64_t>(exponent - 1) << f64_fraction_bits) + rounded,
+                    static_cast<std::uint64_t>(infinite_exponent) << f64_fraction_bits);
   } else if (!flush_denormals) {
     bits = leading >> (spare_bits + 1 - exponent);  // exactly, as no unit is smaller than the least denormal
   }
@@ -55,7 +55,7 @@ void BinnedSum::raise_to(std::int64_t wanted) {
 }
 
 double BinnedSum::make_room(double term) {
-  const std::int64_t exponent = std::bit_cast<std::int64_t>(term) >> fraction_bits & infinite_exponent;
+  const std::int64_t exponent = std::bit_cast<std::int64_t>(term) >> f64_fraction_bits & infinite_exponent;
   if (exponent == infinite_exponent) {
     infinities |= (term < 0 ? 0 : positive_infinity) | (term > 0 ? 0 : negative_infinity);
     return 0;
@@ -102,10 +102,10 @@ double BinnedSum::result(bool flush_denormals) const {
   if (infinities != 0) return std::numeric_limits<double>::quiet_NaN();
 
   // The total is upper * 2^80 + lower, which may exceed 128 bits.
-  const WideInteger middle = WideInteger{low[1]} + high[0] + (low[0] >> bin_bits);
-  const WideInteger upper = (WideInteger{high[2]} << bin_bits) + low[2] + high[1] + (middle >> bin_bits);
-  const WideInteger lower = (middle & bin_mask) << bin_bits | (low[0] & bin_mask);
-  constexpr WideInteger short_upper = WideInteger{1} << 45;
+  const WideCount middle = WideCount{low[1]} + high[0] + (low[0] >> bin_bits);
+  const WideCount upper = (WideCount{high[2]} << bin_bits) + low[2] + high[1] + (middle >> bin_bits);
+  const WideCount lower = (middle & bin_mask) << bin_bits | (low[0] & bin_mask);
+  constexpr WideCount short_upper = WideCount{1} << 45;
   if (upper > -short_upper && upper < short_upper)
     return nearest_f64((upper << 2 * bin_bits) + lower, shift, flush_denormals);
   const int inexact = static_cast<std::uint64_t>(lower) != 0 ? 1 : 0;
