@@ -1,5 +1,7 @@
 #include "weft/plan/make_plan.hpp"
 
+#include <algorithm>
+
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/graph/step_graph.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
@@ -49,12 +51,8 @@ void check_plan_options(const PlanRequest& request) {
   }
 }
 
-}  // namespace
-
-Plan make_plan(const PlanRequest& given) {
-  const bool is_shared = given.grid.sharing() != nullptr;
-  const PlanRequest request = is_shared ? with_whole_arrays(given) : given;
-  check_plan_options(request);
+Plan run_passes(const PlanRequest& request, bool counts_on_windows) {
+  const bool is_shared = request.grid.sharing() != nullptr;
   Plan plan = lower_program(request);
   check_temporaries(plan);
   list_symbols(plan);
@@ -66,7 +64,7 @@ Plan make_plan(const PlanRequest& given) {
     drop_dead_stores(plan);
     verify(plan, "dropping dead stores");
     const double cached = request.runs_tiles() ? cached_bytes(request.machine.cpu) : 0;
-    const WindowModel windows(request, cached);
+    const WindowModel windows(request, cached, counts_on_windows);
     store_recurring_values(plan, windows);
     connect(plan);
     fuse_stages(plan, cached, windows);
@@ -91,6 +89,38 @@ Plan make_plan(const PlanRequest& given) {
   place_temporaries(plan, request.options.optimize);
   if (has_gpu_passes(request) && !request.streaming && request.options.optimize) queue_tasks(plan, request);
   return plan;
+}
+
+std::set<std::string> temporaries_in_arrays(const Plan& plan) {
+  std::set<std::string> names;
+  for (const FieldPlan& field : plan.fields) {
+    if (field.is_transient() && field.storage == Storage::array) names.insert(field.field.name());
+  }
+  return names;
+}
+
+bool exceeds_caches(const Plan& plan, const CpuProperties& cpu) {
+  double bytes = 0;
+  for (const FieldPlan& field : plan.fields) bytes += field.bytes();
+  return bytes > cached_bytes(cpu);
+}
+
+}  // namespace
+
+Plan make_plan(const PlanRequest& given) {
+  const PlanRequest request = given.grid.sharing() != nullptr ? with_whole_arrays(given) : given;
+  check_plan_options(request);
+  const bool has_windows = memory_for_tiles(request) == TileMemory::cache && request.addresses_rings;
+  Plan plan = run_passes(request, has_windows);
+  const std::set<std::string> whole = temporaries_in_arrays(plan);
+  if (!has_windows || shapes_tiles(request.options) || whole.empty() || !exceeds_caches(plan, request.machine.cpu))
+    return plan;
+  // A value that was stored for the sake of a window goes through memory if its tiles were refused.
+  Plan cautious = run_passes(request, false);
+  const WindowModel model(request, 0, true);
+  const bool is_cautious_better = !std::ranges::includes(temporaries_in_arrays(cautious), whole) &&
+                                  model.time_of(cautious, cautious.step) < model.time_of(plan, plan.step);
+  return std::move(is_cautious_better ? cautious : plan);
 }
 
 }  // namespace weft::detail

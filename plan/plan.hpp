@@ -72,6 +72,7 @@ struct FieldPlan {
 
   [[nodiscard]] int rank() const { return field.rank(); }
   [[nodiscard]] int components() const { return static_cast<int>(faces.size()); }
+  [[nodiscard]] double bytes() const { return static_cast<double>(interior.cells()) * components() * size_of(dtype); }
   [[nodiscard]] bool is_temporary() const { return field.kind() == FieldKind::temporary; }
   [[nodiscard]] bool is_list() const {
     return field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;

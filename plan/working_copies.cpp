@@ -16,7 +16,7 @@ double copied_bytes(const Plan& plan, const WorkingCopies& copies) {
     const FieldPlan& field = plan.fields[number];
     // Each way reads one array and writes another. Weft's own arrays in an alias set need no copy.
     const int passes = field.strides.empty() ? 0 : field.written ? 4 : 2;
-    bytes += static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype) * passes;
+    bytes += field.bytes() * passes;
   }
   return bytes;
 }

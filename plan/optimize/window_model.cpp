@@ -28,8 +28,8 @@ bool may_run_in_tiles(const Task& task) {
 
 double CoreWork::time() const { return overlapped(issued, divided); }
 
-WindowModel::WindowModel(const PlanRequest& request, double cached_bytes)
-    : has_windows_(request.runs_tiles() && request.options.tile && !request.streaming),
+WindowModel::WindowModel(const PlanRequest& request, double cached_bytes, bool has_windows)
+    : has_windows_(has_windows),
       // These ask for tiles on arrays of any size.
       cached_bytes_(request.options.tile_steps > 1 || !request.options.tile_shape.empty() ? 0 : cached_bytes),
       divider_slowness_(divider_slowness_of(request.machine.cpu)) {}
@@ -47,6 +47,25 @@ CoreWork WindowModel::cell_work_of(const KernelTask& task) const {
     if (body.varies(id) != 0) work += work_of(body[id].op, additions_for(body[id]));
   }
   return work;
+}
+
+double WindowModel::time_of(const Plan& plan, const Block& block, double byte_time) const {
+  double time = 0;
+  for (const Task& task : block) {
+    const auto* kernel = task.as<KernelTask>();
+    const auto* tiled = task.as<TiledTask>();
+    const auto* loop = task.as<LoopTask>();
+    if (kernel != nullptr && kernel->is_bulk()) {
+      time += overlapped(cell_work_of(*kernel).time() * static_cast<double>(kernel->box.cells()),
+                         byte_time * bytes_moved(plan, *kernel));
+    } else if (tiled != nullptr) {
+      time += tiled->is_set_aside() ? time_of(plan, tiled->alone) : time_of(plan, tiled->body, byte_time_in_window);
+    } else {
+      const auto count = static_cast<double>(loop != nullptr ? loop->count : 1);
+      for_each_block(task, [&](const Block& inner) { time += count * time_of(plan, inner, byte_time); });
+    }
+  }
+  return time;
 }
 
 void WindowModel::add_run(const Plan& plan, std::span<Task> tasks, std::vector<WindowedRun>& runs) const {

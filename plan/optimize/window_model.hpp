@@ -38,13 +38,16 @@ struct WindowedRun {
 class WindowModel {
  public:
   /// Arrays of up to `cached_bytes` get no tiles, unless the options ask for them.
-  WindowModel(const PlanRequest& request, double cached_bytes);
+  WindowModel(const PlanRequest& request, double cached_bytes, bool has_windows);
 
   /// `additions` is what `additions_for` gives for the operation.
   [[nodiscard]] CoreWork work_of(Op op, double additions) const;
   [[nodiscard]] CoreWork cell_work_of(const KernelTask& task) const;
 
-  /// Those among the block's own tasks. There are none on a GPU, or without tiles.
+  /// Of a block that has its tiles. Both sides of a branch count.
+  [[nodiscard]] double time_of(const Plan& plan, const Block& block, double byte_time = byte_time_from_memory) const;
+
+  /// Those among the block's own tasks. There are none without windows.
   [[nodiscard]] std::vector<WindowedRun> runs_in(const Plan& plan, Block& block) const;
 
  private:

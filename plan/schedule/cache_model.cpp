@@ -31,17 +31,13 @@ std::string with_byte_unit(double bytes) {
   return concat(std::ceil(bytes / (is_small ? 1 << 10 : 1 << 20) * 10) / 10, is_small ? " KiB" : " MiB");
 }
 
-double bytes_of(const FieldPlan& field) {
-  return static_cast<double>(field.interior.cells()) * field.components() * size_of(field.dtype);
-}
-
 double working_set(const Plan& plan, const Block& block) {
   std::set<int> fields;
   for_each_task<KernelTask>(block, [&](const KernelTask& task) {
     for (const FieldAccess& access : task.accesses) fields.insert(access.field);
   });
   double bytes = 0;
-  for (const int number : fields) bytes += bytes_of(plan.fields[number]);
+  for (const int number : fields) bytes += plan.fields[number].bytes();
   return bytes;
 }
 
@@ -249,9 +245,8 @@ class CacheModel final : public TileModel {
                               .most_steps = schedule.steps()};
     for (const int axis : schedule.axes) limits.extent[axis] = std::max(profile.extent[axis], schedule.shape[axis]);
     double all_bytes = 0;
-    for (const FieldPlan& field : plan.fields) all_bytes += bytes_of(field);
-    for (const int field : schedule.scratch)
-      limits.untiled_set_up += bytes_of(plan.fields[field]) / fresh_bytes_a_second;
+    for (const FieldPlan& field : plan.fields) all_bytes += field.bytes();
+    for (const int field : schedule.scratch) limits.untiled_set_up += plan.fields[field].bytes() / fresh_bytes_a_second;
     // A run that fits the memory only thanks to its windows must not find that out by trying.
     limits.may_go_untiled =
         is_alone && (schedule.scratch.empty() || 2 * all_bytes < static_cast<double>(cpu().memory_bytes));

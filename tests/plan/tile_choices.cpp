@@ -248,6 +248,15 @@ BOOST_AUTO_TEST_CASE(a_temporary_in_the_caches_is_stored_sooner) {
       plan_on_model(step, {16384, 16384}, 2, {.tile = false}).reasons.at(0).starts_with("'potential' is inlined"));
 }
 
+BOOST_AUTO_TEST_CASE(nothing_is_stored_for_a_window_that_it_does_not_get) {
+  const Field c("c", 2), next("next", 2), potential = Field::temporary("potential", 2);
+  const auto laplacian = [](const Field& f) { return f(1, 0) + f(-1, 0) + f(0, 1) + f(0, -1) - 4 * f(); };
+  const Program step{potential() = c() * c() * c() - c() - laplacian(c), next() = c() + 0.01 * laplacian(potential)};
+  const detail::Plan plan = plan_on_model(step, {16, 1 << 22}, 512);  // too narrow to share among the threads
+  WEFT_CHECK(!tiles_in(plan));
+  BOOST_TEST(plan.reasons.at(0).starts_with("'potential' is inlined"), plan.reasons.at(0));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test

@@ -7,7 +7,7 @@ namespace weft::test {
 namespace {
 
 /// Each step moves `u` by one cell along both axes, and adds `gain` of the cell where it arrives.
-struct Drift {
+struct OwnDrift {
   static constexpr std::int64_t side = 24;
   static constexpr std::int64_t row = side + 2;
 
@@ -52,7 +52,7 @@ struct Drift {
 
 BOOST_AUTO_TEST_SUITE(working_copies)
 
-BOOST_FIXTURE_TEST_CASE(own_arrays_are_current_after_runs_and_at_callbacks, Drift) {
+BOOST_FIXTURE_TEST_CASE(own_arrays_are_current_after_runs_and_at_callbacks, OwnDrift) {
   Simulation sim = in_tiles(step);
   BOOST_TEST(plan_says(sim, "in working copies of the given arrays among 'u', 'gain', 'next'"));
   BOOST_TEST(plan_says(sim, "time-blocked with up to 4 steps"));
@@ -64,7 +64,7 @@ BOOST_FIXTURE_TEST_CASE(own_arrays_are_current_after_runs_and_at_callbacks, Drif
   BOOST_TEST(stands_after(30));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_call_reads_and_writes_the_own_array, Drift) {
+BOOST_FIXTURE_TEST_CASE(a_call_reads_and_writes_the_own_array, OwnDrift) {
   int calls = 0;
   const auto start_over = [&](Simulation& /*sim*/) {
     calls += stands_after(5) ? 1 : 0;
@@ -76,7 +76,7 @@ BOOST_FIXTURE_TEST_CASE(a_call_reads_and_writes_the_own_array, Drift) {
   BOOST_TEST(calls == 3);
 }
 
-BOOST_FIXTURE_TEST_CASE(an_exception_leaves_the_steps_before_it_in_the_own_array, Drift) {
+BOOST_FIXTURE_TEST_CASE(an_exception_leaves_the_steps_before_it_in_the_own_array, OwnDrift) {
   const Field traces("traces", 2, {.shape = {7, 1}});
   Simulation sim = in_tiles({step, receivers(traces, {{3, 4}}, u())});
   BOOST_TEST(plan_says(sim, "in working copies"));
@@ -85,7 +85,7 @@ BOOST_FIXTURE_TEST_CASE(an_exception_leaves_the_steps_before_it_in_the_own_array
   BOOST_TEST(stands_after(7));
 }
 
-BOOST_FIXTURE_TEST_CASE(layers_that_the_program_does_not_mean_stay_as_they_were, Drift) {
+BOOST_FIXTURE_TEST_CASE(layers_that_the_program_does_not_mean_stay_as_they_were, OwnDrift) {
   Simulation sim = in_tiles(step);
   const Array wide = filled({side, side}, {.ghost = 9}, constant(-2));
   sim.bind(next, wide);
