@@ -45,11 +45,11 @@ double working_set(const Plan& plan, const Block& block) {
 bool rounds_by_order(const Block& block) {
   bool found = false;
   for_each_task<KernelTask>(block, [&](const KernelTask& task) {
-    const bool adds_plainly = task.function.config().math == Math::Fast;
-    found = found || std::ranges::any_of(task.function.body().reductions, [&](const Reduction& reduction) {
-              return is_float(reduction.result_type) &&
-                     (reduction.combine == Combine::product || (reduction.combine == Combine::sum && adds_plainly));
-            });
+    const auto is_float_sum = [](const Reduction& reduction) {
+      return is_float(reduction.result_type) && reduction.combine == Combine::sum;
+    };
+    found = found || (task.function.config().math == Math::Fast &&
+                      std::ranges::any_of(task.function.body().reductions, is_float_sum));
   });
   return found;
 }

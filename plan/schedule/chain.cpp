@@ -27,7 +27,7 @@ Refusal long_loop() {
 }
 
 std::string describe_reduced(const Symbol& symbol) {
-  return is_own_symbol(symbol) ? "a condition on a field" : "the reduction " + quote(symbol.name());
+  return is_own_symbol(symbol) ? "a value that is read from a field" : "the reduction " + quote(symbol.name());
 }
 
 /// Within a time block no message is sent, and ranks compute some of each other's cells.
@@ -56,7 +56,8 @@ std::optional<Refusal> Chain::note(const KernelTask& task, const Index& scale, U
   if (rank < least_rank_) return Refusal{task.label + " has too few axes", apart};
   if (state_.rank != 0 && rank != state_.rank)
     return Refusal{task.label + " has other axes than the kernels before it", apart};
-  if (body.reduces_into_field) return Refusal{task.label + " reduces into a field", apart};
+  if (body.reduces_into_field)
+    return Refusal{task.label + " reduces into a field", "reduce into a symbol, and store that in a stage of one cell"};
   if (has_float_product(body)) return Refusal{"tiles would change the bits of the product in " + task.label, apart};
   if (std::popcount(state_.swept | body.ordered_axes) == rank)
     return Refusal{"sweeps run along every axis", "leave one free"};
@@ -134,7 +135,8 @@ std::optional<Index> Chain::transfer_scale(const Task& task) const {
 std::optional<Chain::Uses> Chain::uses_if_deferred(const Task& task) const {
   const auto* kernel = task.as<KernelTask>();
   const auto* scalar = task.as<ScalarTask>();
-  if (!defers_ || (scalar == nullptr && (kernel == nullptr || !is_small(*plan_, *kernel)))) return std::nullopt;
+  if (!defers_ || (scalar == nullptr && (kernel == nullptr || kernel->halo || !is_small(*plan_, *kernel))))
+    return std::nullopt;
   const Body& body = (scalar != nullptr ? scalar->function : kernel->function).body();
   std::optional<std::string> cause;
   for (const Input& input : body.inputs) {

@@ -70,6 +70,31 @@ std::optional<Refusal> refusal_on_ring(const Plan& plan, const Ring& ring, const
   return std::nullopt;
 }
 
+/// A stage anywhere in the Program that runs in the field's ghosts, as one that adds a jump to a periodic boundary
+/// does. They then hold more than images of the interior.
+const KernelTask* stage_in_ghosts(const Plan& plan, const Ring& ring, const FieldPlan& field, int dimension) {
+  const KernelTask* found = nullptr;
+  for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
+    const auto stores_there = [&](const FieldAccess& access) {
+      return access.writes() && plan.fields[access.field].alias_set == field.alias_set &&
+             ring.overhang(access.cells, dimension) > 0 && (!access.offset || ring.overhang(task.box, ring.axis) > 0);
+    };
+    if (!task.halo && std::ranges::any_of(task.accesses, stores_there)) found = &task;
+  });
+  return found;
+}
+
+/// Whether a kernel reads the field other than through a halo, and so may look for its own ghosts there.
+bool is_read_in_place(const TiledTask& tiled, int field) {
+  std::size_t position = 0;
+  return std::ranges::any_of(links_of(tiled.body), [&](const ChainLink& link) {
+    const bool is_deferred = tiled.schedule.deferred.contains(position++);
+    return link.kernel() != nullptr && std::ranges::any_of(link.kernel()->accesses, [&](const FieldAccess& access) {
+             return access.field == field && (is_deferred || !access.offset);
+           });
+  });
+}
+
 /// Walks a time block from its end to its start, widening each kernel by what later ones read.
 class DeepHalos {
  public:
@@ -191,11 +216,18 @@ class DeepHalos {
     for_each_ring(number, [&](const Ring& ring, int dimension) {
       const std::int64_t depth = ring.overhang(elements, dimension);
       if (depth <= 0) return;
+      if (const KernelTask* stage = field.has_inferred_bounds() || !deepened_.emplace(number, dimension).second
+                                        ? nullptr
+                                        : stage_in_ghosts(plan_, ring, field, dimension)) {
+        refuse(ring.refusal(concat(stage->label, " stores into the ghosts of ", quote(field.field.name())),
+                            "leave that axis whole in 'tile_shape'"));
+      }
       const bool may_copy = field.given && may_work_on_copies(plan_) && tiled_.schedule.memory == TileMemory::cache &&
                             tiled_.schedule.steps() > 1;
       // The ghosts of a copy that never goes back may be overwritten.
       const bool has_free_halo =
-          may_copy ? field.ghost[dimension] == 0 || !field.written : !field.given && field.ghost[dimension] == 0;
+          may_copy ? field.ghost[dimension] == 0 || (!field.written && !is_read_in_place(tiled_, number))
+                   : !field.given && field.ghost[dimension] == 0;
       if (!field.has_inferred_bounds() && !field.wraps(dimension) && !has_free_halo) {
         refuse(ring.refusal(
             quote(field.field.name()) + " has no periodic boundary there, so its halo is not Weft's to fill",
@@ -248,7 +280,8 @@ class DeepHalos {
   TiledTask& tiled_;
   std::vector<Index>& halos_;
   RequiredRegions required_;
-  RequiredRegions at_starts_;  // of any step, since a time block may be shorter
+  RequiredRegions at_starts_;               // of any step, since a time block may be shorter
+  std::set<std::pair<int, int>> deepened_;  // fields and their dimensions
   std::optional<Refusal> refusal_;
 };
 

@@ -58,11 +58,18 @@ void TimeBlockExecutor::run_time_block(int steps, Clock clock) {
     for (int step = 0; step < steps; ++step) run_time_block(1, clock);
     return;
   }
-  run_tiles();
-  if (replays_) {
-    replay(steps, clock);
-    return;
+  try {
+    run_tiles();
+    replays_ ? replay(steps, clock) : store_last_results();
+  } catch (...) {
+    // The tiles do not tell in which step they met a fault, so the clock shows the first that may be unfinished.
+    SymbolSlot& step = workspace().symbols.slot(time_step_symbol());
+    step.value = at_start_.at(&step);
+    throw;
   }
+}
+
+void TimeBlockExecutor::store_last_results() {
   for (std::size_t position = 0; position < links_.size(); ++position) {
     if (links_[position].kernel() != nullptr) store_results(position);
   }

@@ -37,6 +37,7 @@ class TimeBlockExecutor : public Executor {
   void run_time_block(int steps, Clock clock);
   void rehearse(int steps, Clock clock);
   void rehearse_step(int step, std::vector<const RotateTask*>& rotations);
+  void store_last_results();
   void replay(int steps, Clock clock);
   [[nodiscard]] bool is_taken(const ChainLink& link) const;
   void restore_symbols();

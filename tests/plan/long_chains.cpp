@@ -130,6 +130,47 @@ BOOST_AUTO_TEST_CASE(a_temporary_that_is_scratch_in_one_chain_keeps_its_array_to
   BOOST_TEST(interior_holds(sim, u, constant(11)));
 }
 
+BOOST_AUTO_TEST_CASE(a_jump_that_a_stage_adds_to_periodic_ghosts_outlasts_the_tiles) {
+  const Field p("p", 2), u("u", 2), next("next", 2);
+  const Program jump{fill_ghosts(p, Periodic{}), stage(p() += 5, {.box = Box{{0, -1}, {chain_nx, 0}}})};
+  const auto total_of = [&](const Expr& in_loop, const Expr& afterwards) {
+    const Program shifts{fill_ghosts(u, Periodic{}), next() = u(0, 1) + in_loop, swap_buffers(u, next)};
+    Simulation sim({jump, repeat(20, shifts), u() += afterwards}, Grid({chain_nx, chain_ny}),
+                   {.plan = {.tile_shape = {0, 4}}});
+    sim.run();
+    return sim.sum(u());
+  };
+  BOOST_TEST(total_of(p(0, -1), 0) == 20 * 5 * chain_nx);
+  BOOST_TEST(total_of(p(), p(0, -1)) == 5 * chain_nx);
+}
+
+BOOST_AUTO_TEST_CASE(a_working_copy_keeps_the_ghosts_that_are_read_apart_from_the_tiles) {
+  const Field u("u", 2), next("next", 2), w("w", 2), k("k", 2, {.dtype = i32}), seen("seen", 2);
+  const Field history("history", 1, {.shape = {70}});
+  const Program shifts{fill_ghosts(u, Periodic{}), next() = u(0, 1) + w(), swap_buffers(u, next)};
+  const auto largest_after = [&](const Program& reader, const Field& result) {
+    Simulation sim(
+        {shifts, k() = -1 + cast(i32, 0 * u()), reader}, Grid({chain_nx, chain_ny}),
+        {.arrays = {{w, Array({chain_nx, chain_ny}, {.ghost = 1})}}, .plan = {.tile_steps = 4, .tile_shape = {0, 4}}});
+    sim.fill(w, 1);
+    sim.fill(w, 7, Region::Ghosts);
+    sim.run(70);
+    return sim.max(result());
+  };
+  BOOST_TEST(largest_after({stage(seen() = w(0, k()), {.reach = 1})}, seen) == 7);
+  BOOST_TEST(
+      largest_after({stage(history.at(time_step()) = w.at(3, -1), {.iteration_slice = {Slice::at(0)}})}, history) == 7);
+}
+
+BOOST_AUTO_TEST_CASE(after_a_stray_index_the_clock_shows_the_start_of_the_time_block) {
+  const Field u("u", 2), table("table", 1, {.shape = {6}});
+  Simulation sim({u() = u() + 1 + table.at(cast(i32, u()))}, Grid({chain_nx, chain_ny}), {.plan = small_tiles});
+  sim.fill(u, 0);
+  sim.fill(table, 0);
+  WEFT_CHECK_REFUSED("'table'", sim.run(8));
+  BOOST_TEST(sim.step() == 4);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test

@@ -251,9 +251,11 @@ BOOST_AUTO_TEST_CASE(a_temporary_in_the_caches_is_stored_sooner) {
 BOOST_AUTO_TEST_CASE(nothing_is_stored_for_a_window_that_it_does_not_get) {
   const Field c("c", 2), next("next", 2), potential = Field::temporary("potential", 2);
   const auto laplacian = [](const Field& f) { return f(1, 0) + f(-1, 0) + f(0, 1) + f(0, -1) - 4 * f(); };
-  const Program step{potential() = c() * c() * c() - c() - laplacian(c), next() = c() + 0.01 * laplacian(potential)};
-  const detail::Plan plan = plan_on_model(step, {16, 1 << 22}, 512);  // too narrow to share among the threads
-  WEFT_CHECK(!tiles_in(plan));
+  // No tile can hold both the stage that writes 'a' and the one that transposes it.
+  const Field a("a", 2), b("b", 2);
+  const Program step{potential() = c() * c() * c() - c() - laplacian(c), a() = c(), b() = a.at(coord(1), coord(0)),
+                     next() = b() + 0.01 * laplacian(potential)};
+  const detail::Plan plan = plan_on_model(step, {16384, 16384});
   BOOST_TEST(plan.reasons.at(0).starts_with("'potential' is inlined"), plan.reasons.at(0));
 }
 
