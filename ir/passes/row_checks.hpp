@@ -1,8 +1,7 @@
 // Makes a kernel over an index list safe whatever the list holds, so that a call need not read the list first.
 //
 //   x = cells[row]                  x = cells[row]
-//   f[x + dx[q]] = f[x]   becomes   if u64(x - (f.lower + 1)) >= f.upper - f.lower - 2:     `possible`, for dx of -1 to
-//   1
+//   f[x + dx[q]] = f[x]   becomes   if u64(x - (f.lower + 1)) >= f.upper - f.lower - 2:     `possible`
 //                                     if x or x + dx[q] leaves f: report the row, and skip it
 //                                   f[x + dx[q]] = f[x]
 #pragma once

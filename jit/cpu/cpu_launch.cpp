@@ -22,7 +22,7 @@ CpuLaunch::CpuLaunch(const KernelFunction& function, const Invocation& invocatio
   for (const Scalar scalar : invocation.scalars) scalars_.push_back(scalar.bits());
 }
 
-CpuLaunch::CpuLaunch(const CpuLaunch& model, const Invocation& part) : CpuLaunch(model) {
+CpuLaunch::CpuLaunch(CpuLaunch model, const Invocation& part) : CpuLaunch(std::move(model)) {
   cells_ = part.cells;
   is_part_ = true;
   std::ranges::transform(part.scalars, scalars_.begin(), &Scalar::bits);

@@ -19,7 +19,7 @@ class CpuLaunch final : public TotallingLaunch {
 
   /// The model's code for one part, which `run_into` computes on the calling thread. The model must `fit` the
   /// invocation.
-  CpuLaunch(const CpuLaunch& model, const Invocation& part);
+  CpuLaunch(CpuLaunch model, const Invocation& part);
   [[nodiscard]] bool fits(const Invocation& invocation) const;
   [[nodiscard]] bool is_part() const { return is_part_; }
 

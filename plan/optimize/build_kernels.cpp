@@ -67,7 +67,7 @@ class KernelBuilder {
       for (const Version version : task->outputs) kernel.inlined.insert(plan_.versions[version].variable.field);
     }
     lower(group_of(Ordering::in_order, std::move(parts)), kernel);
-    if (const double cells = static_cast<double>(kernel.box.cells()); group.tasks.size() > 1 && cells > 0) {
+    if (const auto cells = static_cast<double>(kernel.box.cells()); group.tasks.size() > 1 && cells > 0) {
       plan_.reasons.push_back(concat(kernel.label, " is fused: it moves ",
                                      std::llround(bytes_moved(plan_, kernel) / cells), " bytes per cell in place of ",
                                      std::llround(bytes_apart / cells)));

@@ -1,6 +1,7 @@
 #include "weft/plan/optimize/simplify_subscripts.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "weft/ir/access/subscripts.hpp"
@@ -162,10 +163,10 @@ class Simplifier {
 
   Result symbol(const Expr& expr, const Scope& scope) {
     const auto& own = expr.node().as<Symbol>();
-    for (auto loop = scope.indices.rbegin(); loop != scope.indices.rend(); ++loop) {
-      if (loop->first != own.identity()) continue;
+    for (const auto& [identity, index] : std::views::reverse(scope.indices)) {
+      if (identity != own.identity()) continue;
       const DType type = own.dtype().value_or(i64);
-      return type == i64 ? Result{.index = loop->second} : Result{cast_to(type, formula_of(loop->second))};
+      return type == i64 ? Result{.index = index} : Result{cast_to(type, formula_of(index))};
     }
     return {expr};
   }

@@ -48,7 +48,7 @@ class TemporarySizing {
   }
 
   /// On the axes that its temporaries span, the task may run anywhere.
-  [[nodiscard]] Box possible_cells(const KernelTask& task) const {
+  static Box possible_cells(const KernelTask& task) {
     Box cells = task.box;
     for (const FieldAccess& store : task.accesses) {
       for (const AxisAccess& along : store.writes() ? store.map : AccessMap())

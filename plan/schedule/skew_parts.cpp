@@ -90,9 +90,8 @@ class Skewing {
       const ArrayUse use{std::get<1>(key), range, cells};
       for (const ArrayUse& before : earlier_[arrays[std::get<0>(key)]]) {
         const Vertex& other = vertices_[before.part];
-        if ((use.writes || before.writes) && may_meet(use, before) &&
-            !(other.step == step && other.link.excludes(link)))
-          follow(before, use, vertex);
+        const bool is_excluded = other.step == step && other.link.excludes(link);
+        if ((use.writes || before.writes) && !is_excluded && may_meet(use, before)) follow(before, use, vertex);
       }
     }
     part.skew = earliest(vertex);

@@ -44,7 +44,7 @@ void TimeBlockExecutor::repeat(std::int64_t count, Clock clock) {
 
 void TimeBlockExecutor::run_time_block(int steps, Clock clock) {
   // A profile counts the tasks of a branch in the body alone.
-  if (steps == 1 && task_.schedule.steps() > 1 && !task_.alone.empty() && !(replays_ && workspace().times != nullptr)) {
+  if (steps == 1 && task_.schedule.steps() > 1 && !task_.alone.empty() && (!replays_ || workspace().times == nullptr)) {
     if (!alone_) alone_ = make_executor(task_.alone, workspace());
     alone_->repeat(1, clock);
     return;

@@ -239,7 +239,10 @@ class Scheduler {
   void choose_prefetch() {
     // What lies ahead of a group of elements in memory is another thread's.
     const bool runs_in_groups = body_.reduces_into_field && body_.ordered_axes != 0;
-    const bool hardware_copes = (is_one_run() || runs_in_groups) && std::ssize(profile_.streams) <= hardware_streams;
+    // The many instructions of a binned sum keep a core from looking far ahead.
+    const bool has_bins = std::ranges::count(body_.reductions, Combine::binned_sum, &Reduction::combine) > 0;
+    const bool hardware_copes =
+        ((is_one_run() && !has_bins) || runs_in_groups) && std::ssize(profile_.streams) <= hardware_streams;
     variant_.prefetch =
         variant_.lane_axis != no_axis && wishes_.prefetch.value_or(is_fetching() && !hardware_copes ? 1 : 0) > 0;
   }
@@ -329,8 +332,8 @@ class Scheduler {
     const auto fetched = std::ranges::count_if(profile_.streams, [&](const Stream& stream) {
       return !variant_.fields[stream.field].streamed && !variant_.fields[stream.field].cached;
     });
-    const std::int64_t bytes = wishes_.prefetch.value_or(
-        std::clamp<std::int64_t>(prefetched_bytes / std::max<std::int64_t>(fetched * variant_.rows, 1), 256, 4096));
+    const std::int64_t bytes = wishes_.prefetch.value_or(std::clamp<std::int64_t>(
+        prefetched_bytes / std::max<std::int64_t>(fetched * variant_.rows * variant_.segments, 1), 256, 4096));
     const auto stream = std::ranges::find(profile_.streams, field, &Stream::field);
     if (stream == profile_.streams.end() || variant_.outer_axes.empty()) return bytes;
     // Memory order does not lead to the next iteration's rows where those are skipped in groups or walked backward.

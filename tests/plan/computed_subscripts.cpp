@@ -92,7 +92,8 @@ BOOST_AUTO_TEST_CASE(reductions_are_joined_over_the_boxes) {
     sum += one;
     most = std::max(most, one);
   }
-  BOOST_TEST(plain_cells(sim) == (n - 1) * n);
+  // A GPU's kernels cannot hand each other an unrounded sum, so they stay whole.
+  BOOST_TEST(plain_cells(sim) == (default_device().is_host() ? (n - 1) * n : 0));
   BOOST_TEST(sim.get<double>(total) == sum);
   BOOST_TEST(sim.get<double>(largest) == most);
   BOOST_TEST(sim.get<double>(again) == sum * (n * n + 1));

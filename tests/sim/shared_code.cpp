@@ -77,6 +77,8 @@ BOOST_AUTO_TEST_CASE(stages_that_share_code_keep_their_own_arrays_sizes_and_symb
 BOOST_AUTO_TEST_CASE(new_numbers_fields_and_symbols_beside_a_run_compile_nothing) {
   std::vector<Field> fields;
   std::vector<Statement> statements;
+  fields.reserve(150);
+  statements.reserve(150);
   for (int k = 0; k < 150; ++k) statements.emplace_back(fields.emplace_back("u" + std::to_string(k), 1)() *= 0.5);
   Simulation sim(Program(statements), Grid({8}), {.plan = {.optimize = false}});
   const auto use = [&](int k) {

@@ -77,9 +77,22 @@ void emit_row_checks(Emission& emission, NodeEmitter& nodes,
     return;
   }
   IrBuilder& builder = emission.builder;
-  CheckEmitter checks{emission, nodes, {}};
   llvm::Value* const cells = emission.mask;
   llvm::BasicBlock* next = new_block(builder, "next_row");
+  if (emission.variant.lanes > 1 && cells == nullptr) {
+    // Masks are slow, so a vector whose rows all pass the few rough tests has code of its own.
+    llvm::BasicBlock* doubtful = new_block(builder, "doubtful");
+    CheckEmitter rough{emission, nodes, {}};
+    for (auto check = all.begin(); check != all.end(); ++check) {
+      if (check != all.begin() && check->possible == std::prev(check)->possible) continue;
+      rough.rarely(builder.CreateOrReduce(emission.splat(rough.evaluate(check->possible))), doubtful,
+                   [](const CheckEmitter&) {});
+    }
+    emit_rest(rough.known);
+    builder.CreateBr(next);
+    builder.SetInsertPoint(doubtful);
+  }
+  CheckEmitter checks{emission, nodes, {}};
   for (auto check = all.begin(); check != all.end();) {
     if (checks.is_vector) {
       llvm::Value* strays = checks.emit(*check++);

@@ -2,6 +2,9 @@
 
 #include <llvm/IR/Module.h>
 
+#include <algorithm>
+#include <bit>
+
 namespace weft::detail {
 
 using llvm::Value;
@@ -69,7 +72,28 @@ Value* NodeEmitter::input(const Node& node) {
                                           builder_.CreateLoad(emission_.operations.memory_type(node.type), word));
 }
 
+/// A table of a few small integers, such as a lattice's directions, is one word to shift. Null for any other.
+Value* NodeEmitter::packed_lookup(const Node& node) {
+  if (!is_integer(node.type) || node.type == u64 || emission_.variant.instruction_set == InstructionSet::Sse2)
+    return nullptr;
+  const std::vector<Scalar>& values = emission_.body.tables[node.payload].values;
+  const auto number = [](const Scalar& value) { return value.cast(i64).as<std::int64_t>(); };
+  const std::int64_t lowest = number(*std::ranges::min_element(values, {}, number));
+  const auto above_lowest = [&](const Scalar& value) { return static_cast<std::uint64_t>(number(value)) - lowest; };
+  const std::uint64_t bits = std::bit_width(above_lowest(*std::ranges::max_element(values, {}, number)));
+  if (bits >= 64 || bits * values.size() > 64) return nullptr;
+  std::uint64_t word = 0;
+  for (std::size_t k = 0; k < values.size(); ++k) word |= above_lowest(values[k]) << (k * bits);
+  const auto constant = [&](std::uint64_t value) { return emission_.splat(builder_.getInt64(value)); };
+  Value* shift =
+      builder_.CreateAnd(builder_.CreateMul(emission_.values[node.operands[0]], constant(bits)), constant(63));
+  Value* entry =
+      builder_.CreateAnd(builder_.CreateLShr(constant(word), shift), constant((std::uint64_t{1} << bits) - 1));
+  return emission_.operations.cast(i64, node.type, builder_.CreateAdd(entry, constant(lowest)));
+}
+
 Value* NodeEmitter::lookup(const Node& node) {
+  if (Value* packed = emission_.is_vector(node.varies) ? packed_lookup(node) : nullptr) return packed;
   Operations& operations = emission_.operations;
   llvm::Type* element = operations.memory_type(node.type);
   llvm::GlobalVariable*& table = tables_[node.payload];

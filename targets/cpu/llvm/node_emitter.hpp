@@ -22,6 +22,7 @@ class NodeEmitter {
  private:
   llvm::Value* value_of(NodeId id);
   llvm::Value* input(const Node& node);
+  llvm::Value* packed_lookup(const Node& node);
   llvm::Value* lookup(const Node& node);
   llvm::Value* reduce(NodeId id);
 

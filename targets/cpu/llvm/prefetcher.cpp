@@ -64,12 +64,15 @@ void Prefetcher::add_leading_places(std::vector<int> places) {
     for (const int axis : variant.outer_axes) result.push_back(lead(place, axis));
     return std::pair(result, -place);
   };
-  // Each of the rows that are computed together has a leading edge of its own.
+  // Each of the rows or segments that are computed together has a leading edge of its own.
   std::ranges::sort(places, std::greater{}, position);
   std::vector<std::int64_t> rows;
   for (const int place : places) {
-    const std::int64_t row = variant.rows > 1 ? lead(place, variant.row_axis) : 0;
-    if (std::ssize(rows) == variant.rows || std::ranges::count(rows, row) > 0) continue;
+    const std::int64_t row = variant.rows > 1 ? lead(place, variant.row_axis)
+                             : variant.segments > 1
+                                 ? (lead(place, variant.lane_axis) + segment_cells / 2) / segment_cells
+                                 : 0;
+    if (std::ssize(rows) == variant.rows * variant.segments || std::ranges::count(rows, row) > 0) continue;
     rows.push_back(row);
     leading_places_.push_back(place);
   }

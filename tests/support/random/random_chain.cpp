@@ -56,8 +56,7 @@ class ChainWriter {
   }
 
   void fill(Chooser choose, const Field& field, Statements& statements) {
-    const Boundary rule =
-        choose.among<Boundary>({Reflect{}, Neumann{0.5}, Dirichlet{0.25}, Reflect{true, Wall::OnCell}});
+    const auto rule = choose.among<Boundary>({Reflect{}, Neumann{0.5}, Dirichlet{0.25}, Reflect{true, Wall::OnCell}});
     note("fill_ghosts of ", field.name(), " by rule ", rule.index());
     for (int axis = 0; axis < rank_; ++axis)
       statements.push_back(fill_ghosts(field, is_periodic_[axis] ? Periodic{} : rule, both_faces(axis)));
@@ -65,7 +64,7 @@ class ChainWriter {
 
   /// Of the latest value, and perhaps of older ones.
   Expr formula(Chooser choose, const std::vector<Value>& values) const {
-    Expr sum = choose.among<Expr>({0.125, cast(type_, coord(choose.below(rank_))) / 32});
+    auto sum = choose.among<Expr>({0.125, cast(type_, coord(choose.below(rank_))) / 32});
     const int terms = 1 + choose.below(3);
     for (int term = 0; term < terms; ++term) {
       const Value& value = term == 0 ? values.back() : choose.among(values);
@@ -165,6 +164,7 @@ class ChainWriter {
     std::vector<Value> values{{u_}};
     if (choose.one_in(2)) add_temporary(choose.part(), values, step);
     std::vector<Expr> offsets;
+    offsets.reserve(rank_);
     for (int axis = 0; axis < rank_; ++axis)
       offsets.push_back(floor_mod(cast(i64, 64 * centre({u_})) + coord(choose.below(rank_)), 3) - 1);
     const Access upstream = values.back().field(offsets);
@@ -181,6 +181,7 @@ class ChainWriter {
     }
     const auto child_in = [&](const Field& fine, Chooser which) {
       std::vector<Expr> cell;
+      cell.reserve(rank_);
       for (int axis = 0; axis < rank_; ++axis)
         cell.push_back(ratio[axis] * coord(axis) + which.below(static_cast<int>(ratio[axis])));
       return fine.at(cell);
