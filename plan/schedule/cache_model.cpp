@@ -97,8 +97,7 @@ class CacheModel final : public TileModel {
     if (const auto* refusal = std::get_if<Refusal>(&best)) return *refusal;
     auto& [layout, profile, choice] = std::get<Candidate>(best);
     const Schedule& schedule = layout.task.schedule;
-    if (!is_forced() && !pays(schedule, own_bytes(chain), choice.speedup))
-      return Refusal{"tiles would not make it faster", force_remedy, true};
+    if (!is_forced() && !pays(schedule, own_bytes(chain), choice.speedup)) return no_gain();
     if (may_measure(layout.task))
       layout.task.trials = std::make_shared<TileTrials>(schedule.size(), limits_of(schedule, profile));
 
@@ -122,7 +121,7 @@ class CacheModel final : public TileModel {
     if (!options.measure || is_forced() || plan.grid.sharing() != nullptr || !misses_tiles(chain)) return std::nullopt;
     OrRefusal<Candidate> best = best_tiles(chain, repetitions, temporaries);
     auto* candidate = std::get_if<Candidate>(&best);
-    if (candidate == nullptr || candidate->choice.speedup < least_speedup_to_try) return std::nullopt;
+    if (candidate == nullptr) return std::nullopt;
     TiledTask& tiled = candidate->layout.task;
     if (!tiled.opening.empty() || !tiled.copies.fields.empty() || !may_measure(tiled)) return std::nullopt;
     TileTrials::Limits limits = limits_of(tiled.schedule, candidate->profile);
@@ -134,6 +133,8 @@ class CacheModel final : public TileModel {
 
  private:
   static constexpr const char* force_remedy = "'tile_steps' or 'tile_shape' asks for them all the same";
+
+  static Refusal no_gain() { return {"tiles would not make it faster", force_remedy, true}; }
 
   struct Candidate {
     TileLayout layout;
@@ -185,6 +186,7 @@ class CacheModel final : public TileModel {
       if (!profile || theirs.speedup > clearly * choice.speedup) std::tie(profile, choice) = std::tie(other, theirs);
     }
     if (!profile) return *refusal;
+    if (!is_forced() && choice.speedup < least_speedup_to_try) return no_gain();
 
     // Arrays of the user's, or short periodic axes, may hold the halos of fewer steps.
     wanted = {.axes = profile->axes, .steps = choice.steps, .temporaries = temporaries};

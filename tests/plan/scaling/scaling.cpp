@@ -5,6 +5,7 @@
 #include <functional>
 #include <new>
 #include <weft/weft.hpp>
+#include "weft/plan/make_plan.hpp"
 
 namespace {
 std::atomic<std::int64_t> allocations = 0;
@@ -30,7 +31,11 @@ namespace {
 double growth(const std::function<Program(int)>& write, int size) {
   const auto work = [](const Program& program) {
     const std::int64_t before = allocations;
-    Simulation(program, Grid({1024, 4096})).run(0);
+    // Which tiles are weighed follows the machine, so that is a described one.
+    const detail::CpuProperties cpu{.threads = 2, .cores = 2, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
+    const Grid grid({1024, 4096});
+    detail::make_plan({.program = program, .grid = grid, .machine = {.cpu = cpu}, .runs_own_code = true});
+    Simulation(program, grid, {.plan = {.tile = false}}).run(0);
     return static_cast<double>(allocations - before);
   };
   work(write(1));
