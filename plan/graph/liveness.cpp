@@ -23,20 +23,20 @@ class LifetimeSurvey {
   LifetimeSurvey(const Plan& plan, std::set<int> with_arrays) : plan_(plan), with_arrays_(std::move(with_arrays)) {}
 
   /// Returns the temporaries whose arrays the block uses.
-  std::set<int> walk(const Block& block, std::span<const int> scratch) {
+  std::set<int> walk(const Block& block, const std::set<int>& scratch) {
     std::set<int> used;
     for (const Task& task : block) {
       const int start = ++position_;
       const auto* tiled = task.as<TiledTask>();
       std::set<int> own;
       for_each_block(task, [&](const Block& inner) {
-        own.merge(walk(inner, tiled != nullptr && &inner == &tiled->body ? tiled->schedule.scratch : scratch));
+        const bool is_tiled = tiled != nullptr && &inner != &tiled->alone;
+        (tiled != nullptr && !is_tiled ? used : own).merge(walk(inner, is_tiled ? without_arrays(*tiled) : scratch));
       });
       for (const auto* versions : {&taken_by(task), &task.outputs}) {
         for (const Version version : task.as<BranchTask>() == nullptr ? *versions : std::vector<Version>()) {
           const Variable variable = plan_.versions[version].variable;
-          if (variable.is_field() && plan_.fields[variable.field].is_temporary() &&
-              (std::ranges::count(scratch, variable.field) == 0 || with_arrays_.contains(variable.field)))
+          if (variable.is_field() && plan_.fields[variable.field].is_temporary() && !scratch.contains(variable.field))
             own.insert(variable.field);
         }
       }
@@ -55,6 +55,13 @@ class LifetimeSurvey {
   std::map<int, Liveness::Lifetime> lifetimes;
 
  private:
+  /// Tiles that have no other way to run may fall back on the array that their scratch has elsewhere.
+  [[nodiscard]] std::set<int> without_arrays(const TiledTask& tiled) const {
+    std::set<int> fields(tiled.schedule.scratch.begin(), tiled.schedule.scratch.end());
+    if (tiled.alone.empty()) std::erase_if(fields, [&](int field) { return with_arrays_.contains(field); });
+    return fields;
+  }
+
   const Plan& plan_;
   std::set<int> with_arrays_;
   int position_ = 0;

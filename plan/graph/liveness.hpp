@@ -29,8 +29,7 @@ class Liveness {
     int last = 0;
   };
 
-  /// By field. A temporary that is only ever scratch needs no array. Another needs its own in all tiles, since calls
-  /// are checked against it.
+  /// By field. A temporary that is only ever scratch needs no array.
   [[nodiscard]] std::map<int, Lifetime> lifetimes() const;
 
  private:

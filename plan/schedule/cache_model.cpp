@@ -23,6 +23,9 @@ constexpr double least_speedup_to_try = 0.85;
 constexpr double least_speedup_in_one_step = 1.5;
 constexpr double partly_cached = 8;
 
+/// A time block of more saves no traffic worth its planning.
+constexpr int most_stages_in_block = 512;
+
 /// Tiles run on all threads, which less than this is not worth waking.
 constexpr double least_tiled_bytes = 1 << 19;
 
@@ -168,8 +171,9 @@ class CacheModel final : public TileModel {
     const int least_steps = wanted.steps;
     const auto most =
         static_cast<int>(std::min<std::int64_t>(repetitions, options.tile_steps.value_or(most_tile_steps)));
-    const int most_steps =
-        options.tile_steps ? most : std::clamp(steps_worth_sharing(plan.grid, chain.tasks()), least_steps, most);
+    const int worthwhile =
+        std::min(steps_worth_sharing(plan.grid, chain.tasks()), most_stages_in_block / std::max(stages_in(chain), 1));
+    const int most_steps = options.tile_steps ? most : std::clamp(worthwhile, least_steps, most);
     std::optional<Refusal> refusal;
     std::optional<ChainProfile> profile;
     TileChoice choice;

@@ -12,8 +12,12 @@
 
 namespace weft::detail {
 
-TaskArguments::TaskArguments(const KernelTask& task, Workspace& workspace)
-    : task_(task), workspace_(workspace), inputs_(body(), workspace.symbols), structural_(structural_inputs(body())) {
+TaskArguments::TaskArguments(const KernelTask& task, Workspace& workspace, std::span<const int> windowed)
+    : task_(task),
+      workspace_(workspace),
+      windowed_(windowed),
+      inputs_(body(), workspace.symbols),
+      structural_(structural_inputs(body())) {
   const std::vector<bool> checked =
       body().index_list ? structural_fields(body()) : std::vector<bool>(body().fields.size());
   for (const FieldUse& use : body().fields) {
@@ -62,7 +66,7 @@ const std::vector<Scalar>& TaskArguments::read_symbols() {
 const CallKey& TaskArguments::key() {
   key_.clear();
   for (const int field : fields_) {
-    if (workspace_.arrays.has_memory(field)) workspace_.arrays.slot(field).add_to(key_);
+    if (workspace_.arrays.has_memory(field) && !is_windowed(field)) workspace_.arrays.slot(field).add_to(key_);
   }
   for (std::size_t i = 0; i < symbols_->size(); ++i) {
     if (structural_[i]) key_.push_back((*symbols_)[i].bits());
@@ -74,7 +78,11 @@ const CallKey& TaskArguments::key() {
 std::vector<Buffer> TaskArguments::buffers() const {
   std::vector<Buffer> result;
   result.reserve(fields_.size());
-  for (const int field : fields_) result.push_back(workspace_.arrays.buffer(field));
+  for (const int number : fields_) {
+    const FieldPlan& field = workspace_.plan.fields[number];
+    result.push_back(is_windowed(number) ? imagined_array(field, number, field.halo)
+                                         : workspace_.arrays.buffer(number));
+  }
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <span>
 #include <vector>
@@ -18,7 +19,8 @@ using CallKey = std::vector<std::uint64_t>;
 /// Finds the arguments of a kernel task in the workspace, and puts its results there.
 class TaskArguments {
  public:
-  TaskArguments(const KernelTask& task, Workspace& workspace);
+  /// Calls are checked with imagined arrays for the fields that the caller keeps in windows.
+  TaskArguments(const KernelTask& task, Workspace& workspace, std::span<const int> windowed = {});
 
   [[nodiscard]] const KernelTask& task() const { return task_; }
   [[nodiscard]] const Body& body() const { return task_.function.body(); }
@@ -58,12 +60,14 @@ class TaskArguments {
   void store_results(std::span<const Total> totals) const;
 
  private:
+  [[nodiscard]] bool is_windowed(int field) const { return std::ranges::count(windowed_, field) > 0; }
   [[nodiscard]] Box watched_cells() const;
   [[nodiscard]] std::shared_ptr<void> open_report(const Box& box,
                                                   std::optional<std::vector<std::int64_t>> picked) const;
 
   const KernelTask& task_;
   Workspace& workspace_;
+  std::span<const int> windowed_;
   std::vector<int> fields_;
   SymbolInputs inputs_;
   const std::vector<Scalar>* symbols_ = nullptr;

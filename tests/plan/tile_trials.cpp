@@ -136,6 +136,25 @@ BOOST_AUTO_TEST_CASE(only_large_plans_that_no_option_fixes_are_measured) {
   WEFT_CHECK(is_measured({}) && !is_measured({.measure = false}) && !is_measured({.tile_steps = 4}));
 }
 
+BOOST_AUTO_TEST_CASE(tiles_that_are_only_to_be_tried_cost_no_arrays) {
+  std::vector<Field> fields{Field("u", 2)};
+  std::vector<Statement> step;
+  for (int k = 0; k < 8; ++k) {
+    const Field from = fields.back();
+    fields.push_back(Field::temporary("t" + std::to_string(k), 2, {.tags = {tags::stored}}));
+    step.emplace_back(fields.back()() = exp(sin(cos(from(0, 1) + from(0, -1)))));
+  }
+  step.emplace_back(Field("v", 2)() = fields.back()(0, 1));
+  const detail::CpuProperties cpu{.threads = 2, .cores = 2, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
+  const detail::Plan plan =
+      detail::make_plan({.program = step, .grid = Grid({2048, 4096}), .machine = {.cpu = cpu}, .runs_own_code = true});
+  const auto* tiled = plan.step.at(0).as<detail::TiledTask>();
+  BOOST_REQUIRE(tiled != nullptr && tiled->is_set_aside());
+  std::set<int> owners;
+  for (const detail::FieldPlan& field : plan.fields) owners.insert(field.owner);
+  BOOST_TEST(owners.size() == 4U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test

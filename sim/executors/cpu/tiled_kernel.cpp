@@ -22,7 +22,7 @@ std::int64_t integer_at(const Buffer& buffer, const Index& element) {
 TiledKernel::TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
                          const WindowLayout& windows, bool is_cached)
     : plan_(workspace.plan),
-      arguments_(task, workspace),
+      arguments_(task, workspace, windows.fields()),
       executable_(workspace.executables.of(task.function)),
       grid_(grid),
       windows_(windows),

@@ -18,9 +18,7 @@ std::int64_t line_start(std::int64_t coordinate, DType dtype) {
 }
 
 WindowLayout::WindowLayout(const Plan& plan, const TiledTask& task, const TileGrid& grid)
-    : grid_(grid),
-      is_independent_(task.schedule.is_independent()),
-      order_(plan.axis_order_for(task.schedule.span.rank())) {
+    : grid_(grid), schedule_(task.schedule), order_(plan.axis_order_for(task.schedule.span.rank())) {
   const RollingWindows planned = rolling_windows(plan, task);
   for (const RollingWindow& window : planned.windows) windows_.push_back(shaped(window, plan.fields[window.field]));
   place_windows();
@@ -47,7 +45,8 @@ PlacedWindow WindowLayout::shaped(const RollingWindow& window, const FieldPlan& 
     const std::int64_t reach =
         grid_.widest(axis) + window.above[axis] - window.below[axis] + (is_fastest ? line - 1 : 0);
     if (reach < buffer.box.extent(axis)) {
-      const bool is_ring = axis == grid_.march_axis() && !is_independent_ && window.above[axis] > window.below[axis];
+      const bool is_ring =
+          axis == grid_.march_axis() && !schedule_.is_independent() && window.above[axis] > window.below[axis];
       is_ring ? void(placed.cached = {axis, reach}) : void(placed.follows |= with_axis(axis));
       buffer.box.upper[axis] = buffer.box.lower[axis] + reach;
     }
@@ -102,7 +101,7 @@ WindowStore WindowLayout::store_of(const FieldAccess& access, const TilePart& pa
                     .shift = moved({*access.offset, *access.offset}, opposite(part.skew)).lower};
   const int rank = part.box.rank();
   for (int axis = 0; axis < rank; ++axis) {
-    const bool has_neighbours = !is_independent_ && axis != grid_.march_axis() && grid_.count(axis) > 1;
+    const bool has_neighbours = !schedule_.is_independent() && axis != grid_.march_axis() && grid_.count(axis) > 1;
     store.depth.push_back(has_neighbours ? store.shift[axis] - placed.below[axis] : 0);
   }
   for (int across = 0; across < rank; ++across) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "weft/plan/schedule/rolling_windows.hpp"
@@ -53,6 +54,8 @@ class WindowLayout {
 
   [[nodiscard]] const std::vector<PlacedWindow>& windows() const { return windows_; }
 
+  [[nodiscard]] std::span<const int> fields() const { return schedule_.scratch; }
+
   /// Null if the part uses none.
   [[nodiscard]] const PartWindows* of(const TilePart& part) const;
 
@@ -69,7 +72,7 @@ class WindowLayout {
   [[nodiscard]] WindowStore store_of(const FieldAccess& access, const TilePart& part, int window);
 
   const TileGrid& grid_;
-  bool is_independent_;
+  const Schedule& schedule_;
   Index order_;
   std::vector<PlacedWindow> windows_;
   std::map<const TilePart*, PartWindows> parts_;

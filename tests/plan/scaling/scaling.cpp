@@ -5,6 +5,7 @@
 #include <functional>
 #include <new>
 #include <weft/weft.hpp>
+
 #include "weft/plan/make_plan.hpp"
 
 namespace {
