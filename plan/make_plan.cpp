@@ -91,10 +91,10 @@ Plan run_passes(const PlanRequest& request, bool counts_on_windows) {
   return plan;
 }
 
-std::set<std::string> temporaries_in_arrays(const Plan& plan) {
+std::set<std::string> stored_temporaries(const Plan& plan) {
   std::set<std::string> names;
   for (const FieldPlan& field : plan.fields) {
-    if (field.is_transient() && field.storage == Storage::array) names.insert(field.field.name());
+    if (field.is_transient() && field.storage != Storage::none) names.insert(field.field.name());
   }
   return names;
 }
@@ -112,14 +112,16 @@ Plan make_plan(const PlanRequest& given) {
   check_plan_options(request);
   const bool has_windows = memory_for_tiles(request) == TileMemory::cache && request.addresses_rings;
   Plan plan = run_passes(request, has_windows);
-  const std::set<std::string> whole = temporaries_in_arrays(plan);
-  if (!has_windows || shapes_tiles(request.options) || whole.empty() || !exceeds_caches(plan, request.machine.cpu))
+  const std::set<std::string> stored = stored_temporaries(plan);
+  if (!has_windows || shapes_tiles(request.options) || stored.empty() || !exceeds_caches(plan, request.machine.cpu))
     return plan;
-  // A value that was stored for the sake of a window goes through memory if its tiles were refused.
+  // Values were stored for the sake of windows before their tiles were known, which may be poor or refused.
   Plan cautious = run_passes(request, false);
   const WindowModel model(request, 0, true);
-  const bool is_cautious_better = !std::ranges::includes(temporaries_in_arrays(cautious), whole) &&
-                                  model.time_of(cautious, cautious.step) < model.time_of(plan, plan.step);
+  const bool is_cautious_better =
+      !std::ranges::includes(stored_temporaries(cautious), stored) &&
+      model.time_of(cautious, cautious.step) <
+          least_gain_from_windows(request.machine.cpu.threads) * model.time_of(plan, plan.step);
   return std::move(is_cautious_better ? cautious : plan);
 }
 

@@ -24,7 +24,22 @@ bool may_run_in_tiles(const Task& task) {
          (kernel->role == Role::receivers || std::ranges::none_of(kernel->accesses, scatters));
 }
 
+/// For each step: every array once, and again if it is written.
+double bytes_through_memory(const Plan& plan, const TiledTask& tiled) {
+  std::map<int, int> passes;
+  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
+    for (const FieldAccess& access : task.accesses)
+      passes[access.field] = std::max(passes[access.field], access.writes() ? 2 : 1);
+  });
+  for (const int field : tiled.schedule.scratch) passes.erase(field);
+  double bytes = 0;
+  for (const auto& [field, count] : passes) bytes += count * plan.fields[field].bytes();
+  return bytes / tiled.schedule.steps();
+}
+
 }  // namespace
+
+double least_gain_from_windows(int threads) { return 1 + std::clamp(threads - 2, 0, 14) / 14.0; }
 
 double CoreWork::time() const { return overlapped(issued, divided); }
 
@@ -59,7 +74,9 @@ double WindowModel::time_of(const Plan& plan, const Block& block, double byte_ti
       time += overlapped(cell_work_of(*kernel).time() * static_cast<double>(kernel->box.cells()),
                          byte_time * bytes_moved(plan, *kernel));
     } else if (tiled != nullptr) {
-      time += tiled->is_set_aside() ? time_of(plan, tiled->alone) : time_of(plan, tiled->body, byte_time_in_window);
+      time += tiled->is_set_aside() ? time_of(plan, tiled->alone)
+                                    : overlapped(time_of(plan, tiled->body, byte_time_in_window),
+                                                 byte_time_from_memory * bytes_through_memory(plan, *tiled));
     } else {
       const auto count = static_cast<double>(loop != nullptr ? loop->count : 1);
       for_each_block(task, [&](const Block& inner) { time += count * time_of(plan, inner, byte_time); });

@@ -16,6 +16,11 @@ inline constexpr double byte_time_from_memory = 3;
 /// and recomputing it took equally long at between 0.9 and 1.
 inline constexpr double byte_time_in_window = 0.94;
 
+/// What a plan that stores more for the sake of windows must promise over one that does not. A large team cuts narrow
+/// columns, which hand over many edges and wait for each other. On 16 cores of Emerald Rapids, such plans ran at 0.6 to
+/// 0.8 of the other's speed where a small gain was expected.
+double least_gain_from_windows(int threads);
+
 /// Arithmetic, by the part of a core that it keeps busy.
 struct CoreWork {
   double issued = 0;

@@ -259,6 +259,17 @@ BOOST_AUTO_TEST_CASE(nothing_is_stored_for_a_window_that_it_does_not_get) {
   BOOST_TEST(plan.reasons.at(0).starts_with("'potential' is inlined"), plan.reasons.at(0));
 }
 
+BOOST_AUTO_TEST_CASE(a_large_team_stores_a_value_only_for_a_large_gain) {
+  const Field u("u", 2), next("next", 2), t = Field::temporary("t", 2);
+  const auto is_stored = [&](const Expr& value, int threads) {
+    const Program step{t() = value, next() = t(1, 0) + t(-1, 0) + t(0, 1) + t(0, -1), swap_buffers(u, next)};
+    const detail::Plan plan = plan_on_model(step, {8192, 8192}, threads);
+    return plan.fields[plan.number_of(t)].storage != detail::Storage::none;
+  };
+  const Expr cheap = 1 / (1 + u() * u()), dear = exp(sin(u()));
+  WEFT_CHECK(is_stored(cheap, 2) && !is_stored(cheap, 16) && is_stored(dear, 16));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weft::test
