@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "weft/ir/call/reports.hpp"
 #include "weft/ir/core/message.hpp"

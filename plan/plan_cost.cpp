@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ostream>
 #include <ranges>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/cost/attribute_cost.hpp"

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ostream>
 #include <set>
+#include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"

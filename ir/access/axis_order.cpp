@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
-#include <utility>
 
 namespace weft::detail {
 
@@ -19,7 +18,7 @@ Index axis_order_of(const Buffer& buffer, int rank) {
   for (int axis = 0; axis < rank; ++axis) {
     if (moves(axis)) order.push_back(axis);
   }
-  std::ranges::sort(order, {}, [&](int axis) { return std::pair(std::abs(buffer.strides[axis]), axis); });
+  std::ranges::stable_sort(order, {}, [&](int axis) { return std::abs(buffer.strides[axis]); });
   if (std::ranges::is_sorted(order)) return rising_axes(rank);
   for (int axis = 0; axis < rank; ++axis) {
     if (!moves(axis)) order.push_back(axis);

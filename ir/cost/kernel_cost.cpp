@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "weft/ir/cost/attribute_cost.hpp"

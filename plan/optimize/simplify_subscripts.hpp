@@ -9,6 +9,7 @@
 
 #include "weft/ir/core/box.hpp"
 #include "weft/ir/formula/assignment.hpp"
+#include "weft/ir/formula/expr.hpp"
 
 namespace weft::detail {
 

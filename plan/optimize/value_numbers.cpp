@@ -1,6 +1,7 @@
 #include "weft/plan/optimize/value_numbers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"

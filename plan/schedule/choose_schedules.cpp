@@ -2,6 +2,7 @@
 #include "weft/plan/schedule/choose_schedules.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/graph/liveness.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"

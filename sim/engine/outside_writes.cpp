@@ -1,6 +1,7 @@
 #include "weft/sim/engine/outside_writes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/program/formulas.hpp"

@@ -1,6 +1,7 @@
 #include "weft/sim/engine/rehearsal.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/float_mode.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"

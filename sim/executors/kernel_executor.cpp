@@ -1,5 +1,7 @@
 #include "weft/sim/executors/kernel_executor.hpp"
 
+#include <utility>
+
 #include "weft/ir/kernel/totalling_launch.hpp"
 #include "weft/jit/cpu/launch_hints.hpp"
 #include "weft/sim/executors/ranks/joined_reduction.hpp"

@@ -1,6 +1,7 @@
 #include "weft/sim/io/hdf5.hpp"
 
 #include <cstdlib>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "tests/runtime/helpers.hpp"

@@ -1,6 +1,7 @@
 #include <Eigen/Core>
 #include <span>
 #include <unsupported/Eigen/CXX11/Tensor>
+#include <utility>
 #include <vector>
 
 #include "tests/runtime/helpers.hpp"

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <filesystem>
 #include <iostream>
+#include <utility>
 
 #include "tools/weft/command_line.hpp"
 #include "tools/weft/commands/commands.hpp"

@@ -1,6 +1,7 @@
 #include "weft/dsl/lazy/contexts/array_context.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/dsl/lazy/tensors/elementwise.hpp"

@@ -1,6 +1,7 @@
 #include "weft/dsl/lazy/tensors/context_state.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/dsl/lazy/tensors/capture.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"

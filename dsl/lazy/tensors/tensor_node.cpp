@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/ir/core/message.hpp"

@@ -1,6 +1,7 @@
 #include "weft/dsl/lazy/tensors/tensor_value.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/dsl/lazy/graph/elements.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <list>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/disk_cache.hpp"

@@ -1,6 +1,7 @@
 #include "weft/sim/executors/cpu/tile_grid.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/plan/schedule/tile_edges.hpp"
 

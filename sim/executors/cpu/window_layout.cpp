@@ -1,6 +1,7 @@
 #include "weft/sim/executors/cpu/window_layout.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/plan/schedule/lay_out.hpp"

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "weft/ir/core/buffer.hpp"
 #include "weft/plan/schedule/rolling_windows.hpp"
 #include "weft/runtime/memory/host_memory.hpp"
 #include "weft/sim/executors/cpu/tile_grid.hpp"

@@ -3,6 +3,7 @@
 #include "weft/sim/executors/gpu/block_pipeline.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/runtime/machine.hpp"

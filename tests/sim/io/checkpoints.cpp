@@ -6,6 +6,7 @@
 #include <cmath>
 #include <csignal>
 #include <map>
+#include <utility>
 #include <weft/io.hpp>
 
 #include "tests/paths.hpp"

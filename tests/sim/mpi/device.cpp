@@ -1,4 +1,6 @@
 // These run on two ranks, on the GPUs that WEFT_DEVICE names.
+#include <utility>
+
 #include <weft/io.hpp>
 
 #include "tests/sim/io/scratch_folder.hpp"

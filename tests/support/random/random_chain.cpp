@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "tests/support/random/random_program.hpp"
 #include "weft/ir/core/message.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "tools/bench/gpu/rivals.hpp"
 #include "tools/bench/harness/arrays.hpp"
