@@ -5,6 +5,7 @@
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/kernel/body.hpp"
 #include "weft/runtime/array_storage.hpp"
 #include "weft/runtime/report_log.hpp"
 
