@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 #include "weft/ir/cost/attribute_cost.hpp"
 #include "weft/ir/cost/kernel_cost.hpp"
 #include "weft/ir/kernel/body.hpp"
@@ -190,6 +191,20 @@ class PlanCost {
 };
 
 }  // namespace
+
+std::string only_tag_kind(const Plan& plan) {
+  std::set<std::string> kinds;
+  for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
+    for (const Tag& tag : task.function.tags()) kinds.insert(tag.kind);
+  });
+  kinds.erase(tags::stored.kind);
+  kinds.erase(tags::named("").kind);
+  if (kinds.size() > 1) {
+    fail("a profile counts by one kind of tag, but there are both ", quote(*kinds.begin()), " and ",
+         quote(*kinds.rbegin()), "; name the kind");
+  }
+  return kinds.empty() ? "" : *kinds.begin();
+}
 
 RunProfile profile_of_run(const Plan& plan, const std::string& kind, const TaskTimes& times) {
   PlanCost cost(plan, kind, &times);

@@ -16,6 +16,10 @@ struct TaskTime {
 
 using TaskTimes = std::unordered_map<const Task*, TaskTime>;
 
+/// The kind of all the tags that users gave to the plan's kernels; empty if there are none. Throws if there are
+/// several.
+std::string only_tag_kind(const Plan& plan);
+
 /// The cost of a run in which the tasks of `plan.step` took these times.
 RunProfile profile_of_run(const Plan& plan, const std::string& kind, const TaskTimes& times);
 

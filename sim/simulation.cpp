@@ -4,6 +4,7 @@
 
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/plan/plan_cost.hpp"
 #include "weft/sim/engine/engine.hpp"
 #include "weft/sim/engine/ranks.hpp"
 
@@ -63,6 +64,8 @@ void Simulation::synchronize() { engine_of(engine_).synchronize(); }
 void Simulation::apply(const Program& statements) {
   detail::together(grid(), [&] { engine_of(engine_).apply(*this, statements); });
 }
+
+RunProfile Simulation::profile(std::int64_t steps) { return profile(steps, detail::only_tag_kind(plan())); }
 
 RunProfile Simulation::profile(std::int64_t steps, const std::string& kind) {
   RunProfile profile{CostReport(kind), {}};

@@ -98,6 +98,9 @@ class Simulation {
   /// compiles and allocates, so run one before.
   RunProfile profile(std::int64_t steps, const std::string& kind);
 
+  /// For a Program whose tags are all of one kind, or that has none.
+  RunProfile profile(std::int64_t steps);
+
   /// Runs other statements once on the same arrays and symbols, without counting a step.
   void apply(const Program& statements);
 

@@ -8,6 +8,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
+#include "weft/plan/ranks/cuts.hpp"
 
 namespace weft::detail {
 namespace {
@@ -178,17 +179,28 @@ class Simplifier {
     return {formula_of(result).tagged(tag), {}, result.tag_kinds, result.handed_kinds};
   }
 
+  /// Tiles follow offsets alone. So for a single layer of cells, a layer nearby is one too.
+  [[nodiscard]] std::optional<std::int64_t> offset_along(int axis, const Linear& subscript) const {
+    if (subscript.follows(axis)) return subscript.offset;
+    if (!subscript.terms.empty() || axis >= cells().rank() || cells().extent(axis) != 1) return std::nullopt;
+    const std::int64_t offset = subscript.offset - cells().lower[axis];
+    return std::abs(offset) <= stencil_layers ? std::optional(offset) : std::nullopt;
+  }
+
   Expr load(const ExprNode& node, const std::vector<Linear>& site, const std::vector<const Result*>& done) {
     const auto& [field, absolute] = node.as<LoadOf>();
     std::vector<Linear> at;
+    Index offsets;
     bool by_offset = field.rank() == cells().rank() || !field.options().axes.empty() || field.rank() == 0;
     for (int k = 0; k < field.rank(); ++k) {
       at.push_back(absolute ? index_of(*done[k]) : site.at(kernel_axis(field, k)) + index_of(*done[k]));
-      by_offset = by_offset && at[k].follows(kernel_axis(field, k));
+      const std::optional<std::int64_t> offset = by_offset ? offset_along(kernel_axis(field, k), at[k]) : std::nullopt;
+      by_offset = offset.has_value();
+      offsets.push_back(offset.value_or(0));
     }
     std::vector<Expr> operands;
     operands.reserve(done.size());
-    for (const Linear& subscript : at) operands.push_back(by_offset ? Expr(subscript.offset) : formula_of(subscript));
+    for (int k = 0; k < field.rank(); ++k) operands.push_back(by_offset ? Expr(offsets[k]) : formula_of(at[k]));
     for (const Result* component : std::span(done).subspan(at.size())) operands.push_back(formula_of(*component));
     return make_expr(Op::load, std::move(operands), LoadOf{field, !by_offset});
   }
@@ -234,6 +246,8 @@ bool has_read_at(std::span<const Assignment> assignments) {
   return std::ranges::any_of(post_order(formulas_of(assignments)),
                              [](const Expr& expr) { return is_read_at(expr.node()); });
 }
+
+Expr simplify_subscripts(const Expr& formula, const Box& cells) { return Simplifier(cells, false).simplified(formula); }
 
 Simplified simplify_subscripts(std::span<const Assignment> assignments, const Box& cells, bool narrows) {
   Simplifier simplifier(cells, narrows);

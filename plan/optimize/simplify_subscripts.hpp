@@ -25,5 +25,6 @@ struct Simplified {
 /// Coordinates must be of type i64. If it `narrows`, the result may hold in some of the cells only, and is simpler for
 /// it.
 Simplified simplify_subscripts(std::span<const Assignment> assignments, const Box& cells, bool narrows = false);
+Expr simplify_subscripts(const Expr& formula, const Box& cells);
 
 }  // namespace weft::detail

@@ -7,6 +7,7 @@
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/call/overlap.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/field_tags.hpp"
 #include "weft/plan/ranks/bounded_accesses.hpp"
 #include "weft/plan/reference/declare_field.hpp"
 
@@ -46,8 +47,9 @@ class FieldCutting {
     for (const GivenArray& array : request.arrays)
       uses_[plan.fields[plan.number_of(array.field)].alias_set].is_bound_to_split |= array.part.has_value();
     for (const FieldPlan& field : std::views::drop(plan.fields, first_)) {
-      uses_[field.alias_set].is_bound_to_split |= field.holds_frames || lies_on_grid(field.field, plan.grid);
-      if (lies_on_grid(field.field, plan.grid) && field.alias_set >= first_) cut_like_grid(field.alias_set);
+      const bool is_like_grid = lies_on_grid(field.field, plan.grid) || has_tag(field.field, cut_like_the_grid);
+      uses_[field.alias_set].is_bound_to_split |= field.holds_frames || is_like_grid;
+      if (is_like_grid && field.alias_set >= first_) cut_like_grid(field.alias_set);
     }
   }
 
@@ -89,7 +91,8 @@ class FieldCutting {
   [[nodiscard]] bool may_cut(int number) const {
     const FieldPlan& field = plan_.fields[number];
     const Uses& uses = uses_[number];
-    if (number < first_ || field.alias_set != number || field.is_list()) return false;
+    if (number < first_ || field.alias_set != number || field.is_list() || has_tag(field.field, held_whole))
+      return false;
     return uses.is_bound_to_split || !uses.absolute ||
            (!uses.as_log && field.rank() >= plan_.grid.rank() && (field.written || !uses.as_table));
   }

@@ -9,6 +9,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/field_tags.hpp"
 #include "weft/plan/reference/boundary_rules.hpp"
 #include "weft/plan/reference/corners.hpp"
 
@@ -133,7 +134,7 @@ class RuleLowering {
     const bool sets_nodes =
         first == 0 && !boundary_stores(plan_.grid, field_, fill_.rule, components, face, 0, 0).empty();
     // Edges and corners that nobody reads must not make the rule need ghosts.
-    const bool covers_corners = field_.corners_read || reads_only_across(*task);
+    const bool covers_corners = (field_.corners_read && !has_tag(field_.field, as_written)) || reads_only_across(*task);
     if (covers_corners) cover_corners(*task, field_);
     const Box nodes = along_field(task->box, field_.field);
     block.push_back({std::move(*task)});

@@ -5,6 +5,7 @@
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
+#include "weft/plan/field_tags.hpp"
 #include "weft/plan/reference/passes.hpp"
 
 namespace weft::detail {
@@ -13,7 +14,9 @@ namespace {
 std::optional<std::int64_t> period_of(const FieldPlan& field, int axis) {
   const std::optional<int> dimension = dimension_along(field.field, axis);
   const auto is_periodic = [&](const auto& faces) { return faces[2 * *dimension].periodic; };
-  if (!dimension || field.interior.empty() || std::ranges::none_of(field.faces, is_periodic)) return std::nullopt;
+  if (!dimension || field.interior.empty() || has_tag(field.field, as_written) ||
+      std::ranges::none_of(field.faces, is_periodic))
+    return std::nullopt;
   return field.interior.extent(*dimension);
 }
 

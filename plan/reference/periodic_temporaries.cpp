@@ -11,6 +11,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/field_tags.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
 #include "weft/plan/reference/passes.hpp"
 
@@ -57,6 +58,7 @@ class PeriodSearch {
   }
 
   void run() {
+    settle_those_as_written();
     settle([&](const KernelTask& task) { learn_from_inputs(task); });
     settle([&](const KernelTask& task) {
       learn_from_reader(task);
@@ -132,6 +134,28 @@ class PeriodSearch {
     }
   }
 
+  [[nodiscard]] bool is_as_written(int number) const { return has_tag(plan_.fields[number].field, as_written); }
+
+  /// Such a temporary is never copied around. Unless it repeats by itself, it counts as having a rule.
+  void settle_those_as_written() {
+    for (const KernelTask* task : stages_) {
+      for (const FieldAccess& access : task->accesses) {
+        if (!access.offset && temporaries_.contains(access.field) && is_as_written(access.field))
+          temporaries_[access.field].has_rule = true;
+      }
+    }
+    for (const KernelTask* task : stages_) {
+      std::set<std::optional<Period>> periods;
+      for_each_access(*task, [&](const FieldAccess& read, int dimension) {
+        if (!read.writes()) periods.insert(ends_of(read, dimension).period);
+      });
+      for_each_store(*task, [&](int number, const Ends& inputs) {
+        if (is_as_written(number))
+          temporaries_[number].add(periods.size() == 1 && repeats(*task) ? inputs : Ends{.has_rule = true});
+      });
+    }
+  }
+
   void learn_from_inputs(const KernelTask& task) {
     for_each_store(task, [&](int number, const Ends& inputs) { temporaries_[number].add(inputs); });
   }
@@ -159,7 +183,7 @@ class PeriodSearch {
   void check_one_kind(const KernelTask& task) {
     for_each_store(task, [&](int number, const Ends& inputs) {
       if (!inputs.is_periodic() || !temporaries_[number].has_rule || !neighbours_read_.contains(number) ||
-          repeats(task))
+          is_as_written(number) || repeats(task))
         return;
       fail("the temporary ", quote(plan_.fields[number].field.name()), " holds values that are periodic on axis ",
            axis_, ", and others that come from a field with walls there; give each kind a temporary of its own");
@@ -186,7 +210,10 @@ class PeriodSearch {
       // Of n + 1 faces, the last is the first.
       const bool has_last_face =
           with_range(ring, dimension, ring.lower[dimension], ring.upper[dimension] + 1) == field.interior;
-      if (!is_copied || !(has_last_face || field.field.options().shape.empty())) return;
+      const bool is_one_period = is_as_written(number)
+                                     ? field.interior.contains(ring)
+                                     : is_copied && (has_last_face || field.field.options().shape.empty());
+      if (!is_one_period) return;
       if (called_.contains(number)) {
         fail("the temporary ", quote(field.field.name()), " repeats after ", ring.extent(dimension), " cells on axis ",
              axis_, ", so a call cannot have its ", field.interior.extent(dimension), "; give it that '.shape'");

@@ -336,6 +336,13 @@ void Engine::bind(const Field& field, const Array& array) {
   unshared_[number_of(field)] = {};
 }
 
+void Engine::trade(const Field& field, ArraySlot& slot) {
+  const int number = number_of(field);
+  slot.array ? void(unshared_[number] = {}) : void(unshared_.erase(number));
+  main_->arrays().trade(number, slot);
+  note_loaded(number, undefined_ghosts(plan().fields[number]));
+}
+
 void Engine::release(const Field& field) {
   refuse_within_call("release");
   if (const std::optional<int> known = plan().find(field); known && field.kind() == FieldKind::temporary) {

@@ -37,6 +37,10 @@ class Engine {
   void bind(const Field& field, const Array& array);
   void release(const Field& field);
 
+  /// Trades the field's array for the one in the slot; either may have none. The plan takes a lent array for one of its
+  /// own: it must cover the field's part and halo, and only its interior keeps its meaning.
+  void trade(const Field& field, ArraySlot& slot);
+
   /// Starts over from this step, as after a checkpoint has been loaded.
   void set_step(std::int64_t step);
 

@@ -1,0 +1,18 @@
+// What array code tells the planner about its fields. Users never write these.
+#pragma once
+
+#include "weft/ir/formula/field.hpp"
+
+namespace weft::detail {
+
+/// Each element is what its statements store. A period that other fields have says nothing about this one, which
+/// repeats only if its formula does. Its rules that read other fields leave the corners to later ones.
+inline const Tag as_written{"weft::period", "as written"};
+
+/// Among ranks, whatever its accesses are.
+inline const Tag cut_like_the_grid{"weft::cuts", "like the grid"};
+inline const Tag held_whole{"weft::cuts", "none"};
+
+inline bool has_tag(const Field& field, const Tag& tag) { return field.options().tags.contains(tag); }
+
+}  // namespace weft::detail
