@@ -3,10 +3,12 @@
 #include <cmath>
 #include <utility>
 
+#include "weft/dsl/lazy/graph/distribution.hpp"
 #include "weft/dsl/lazy/tensors/context_state.hpp"
 #include "weft/dsl/lazy/tensors/elementwise.hpp"
 #include "weft/dsl/lazy/tensors/promotion.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/runtime/array_storage.hpp"
@@ -23,32 +25,60 @@ Tensor ramp_of(std::int64_t count, const std::shared_ptr<detail::ContextState>& 
   return ramp;
 }
 
+detail::Hold hold_to_thaw(const Array& array, Device device) {
+  return detail::hold_of(array, detail::Intent::read, detail::storage_of(array).fresh_device(device));
+}
+
 }  // namespace
 
 ArrayContext::ArrayContext(bool eager, Device device, const ContextOptions& options)
     : state_(std::make_shared<detail::ContextState>(
-          eager, SimulationOptions{.device = device, .jit = options.jit, .stream = options.stream})) {}
+          eager, options.grid, SimulationOptions{.device = device, .jit = options.jit, .stream = options.stream})) {}
 
 Device ArrayContext::device() const { return state_->device(); }
 
+Box ArrayContext::part(const Index& shape) const {
+  detail::check_tensor_shape(shape);
+  return detail::graph::part_of(shape, state_->grid());
+}
+
 Tensor ArrayContext::thaw(const Array& array) const {
-  const detail::Hold source =
-      detail::hold_of(array, detail::Intent::read, detail::storage_of(array).fresh_device(device()));
+  const detail::Hold source = hold_to_thaw(array, device());
   return thaw(source.view());
 }
 
 Tensor ArrayContext::thaw(const View& view) const {
-  Buffer interior = view.buffer();
-  const Index shape = interior.interior().shape();
-  detail::check_tensor_shape(shape);
-  auto value = std::make_shared<detail::TensorValue>(state_->pool(), shape, view.dtype());
-  if (shape.product() > 0) {
-    interior.data = interior.address(interior.interior().lower);
-    interior.ghost = Index::filled(shape.size(), 0);
-    interior.box = {interior.ghost, shape};
-    value->array().copy_from(View(interior, shape.size(), view.device()));
+  const Index shape = view.buffer().interior().shape();
+  return thaw_from(view, shape, Index::filled(shape.size(), 0));
+}
+
+Tensor ArrayContext::thaw_part(const Array& part, const Index& shape) const {
+  const detail::Hold source = hold_to_thaw(part, device());
+  const Box own = this->part(shape);
+  if (const Index given = source.view().buffer().interior().shape(); given != own.shape())
+    fail("this rank's part of a tensor of shape ", shape, " is ", own, ", but 'thaw_part' was given the shape ", given);
+  return thaw_from(source.view(), shape, own.lower);
+}
+
+Tensor ArrayContext::thaw_from(const View& view, const Index& shape, const Index& first) const {
+  const Box own = part(shape);
+  const std::shared_ptr<detail::ArrayPool>& pool = state_->pool();
+  auto value = std::make_shared<detail::TensorValue>(pool, shape, own, view.dtype(), pool->usual_halo(shape));
+  if (!own.empty()) {
+    Buffer elements = view.buffer();
+    elements.data =
+        elements.address(detail::moved(detail::moved(own, detail::opposite(first)), elements.interior().lower).lower);
+    elements.ghost = Index::filled(shape.size(), 0);
+    elements.box = own;
+    value->array().copy_from(View(elements, shape.size(), view.device()));
   }
   return detail::given_tensor(std::move(value), state_);
+}
+
+Array ArrayContext::freeze_part(const Tensor& tensor) const {
+  const Array array = state_->evaluate({&tensor, 1}).front().node().value->hand_out(false);
+  array.flush();
+  return array;
 }
 
 Array ArrayContext::freeze(Tensor tensor) const {
@@ -63,7 +93,8 @@ std::vector<Array> ArrayContext::freeze_all(std::vector<Tensor> tensors) const {
     // What nobody else can reach needs no copy.
     const std::shared_ptr<detail::TensorValue>& value = tensor.node().value;
     const bool is_unshared = detail::TensorNode::is_last_handle(tensor) && value.use_count() == 1;
-    arrays.push_back(is_unshared ? value->surrender() : Array::copy_of(value->array()));
+    const bool is_split = detail::graph::is_split(tensor.shape(), state_->grid());
+    arrays.push_back(is_split ? state_->gather(tensor)->hand_out(true) : value->hand_out(is_unshared));
     arrays.back().flush();
   }
   return arrays;

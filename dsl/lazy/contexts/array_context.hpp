@@ -10,6 +10,7 @@
 #include "weft/dsl/lazy/contexts/containers.hpp"
 #include "weft/dsl/lazy/tensors/tensor.hpp"
 #include "weft/ir/kernel/jit.hpp"
+#include "weft/ir/program/grid.hpp"
 #include "weft/runtime/array.hpp"
 
 namespace weft {
@@ -17,6 +18,7 @@ namespace weft {
 struct ContextOptions {
   std::optional<void*> stream{};     ///< a hipStream_t or cudaStream_t, which must outlive the context's tensors
   std::shared_ptr<const Jit> jit{};  ///< unset: the device's own
+  Grid grid{};                       ///< from `mpi::distribute`: its ranks share the tensors of about its shape
 };
 
 /// Where tensors live, and how they are computed. Copies are the same context. One thread at a time may use it.
@@ -49,6 +51,11 @@ class ArrayContext {
     return detail::with_leaves<Tensor>(tensors, freeze_all(detail::leaves_of<Tensor>(tensors)));
   }
 
+  /// Among ranks, `thaw` and `freeze` take and give all elements on each. These take and give only the rank's own.
+  [[nodiscard]] Box part(const Index& shape) const;
+  [[nodiscard]] Tensor thaw_part(const Array& part, const Index& shape) const;
+  [[nodiscard]] Array freeze_part(const Tensor& tensor) const;
+
   /// Computes a tensor or a container now, and lets go of the graph behind it.
   template <class Container>
   void evaluate(const Container& tensors) const {
@@ -57,8 +64,8 @@ class ArrayContext {
 
   /// `function` is pure, and takes and returns tensors and containers. See docs/lazy.md for what it must obey.
   template <class Function>
-  [[nodiscard]] CompiledArrayFunction<Function> compile(Function function) const {
-    return {std::move(function), state_};
+  [[nodiscard]] CompiledArrayFunction<Function> compile(Function function, CompileOptions options = {}) const {
+    return {std::move(function), {state_, std::move(options)}};
   }
 
   [[nodiscard]] Tensor zeros(const Index& shape, DType dtype = f64) const { return full(shape, 0, dtype); }
@@ -77,6 +84,8 @@ class ArrayContext {
   ArrayContext(bool eager, Device device, const ContextOptions& options);
 
  private:
+  /// The view's interior holds the elements of the tensor from `first` on.
+  [[nodiscard]] Tensor thaw_from(const View& view, const Index& shape, const Index& first) const;
   [[nodiscard]] std::vector<Array> freeze_all(std::vector<Tensor> tensors) const;
   void evaluate_all(const std::vector<Tensor>& tensors) const;
 

@@ -1,8 +1,10 @@
 // Rebuilds nested tuples, vectors, maps and plain structs with something else in place of their tensors or arrays.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -125,9 +127,15 @@ struct LeafMapper {
     using Mapped = decltype((*this)(std::declval<typename Map::mapped_type>()));
     std::conditional_t<std::is_same_v<From, To>, Map, std::map<typename Map::key_type, Mapped>> result;
     (*this)(map.size());
-    for (const auto& [key, member] : map) {
-      (*this)(key);
-      result.emplace(key, (*this)(member));
+    // A loop matches the tensors of two hash maps by their positions.
+    std::vector<const typename Map::value_type*> entries;
+    entries.reserve(map.size());
+    for (const auto& entry : map) entries.push_back(&entry);
+    if constexpr (requires { typename Map::hasher; } && std::totally_ordered<typename Map::key_type>)
+      std::ranges::sort(entries, {}, &Map::value_type::first);
+    for (const auto* entry : entries) {
+      (*this)(entry->first);
+      result.emplace(entry->first, (*this)(entry->second));
     }
     return result;
   }

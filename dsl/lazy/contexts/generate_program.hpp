@@ -13,6 +13,9 @@ namespace weft {
 struct GenerateOptions {
   /// Each statement carries the tags of these kinds from all the nodes that it evaluates.
   std::vector<std::string> propagate{};
+
+  /// Names for the fields of tensors that have been thawed or evaluated.
+  std::vector<std::pair<std::string, Tensor>> arguments{};
 };
 
 /// A Program, and what a Simulation needs to run it. Its fields have their own shapes, so any Grid will do.
@@ -21,7 +24,10 @@ class GeneratedProgram : public Program {
   /// The field that receives the result of this name.
   [[nodiscard]] const Field& result(const std::string& name) const;
 
-  /// Copies of the tensors that it reads, for `SimulationOptions::arrays`.
+  /// The field of a tensor that it reads, stores or gives as a result.
+  [[nodiscard]] const Field& field(const Tensor& tensor) const;
+
+  /// Copies of the tensors that it reads, with the ghosts that it needs, for `SimulationOptions::arrays`.
   [[nodiscard]] std::vector<std::pair<Field, Array>> arrays() const;
 
  private:
@@ -29,8 +35,15 @@ class GeneratedProgram : public Program {
                                            const GenerateOptions& options);
   explicit GeneratedProgram(const Program& program) : Program(program) {}
 
+  struct Input {
+    Field field;
+    Tensor tensor;
+    Index ghost;
+  };
+
   std::vector<std::pair<std::string, Field>> results_;
-  std::vector<std::pair<Field, Tensor>> inputs_;
+  std::vector<Input> inputs_;
+  std::vector<std::pair<Tensor, Field>> fields_;
 };
 
 /// The statements that compute the named tensors: one for each node that the planner stores, operands first. Numbers

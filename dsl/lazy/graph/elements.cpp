@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "weft/ir/access/boxes.hpp"
+
 namespace weft::detail::graph {
 namespace {
 
@@ -16,7 +18,8 @@ std::pair<Scalar, Scalar> range_of_elements(const Array& array) {
   T lowest = std::numeric_limits<T>::max();
   T highest = std::numeric_limits<T>::min();
   for (std::int64_t row = 0; row < rows.product(); ++row) {
-    const T* first = guard.address(element_at(rows, row));
+    const Index element = element_at(rows, row);
+    const T* first = guard.address(moved({element, element}, array.origin()).lower);
     for (std::int64_t i = 0; i < length; ++i) {
       lowest = std::min(lowest, first[i * stride]);
       highest = std::max(highest, first[i * stride]);

@@ -20,11 +20,22 @@ struct Route {
   friend bool operator==(const Route&, const Route&) = default;
 };
 
-/// Such a node costs nothing, and leaves the choice to its operands.
-bool is_free(const Graph& graph, const Vertex& node) {
-  const auto is_number = [&](int operand) { return graph[operand].operands.empty(); };
-  return node.operands.empty() || node.as<Window>() != nullptr || node.as<Bounded>() != nullptr ||
-         (node.rank() == 0 && node.as<Apply>() != nullptr && std::ranges::all_of(node.operands, is_number));
+/// Kernels compute a formula of numbers once. A stage for it would part the tiles of those around it.
+constexpr std::size_t largest_free_number = 64;
+
+/// Such nodes cost nothing, and leave the choice to their operands.
+std::vector<bool> free_nodes(const Graph& graph) {
+  std::vector<bool> is_free;
+  std::vector<std::size_t> sizes;
+  for (const Vertex& node : graph.vertices) {
+    std::size_t size = 1;
+    for (const int operand : node.operands) size += sizes[operand];
+    const bool is_number = node.rank() == 0 && node.as<Apply>() != nullptr && size <= largest_free_number;
+    is_free.push_back(is_number || node.operands.empty() || node.as<Window>() != nullptr ||
+                      node.as<Padded>() != nullptr || node.as<Bounded>() != nullptr);
+    sizes.push_back(is_number ? size : 1);
+  }
+  return is_free;
 }
 
 /// Whether the user picks one layer of a stack, or the like.
@@ -51,10 +62,7 @@ std::vector<bool> required_arrays(const Graph& graph) {
   for (const int id : graph.outputs) required[id] = true;
   for (int id = 0; id < graph.size(); ++id) {
     const Vertex& node = graph[id];
-    const auto asks = [](const Tag& tag) { return tag == tags::stored || tag.kind == tags::named("").kind; };
-    if (node.as<Given>() != nullptr || node.as<KernelResult>() != nullptr || std::ranges::any_of(node.tags, asks) ||
-        (spreads_its_terms(node) && !node.tags.contains(tags::inlined)))
-      required[id] = true;
+    if (asks_for_array(node)) required[id] = true;
     for (const int operand : node.operands) {
       // A reader of a concatenation would have to evaluate every piece that its element may fall in.
       const Vertex& source = graph[operand];
@@ -66,10 +74,41 @@ std::vector<bool> required_arrays(const Graph& graph) {
   return required;
 }
 
+bool is_spread(const Vertex& node) { return spreads_its_terms(node) && !node.tags.contains(tags::inlined); }
+
+/// Whether it reads each operand at multiples of one coordinate. Only then does the planner know how far into the
+/// ghosts that reaches.
+bool reads_affinely(const Vertex& node) {
+  if (const auto* assemble = node.as<Assemble>()) return assemble->in_regions;
+  if (const auto* contract = node.as<Contract>()) return is_spread(node) || contract->runs_over_terms;
+  return node.as<Extend>() == nullptr && node.as<Reshape>() == nullptr && node.as<Gather>() == nullptr;
+}
+
+void store_before_computed_subscripts(const Graph& graph, std::vector<Storage>& storage) {
+  std::vector<bool> reads_ghosts(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    reads_ghosts[id] = graph[id].as<Padded>() != nullptr;
+    for (const int operand : graph[id].operands) {
+      if (!reads_ghosts[operand] || storage[operand] != Storage::none) continue;
+      reads_affinely(graph[id]) ? void(reads_ghosts[id] = true) : void(storage[operand] = Storage::weighed);
+    }
+  }
+}
+
 }  // namespace
+
+bool asks_for_array(const Vertex& node) {
+  const auto* assemble = node.as<Assemble>();
+  const auto* contract = node.as<Contract>();
+  return node.as<Given>() != nullptr || node.as<KernelResult>() != nullptr || node.as<Scan>() != nullptr ||
+         node.as<Scatter>() != nullptr || (assemble != nullptr && assemble->in_regions) ||
+         (contract != nullptr && contract->runs_over_terms && node.rank() > 0) ||
+         (is_spread(node) && node.rank() > 0) || node.tags.contains(tags::stored) || name_tag_of(node);
+}
 
 std::vector<Storage> find_storage(const Graph& graph) {
   const std::vector<bool> required = required_arrays(graph);
+  const std::vector<bool> is_free = free_nodes(graph);
   std::vector<Storage> storage(graph.size());
   std::vector<std::optional<Route>> routes(graph.size());
   std::vector<std::size_t> sizes(graph.size());  // of formulas
@@ -77,9 +116,11 @@ std::vector<Storage> find_storage(const Graph& graph) {
   for (int id = graph.size() - 1; id >= 0; --id) {
     const Vertex& node = graph[id];
     Route route = routes[id].value_or(Route{});
-    const bool has_choice = !is_free(graph, node) && !is_concatenation(node) && node.as<KernelCall>() == nullptr;
+    const bool has_choice = !is_free[id] && !is_concatenation(node) && node.as<KernelCall>() == nullptr;
     const bool is_cut = has_choice && route.formula != Route::several && sizes[route.formula] > largest_formula;
-    if (required[id] || (is_cut && !node.tags.contains(tags::inlined))) {
+    if (!required[id] && is_spread(node)) {
+      storage[id] = Storage::symbol;
+    } else if (required[id] || (is_cut && !node.tags.contains(tags::inlined))) {
       storage[id] = Storage::required;
     } else if (has_choice && (is_cut || route.formula == Route::several || node.as<Contract>() != nullptr)) {
       storage[id] = Storage::weighed;
@@ -92,9 +133,12 @@ std::vector<Storage> find_storage(const Graph& graph) {
     if (node.as<Contract>() != nullptr || (node.as<Bounded>() != nullptr && !is_checked_ahead(graph, id))) route = {};
     for (const int operand : node.operands) {
       const Index& shape = graph[operand].shape;
-      const bool continues = node.as<Extend>() != nullptr || node.as<Assemble>() != nullptr;
+      const bool continues = node.as<Extend>() != nullptr || node.as<Assemble>() != nullptr ||
+                             node.as<Padded>() != nullptr || node.as<Scatter>() != nullptr;
       Route own = route;
-      if (!continues && shape.product() < node.shape.product()) {
+      if (node.as<Padded>() != nullptr && operand != node.operands[0]) {
+        own = {id, ++routes_made};  // a boundary computes it
+      } else if (!continues && shape.product() < node.shape.product()) {
         own = {};
       } else if (node.as<Apply>() == nullptr && route.formula != Route::several) {
         own.number = ++routes_made;
@@ -102,19 +146,22 @@ std::vector<Storage> find_storage(const Graph& graph) {
       routes[operand] = routes[operand].value_or(own) == own ? own : Route{};
     }
   }
+  store_before_computed_subscripts(graph, storage);
   return storage;
 }
 
 bool spreads_its_terms(const Vertex& node) {
   constexpr std::int64_t fewest_spread_terms = 1024;
   const auto* contract = node.as<Contract>();
-  return contract != nullptr && node.shape.product() <= most_roots && contract->lengths.size() <= limits::axes &&
-         contract->lengths.product() >= fewest_spread_terms;
+  if (contract == nullptr || contract->lengths.size() > limits::axes) return false;
+  if (contract->runs_over_terms) return node.rank() == 0;
+  return node.shape.product() <= most_roots && contract->lengths.product() >= fewest_spread_terms;
 }
 
 bool is_checked_ahead(const Graph& graph, int id) {
-  const Vertex& operand = graph[graph[id].operands[0]];
-  return operand.as<Given>() != nullptr || operand.as<Number>() != nullptr;
+  const int operand = graph[id].operands[0];
+  return (graph[operand].as<Given>() != nullptr || graph[operand].as<Number>() != nullptr) &&
+         !graph.is_carried(operand);
 }
 
 }  // namespace weft::detail::graph

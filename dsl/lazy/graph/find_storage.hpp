@@ -11,10 +11,14 @@ enum class Storage : std::uint8_t {
   none,      ///< a view, or a part of the one formula that reads it once
   weighed,   ///< a temporary, which the planner may inline
   required,  ///< it has an array
+  symbol,    ///< a reduction to one number
 };
 
 /// For each node. It finds where there is a choice, and makes none.
 std::vector<Storage> find_storage(const Graph& graph);
+
+/// Whether it gets an array whoever reads it.
+bool asks_for_array(const Vertex& node);
 
 /// The stores or reductions of one stage.
 inline constexpr std::int64_t most_roots = 32;

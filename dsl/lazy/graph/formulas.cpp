@@ -7,9 +7,15 @@
 #include "weft/dsl/operators.hpp"
 #include "weft/ir/core/storage_tags.hpp"
 #include "weft/ir/formula/expr_node.hpp"
+#include "weft/plan/field_tags.hpp"
 #include "weft/plan/optimize/simplify_subscripts.hpp"
 
 namespace weft::detail::graph {
+namespace {
+
+bool is_users_tag(const Tag& tag) { return tag.kind != tags::stored.kind && tag.kind != held_whole.kind; }
+
+}  // namespace
 
 struct Formulas::Translation {
   /// A contraction of at most this many terms is written out, since a loop would cost as much as they do.
@@ -26,9 +32,7 @@ struct Formulas::Translation {
   /// These have fields, or no value.
   Expr operator()(const auto& /*given*/) const { return {}; }
 
-  Expr operator()(const Number& /*number*/) const {
-    return all.symbols_.emplace(id, Symbol(all.unused_name("number"), loaded_type(node.dtype))).first->second;
-  }
+  Expr operator()(const Number& /*number*/) const { return all.symbol(id); }
 
   Expr operator()(const Constant& constant) const {
     const Scalar value = Scalar::from_bits(node.dtype, constant.bits);
@@ -57,12 +61,11 @@ struct Formulas::Translation {
     return clamp(where(value < 0, value + (bounds.highest + 1), value), 0, bounds.highest);
   }
 
-  Expr operator()(const Window& window) const {
-    Site at;
-    for (int axis = 0; axis < window.axes.size(); ++axis) {
-      const std::int64_t step = window.steps[axis];
-      at.push_back(step == 0 ? Expr(window.starts[axis]) : site[window.axes[axis]] * step + window.starts[axis]);
-    }
+  Expr operator()(const Window& window) const { return read(0, window_site(window, site)); }
+
+  Expr operator()(const Padded& padded) const {
+    Site at = site;
+    for (int axis = 0; axis < node.rank(); ++axis) at[axis] = at[axis] - padded.shift[axis];
     return read(0, at);
   }
 
@@ -126,13 +129,7 @@ struct Formulas::Translation {
 
   Expr operator()(const Gather& gather) const {
     const int picked_rank = node.rank() - (shape_of(0).size() - gather.axes.size());
-    Site at = site;
-    at.erase(at.begin() + gather.position, at.begin() + gather.position + picked_rank);
-    for (int k = 0; k < gather.axes.size(); ++k) {
-      const std::span picked = std::span(site).subspan(gather.position, picked_rank);
-      at.insert(at.begin() + gather.axes[k], all.broadcast_element(node.operands[k + 1], picked));
-    }
-    return read(0, at);
+    return read(0, all.picked_site(gather, std::span(node.operands).subspan(1), site, picked_rank));
   }
 
   Expr operator()(const Contract& contract) const {
@@ -159,22 +156,37 @@ struct Formulas::Translation {
   }
 };
 
-Formulas::Formulas(const Graph& graph, std::vector<Storage> storage)
-    : graph_(graph), storage_(std::move(storage)), outputs_(graph.outputs.begin(), graph.outputs.end()) {
+Formulas::Formulas(const LoweredGraph& lowered)
+    : graph_(lowered.graph),
+      storage_(lowered.storage),
+      homes_(lowered.homes),
+      outputs_(graph_.outputs.begin(), graph_.outputs.end()) {
   // The user's names are taken first, and of those the outputs'.
   const auto choose_name = [&](int id) {
-    const auto name = std::ranges::find(graph[id].tags, tags::named("").kind, &Tag::kind);
-    if (name == graph[id].tags.end() || name->value.empty() || chosen_names_.contains(id)) return;
-    chosen_names_.emplace(id, unused_name(name->value));
+    const std::string name = name_tag_of(graph_[id]).value_or(graph_[id].name);
+    if (!name.empty() && !chosen_names_.contains(id)) chosen_names_.emplace(id, unused_name(name));
   };
-  for (const int id : graph.outputs) choose_name(id);
-  for (int id = 0; id < graph.size(); ++id) choose_name(id);
-  for (int id = 0; id < graph.size(); ++id)
-    formulas_.push_back(with_tags_of(graph[id], std::visit(Translation{*this, id}, graph[id].action)));
+  for (const int id : graph_.outputs) choose_name(id);
+  for (int id = 0; id < graph_.size(); ++id) {
+    choose_name(id);
+    if (homes_[id] != id) heirs_[homes_[id]] = id;
+  }
+  for (int id = 0; id < graph_.size(); ++id)
+    formulas_.push_back(with_tags_of(graph_[id], std::visit(Translation{*this, id}, graph_[id].action)));
 }
 
 Expr Formulas::element(int id, const Site& site) {
+  if (storage_[id] == Storage::symbol) return symbol(id);
   return storage_[id] != Storage::none ? Expr(field(id).at(site)) : read_at(formulas_[id], site);
+}
+
+Site Formulas::picked_site(const Gather& picks, std::span<const int> subscripts, const Site& site, int picked_rank) {
+  Site at = site;
+  at.erase(at.begin() + picks.position, at.begin() + picks.position + picked_rank);
+  const std::span picked = std::span(site).subspan(picks.position, picked_rank);
+  for (int k = 0; k < picks.axes.size(); ++k)
+    at.insert(at.begin() + picks.axes[k], broadcast_element(subscripts[k], picked));
+  return at;
 }
 
 Expr Formulas::broadcast_element(int id, std::span<const Expr> over) {
@@ -203,10 +215,25 @@ std::string Formulas::unused_name(const std::string& wanted) {
   return name;
 }
 
+const Symbol& Formulas::symbol(int id) {
+  if (const auto known = symbols_.find(id); known != symbols_.end()) return known->second;
+  const auto chosen = chosen_names_.find(id);
+  const bool is_named = chosen != chosen_names_.end() && storage_[id] != Storage::required;
+  const std::string name = is_named ? chosen->second : unused_name("number");
+  return symbols_.emplace(id, Symbol(name, loaded_type(graph_[id].dtype))).first->second;
+}
+
 const Field& Formulas::field(int id) {
-  if (const auto known = fields_.find(id); known != fields_.end()) return known->second;
+  const int home = homes_[id];
+  if (!fields_.contains(home)) fields_.emplace(home, new_field(home));
+  return fields_.try_emplace(id, fields_.at(home)).first->second;
+}
+
+Field Formulas::new_field(int home) {
+  const auto heir = heirs_.find(home);
+  const bool is_given = graph_[home].as<Given>() != nullptr;
+  const int id = is_given || heir == heirs_.end() ? home : heir->second;
   const Vertex& node = graph_[id];
-  const bool is_given = node.as<Given>() != nullptr;
   const bool lasts = is_given || outputs_.contains(id);
   const auto chosen = chosen_names_.find(id);
   const std::string name = chosen != chosen_names_.end() ? chosen->second
@@ -214,9 +241,20 @@ const Field& Formulas::field(int id) {
                                                                        : lasts  ? "output"
                                                                                 : "stored");
   FieldOptions options{.dtype = node.dtype, .shape = node.shape, .tags = node.tags};
+  // A field's tags would claim what the other nodes store in it.
+  if (heir != heirs_.end()) std::erase_if(options.tags, is_users_tag);
+  options.tags.insert(as_written);
   if (!lasts && storage_[id] == Storage::required) options.tags.insert(tags::stored);
-  return fields_.emplace(id, lasts ? Field(name, node.rank(), options) : Field::temporary(name, node.rank(), options))
-      .first->second;
+  return lasts ? Field(name, node.rank(), options) : Field::temporary(name, node.rank(), options);
+}
+
+Site window_site(const Window& window, const Site& site) {
+  Site at;
+  for (int axis = 0; axis < window.axes.size(); ++axis) {
+    const std::int64_t step = window.steps[axis];
+    at.push_back(step == 0 ? Expr(window.starts[axis]) : site[window.axes[axis]] * step + window.starts[axis]);
+  }
+  return at;
 }
 
 Site cell_site(int rank) {
@@ -227,7 +265,7 @@ Site cell_site(int rank) {
 
 Expr with_tags_of(const Vertex& node, Expr value) {
   for (const Tag& tag : node.tags) {
-    if (tag.kind != tags::stored.kind) value = value.tagged(tag);
+    if (is_users_tag(tag)) value = value.tagged(tag);
   }
   return value;
 }

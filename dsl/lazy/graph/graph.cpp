@@ -1,8 +1,58 @@
 #include "weft/dsl/lazy/graph/graph.hpp"
 
+#include <algorithm>
+
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 
 namespace weft::detail::graph {
+
+Window whole_window(int rank) {
+  Window window{Index::filled(rank, 0), Index::filled(rank, 0), Index::filled(rank, 1)};
+  for (int axis = 0; axis < rank; ++axis) window.axes[axis] = axis;
+  return window;
+}
+
+std::optional<Index> offset_of(const Window& window, const Index& shape) {
+  if (window.axes.size() != shape.size()) return std::nullopt;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const bool follows = window.steps[axis] == 1 && window.axes[axis] == axis;
+    if (!follows && (window.steps[axis] != 0 || shape[axis] != 1)) return std::nullopt;
+  }
+  return window.starts;
+}
+
+bool Graph::is_carried(int id) const { return std::ranges::count(carried, id, &Carry::to) > 0; }
+
+std::vector<int> Graph::roots() const {
+  std::vector<int> all = outputs;
+  for (const Carry& carry : carried) all.push_back(carry.from);
+  if (condition) all.push_back(*condition);
+  return all;
+}
+
+void Graph::renumber_roots(const std::vector<int>& ids) {
+  for (int& output : outputs) output = ids[output];
+  for (Carry& carry : carried) carry = {ids[carry.from], ids[carry.to]};
+  if (condition) condition = ids[*condition];
+}
+
+int Graph::add_copy(int id) {
+  vertices.push_back({{id}, vertices[id].dtype, vertices[id].shape, whole_window(vertices[id].rank())});
+  return size() - 1;
+}
+
+std::optional<std::string> name_tag_of(const Vertex& node) {
+  const auto tag = std::ranges::find(node.tags, tags::named("").kind, &Tag::kind);
+  return tag == node.tags.end() ? std::nullopt : std::optional(tag->value);
+}
+
+bool is_plain_number(const Graph& graph, int id) {
+  const auto* apply = graph[id].as<Apply>();
+  if (graph[id].as<Bounded>() != nullptr || (apply != nullptr && apply->op == Op::cast)) id = graph[id].operands[0];
+  if (name_tag_of(graph[id]) || graph[id].tags.contains(tags::stored)) return false;
+  return graph[id].as<Number>() != nullptr || graph[id].as<Constant>() != nullptr;
+}
 
 void check_range(const Bounded& bounds, DType type, Scalar lowest, Scalar highest) {
   for (const Scalar value : {highest, lowest}) {

@@ -4,12 +4,13 @@
 
 #include "weft/dsl/assignments.hpp"
 #include "weft/dsl/functions.hpp"
+#include "weft/dsl/lazy/graph/boundary_statements.hpp"
 #include "weft/dsl/lazy/graph/call_statement.hpp"
 #include "weft/dsl/lazy/graph/elements.hpp"
 #include "weft/dsl/lazy/graph/formulas.hpp"
+#include "weft/dsl/lazy/graph/node_stages.hpp"
 #include "weft/dsl/operators.hpp"
 #include "weft/dsl/statements.hpp"
-#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/formula/assignment_node.hpp"
 #include "weft/plan/optimize/simplify_subscripts.hpp"
 #include "weft/sim/simulation.hpp"
@@ -17,34 +18,43 @@
 namespace weft::detail::graph {
 namespace {
 
-Box box_of(const Index& shape) { return {Index::filled(shape.size(), 0), shape}; }
-
 class ProgramWriter {
  public:
-  ProgramWriter(const Graph& graph, const std::vector<Storage>& storage, const std::vector<std::string>& propagated,
-                std::optional<void*> stream)
-      : graph_(graph), formulas_(graph, storage), propagated_(propagated), stream_(stream), evaluated_(graph.size()) {}
+  ProgramWriter(const LoweredGraph& lowered, const std::vector<std::string>& propagated, std::optional<void*> stream)
+      : graph_(lowered.graph), formulas_(lowered), propagated_(propagated), stream_(stream), evaluated_(graph_.size()) {
+    for (int id = 0; id < graph_.size(); ++id) {
+      if (lowered.homes[id] != id) written_.overwritten.insert(lowered.homes[id]);
+    }
+  }
 
   WrittenProgram run() {
     for (int id = 0; id < graph_.size(); ++id) {
       const Vertex& node = graph_[id];
       note_tags(id);
       if (node.as<Bounded>() != nullptr) check(id);
+      if (node.as<Padded>() != nullptr) append(layer_boundaries(graph_, id, formulas_));
       if (node.as<KernelCall>() != nullptr) {
-        std::ranges::move(call_statements(graph_, id, formulas_, stream_), std::back_inserter(statements_));
+        append(call_statements(graph_, id, formulas_, stream_));
       } else if (is_stored(id) && node.as<Given>() == nullptr && node.as<KernelResult>() == nullptr) {
         store(id);
       }
+      if (formulas_.storage(id) == Storage::required) append(plain_boundaries(graph_, id, formulas_));
     }
     // Last, so that kernels need not wait for the host. Meanwhile a subscript that is out of range is clamped, so
     // the kernels need no checks of their own.
-    statements_.insert(statements_.end(), verdicts_.begin(), verdicts_.end());
-    return {Program(std::move(statements_), {.math = Math::Strict, .checked = false}), formulas_.fields(),
-            formulas_.symbols(), std::move(checked_ahead_)};
+    append(verdicts_);
+    carry_numbers();
+    carry_arrays();
+    written_.program = Program(std::move(statements_), {.math = Math::Strict, .checked = false});
+    written_.fields = formulas_.fields();
+    written_.symbols = formulas_.symbols();
+    return std::move(written_);
   }
 
  private:
   [[nodiscard]] bool is_stored(int id) const { return formulas_.storage(id) != Storage::none; }
+
+  void append(const std::vector<Statement>& more) { statements_.insert(statements_.end(), more.begin(), more.end()); }
 
   void note_tags(int id) {
     for (const Tag& tag : graph_[id].tags) {
@@ -67,64 +77,56 @@ class ProgramWriter {
 
   void store(int id) {
     const Vertex& node = graph_[id];
-    const Field& field = formulas_.field(id);
-    if (node.as<Assemble>() != nullptr && node.as<Assemble>()->disjoint) {
-      store_pieces(id);
+    if (formulas_.storage(id) == Storage::symbol) {
+      spread(id, {formulas_.symbol(id)}, formulas_.symbol(id).name());
       return;
     }
-    const bool spreads = formulas_.storage(id) == Storage::required && spreads_its_terms(node);
-    add_stage(id, {field() = spreads ? spread_sum(id) : formulas_.formula(id)}, box_of(node.shape),
-              {.name = field.name()});
-  }
-
-  /// Pieces of one shape are computed together, so that they share their work.
-  void store_pieces(int id) {
-    const Vertex& node = graph_[id];
     const Field& field = formulas_.field(id);
-    const std::vector<Piece>& pieces = node.as<Assemble>()->pieces;
-    for (std::size_t next = 0; next < pieces.size();) {
-      const Index& shape = graph_[node.operands[next]].shape;
-      const Box cells = moved(box_of(shape), pieces[next].starts);
-      Site site = cell_site(node.rank());
-      for (int axis = 0; axis < node.rank(); ++axis) site[axis] = site[axis] - cells.lower[axis];
-      std::vector<Assignment> stores;
-      for (; next < pieces.size() && graph_[node.operands[next]].shape == shape && std::ssize(stores) < most_roots;
-           ++next) {
-        Index offset = pieces[next].starts;
-        for (int axis = 0; axis < node.rank(); ++axis) offset[axis] -= cells.lower[axis];
-        stores.push_back(field(offset) = with_tags_of(node, formulas_.element(node.operands[next], site)));
-      }
-      add_stage(id, stores, cells, {.name = field.name(), .box = cells, .assume_independent = stores.size() > 1});
+    if (formulas_.storage(id) == Storage::required && spreads_its_terms(node)) {
+      add_stage(id, {field() = spread_sums(id)}, cells_of(node.shape), {.name = field.name()});
+      return;
+    }
+    std::vector<NodeStage> stages = node_stages(graph_, id, formulas_);
+    if (stages.empty()) add_stage(id, {field() = formulas_.formula(id)}, cells_of(node.shape), {.name = field.name()});
+    for (auto& [assignments, options] : stages) {
+      options.name = field.name();
+      add_stage(id, std::move(assignments), *options.box, options);
     }
   }
 
-  /// Reduces each value over the cells, and returns the symbols that hold the results.
-  std::vector<Symbol> reduce(int id, const std::vector<std::pair<Combine, Expr>>& values, DType type,
-                             const Index& shape, const std::string& name) {
-    std::vector<Symbol> results;
+  std::vector<Symbol> new_symbols(std::int64_t count, DType type) {
+    std::vector<Symbol> symbols;
+    while (std::ssize(symbols) < count) symbols.emplace_back(formulas_.unused_name("share"), type);
+    return symbols;
+  }
+
+  void reduce(int id, const std::vector<ReduceToSymbol>& values, const Index& shape, const std::string& name) {
     std::vector<Assignment> reductions;
-    for (const auto& [combine, value] : values) {
-      results.emplace_back(formulas_.unused_name("share"), type);
-      reductions.emplace_back(AssignmentNode{ReduceToSymbol{combine, results.back(), value}});
-    }
+    reductions.reserve(values.size() + 1);
+    for (const ReduceToSymbol& value : values) reductions.emplace_back(AssignmentNode{value});
     // A store gives its kernel all its axes, but the formulas of a reduction may not use the last.
     if (!shape.empty()) reductions.push_back(let(Symbol(formulas_.unused_name("axis")), coord(shape.size() - 1)));
-    add_stage(id, std::move(reductions), box_of(shape), {.name = name, .box = box_of(shape)});
-    return results;
+    add_stage(id, std::move(reductions), cells_of(shape), {.name = name, .box = cells_of(shape)});
   }
 
   /// The cells are the terms of a Contract, and there is a reduction for each of its elements.
-  Expr spread_sum(int id) {
+  void spread(int id, const std::vector<Symbol>& results, const std::string& name) {
     const Vertex& node = graph_[id];
     const Contract& contract = *node.as<Contract>();
-    std::vector<std::pair<Combine, Expr>> terms;
+    std::vector<ReduceToSymbol> terms;
     for (std::int64_t position = 0; position < node.shape.product(); ++position) {
       const Index element = element_at(node.shape, position);
       Site site(element.begin(), element.end());
       std::ranges::copy(cell_site(contract.lengths.size()), std::back_inserter(site));
-      terms.emplace_back(contract.combine, with_tags_of(node, formulas_.term(node, site)));
+      terms.push_back({contract.combine, results[position], with_tags_of(node, formulas_.term(node, site))});
     }
-    const std::vector<Symbol> results = reduce(id, terms, node.dtype, contract.lengths, formulas_.field(id).name());
+    reduce(id, terms, contract.lengths, name);
+  }
+
+  Expr spread_sums(int id) {
+    const Vertex& node = graph_[id];
+    const std::vector<Symbol> results = new_symbols(node.shape.product(), node.dtype);
+    spread(id, results, formulas_.field(id).name());
     std::erase_if(evaluated_[id], [&](const Tag& tag) { return !node.tags.contains(tag); });
     Expr position = 0;
     for (int axis = node.rank() - 1; axis >= 0; --axis) position = position * node.shape[axis] + coord(axis);
@@ -133,15 +135,49 @@ class ProgramWriter {
     return with_tags_of(node, value);
   }
 
+  /// All are computed before any is changed.
+  void carry_numbers() {
+    const auto value_of = [&](int id) { return simplify_subscripts(formulas_.element(id, {}), Box{}); };
+    if (graph_.condition) {
+      written_.is_over.emplace(formulas_.unused_name("is over"), boolean);
+      statements_.push_back(set_scalar(*written_.is_over, !value_of(*graph_.condition)));
+    }
+    std::vector<Statement> changes;
+    for (const auto& [from, to] : graph_.carried) {
+      if (graph_[to].as<Number>() == nullptr || from == to) continue;
+      const Symbol& symbol = formulas_.symbol(to);
+      const Symbol next(formulas_.unused_name("next " + symbol.name()), *symbol.dtype());
+      statements_.push_back(set_scalar(next, value_of(from)));
+      changes.push_back(set_scalar(symbol, next));
+    }
+    append(changes);
+  }
+
+  void carry_arrays() {
+    std::vector<std::pair<Field, Field>> moves;
+    for (const auto& [from, to] : graph_.carried) {
+      if (graph_[to].as<Given>() == nullptr || formulas_.shares_field(from, to)) continue;
+      moves.emplace_back(formulas_.field(from), formulas_.field(to));
+      written_.overwritten.insert(to);
+    }
+    for (auto move = moves.begin(); move != moves.end(); ++move) {
+      const auto& [from, to] = *move;
+      if (from == to) continue;
+      statements_.push_back(swap_buffers(to, from));
+      const auto displaced = std::ranges::find(move + 1, moves.end(), to, &std::pair<Field, Field>::first);
+      if (displaced != moves.end()) displaced->first = from;
+    }
+  }
+
   void check(int id) {
     if (is_checked_ahead(graph_, id)) {
-      checked_ahead_.push_back(id);
+      written_.checked_ahead.push_back(id);
       return;
     }
     const Vertex& node = graph_[id];
     const Expr value = formulas_.element(node.operands[0], cell_site(node.rank()));
-    const std::vector<Symbol> ends =
-        reduce(id, {{Combine::min, value}, {Combine::max, value}}, graph_[node.operands[0]].dtype, node.shape, "range");
+    const std::vector<Symbol> ends = new_symbols(2, graph_[node.operands[0]].dtype);
+    reduce(id, {{Combine::min, ends[0], value}, {Combine::max, ends[1], value}}, node.shape, "range");
     const auto verdict = [=, bounds = *node.as<Bounded>(), wanted = node.dtype](Simulation& simulation) {
       check_range(bounds, wanted, simulation.scalar(ends[0]), simulation.scalar(ends[1]));
     };
@@ -155,14 +191,14 @@ class ProgramWriter {
   std::vector<TagSet> evaluated_;  // for each node, the tags to propagate from it and from those in its formula
   std::vector<Statement> statements_;
   std::vector<Statement> verdicts_;
-  std::vector<int> checked_ahead_;
+  WrittenProgram written_{};
 };
 
 }  // namespace
 
-WrittenProgram write_program(const Graph& graph, const std::vector<Storage>& storage,
-                             const std::vector<std::string>& propagated, std::optional<void*> stream) {
-  return ProgramWriter(graph, storage, propagated, stream).run();
+WrittenProgram write_program(const LoweredGraph& lowered, const std::vector<std::string>& propagated,
+                             std::optional<void*> stream) {
+  return ProgramWriter(lowered, propagated, stream).run();
 }
 
 }  // namespace weft::detail::graph

@@ -38,7 +38,7 @@ std::vector<Tensor> tensors_in_order(std::span<const Tensor> roots, const std::f
 Capture capture(std::span<const Tensor> outputs, KnownNumbers numbers) {
   Capture result;
   std::vector<graph::Vertex>& vertices = result.graph.vertices;
-  std::unordered_map<const TensorNode*, int> ids;
+  std::unordered_map<const TensorNode*, int>& ids = result.ids;
   std::unordered_map<const void*, int> array_positions;
   std::map<graph::Vertex, int> known;
   for (const Tensor& tensor : tensors_in_order(outputs, [](const Tensor&) { return true; })) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "weft/dsl/lazy/graph/graph.hpp"
@@ -15,6 +16,7 @@ struct Capture {
   graph::Graph graph;
   std::vector<Tensor> arrays{};
   std::vector<Tensor> numbers{};
+  std::unordered_map<const TensorNode*, int> ids{};  ///< while the tensors live
 };
 
 enum class KnownNumbers : std::uint8_t { parameters, constants };

@@ -6,6 +6,9 @@
 #include "weft/dsl/lazy/tensors/capture.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
+#include "weft/ir/program/decomposition.hpp"
+#include "weft/plan/field_tags.hpp"
+#include "weft/sim/engine/ranks.hpp"
 
 namespace weft::detail {
 namespace {
@@ -22,11 +25,24 @@ void settle_tensor(Tensor tensor, const std::shared_ptr<TensorValue>& value) {
   }
 }
 
+/// Tensors outlast each Program, so none may choose another split.
+Grid with_fixed_split(const Grid& grid) {
+  if (grid.rank() == 0) return grid;
+  if (grid.sharing() == nullptr)
+    fail("the 'grid' of a context says how ranks share its tensors; get it from 'mpi::distribute'");
+  Sharing sharing = *grid.sharing();
+  sharing.fixed_slabs = sharing.decomposition.slabs();
+  return grid.shared_by(std::move(sharing));
+}
+
 }  // namespace
 
-ContextState::ContextState(bool eager, SimulationOptions options) : eager_(eager), options_(std::move(options)) {
+ContextState::ContextState(bool eager, const Grid& grid, SimulationOptions options)
+    : eager_(eager), grid_(with_fixed_split(grid)), options_(std::move(options)) {
   if (options_.stream && device().is_host()) fail("this context runs on the CPU, so it takes no 'stream'");
 }
+
+Device ContextState::device() const { return device_among_ranks(grid_, options_.device); }
 
 std::vector<Tensor> ContextState::evaluate(std::span<const Tensor> tensors) {
   std::shared_ptr<ContextState> self = shared_from_this();
@@ -43,7 +59,8 @@ std::vector<Tensor> ContextState::evaluate(std::span<const Tensor> tensors) {
   if (pending.empty()) return results;
 
   const Capture captured = capture(pending, KnownNumbers::parameters);
-  const std::vector<Tensor> computed = run(runner_for(captured.graph), captured.arrays, captured.numbers);
+  GraphInputs inputs = GraphInputs::of(captured.arrays, captured.numbers);
+  const std::vector<Tensor> computed = run(runner_for(captured.graph), inputs);
   std::size_t next = 0;
   for (Tensor& result : results) {
     if (result.node().is<graph::Given>()) continue;
@@ -54,15 +71,29 @@ std::vector<Tensor> ContextState::evaluate(std::span<const Tensor> tensors) {
   return results;
 }
 
-std::shared_ptr<GraphRunner> ContextState::runner_for(const graph::Graph& graph) {
-  return runners_.get(graph, [&] { return std::make_shared<GraphRunner>(graph, options_); });
+std::shared_ptr<TensorValue> ContextState::gather(const Tensor& tensor) {
+  graph::Graph graph = capture({&tensor, 1}, KnownNumbers::parameters).graph;
+  graph.outputs = {graph.add_copy(0)};
+  graph.vertices.back().tags.insert(held_whole);
+  GraphInputs inputs = GraphInputs::of({&tensor, 1}, {});
+  return runner_for(graph)->run(inputs, pool_, run_once).front();
 }
 
-std::vector<Tensor> ContextState::run(const std::shared_ptr<GraphRunner>& runner, std::span<const Tensor> arrays,
-                                      std::span<const Tensor> numbers) {
+std::shared_ptr<GraphRunner> ContextState::new_runner(const graph::Graph& graph, const PlanOptions& plan) const {
+  SimulationOptions options = options_;
+  options.plan = plan;
+  return std::make_shared<GraphRunner>(lower_graph(graph, grid_, eager_), grid_, options);
+}
+
+std::shared_ptr<GraphRunner> ContextState::runner_for(const graph::Graph& graph) {
+  return runners_.get(graph, [&] { return new_runner(graph, {}); });
+}
+
+std::vector<Tensor> ContextState::run(const std::shared_ptr<GraphRunner>& runner, GraphInputs& inputs,
+                                      const GraphRunner::Drive& drive) {
   if (runner->temporary_bytes() > 0) limit_temporaries(runner);
   std::vector<Tensor> results;
-  for (auto& value : runner->run(arrays, numbers, pool_))
+  for (auto& value : runner->run(inputs, pool_, drive))
     results.push_back(given_tensor(std::move(value), shared_from_this()));
   return results;
 }

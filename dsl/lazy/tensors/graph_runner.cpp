@@ -1,73 +1,154 @@
 #include "weft/dsl/lazy/tensors/graph_runner.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
-#include "weft/plan/plan.hpp"
+#include "weft/ir/access/boxes.hpp"
+#include "weft/sim/engine/engine.hpp"
+#include "weft/sim/engine/ranks.hpp"
+#include "weft/sim/engine/run_then.hpp"
 
 namespace weft::detail {
+namespace {
 
-GraphRunner::GraphRunner(graph::Graph graph, const SimulationOptions& options)
-    : graph_(std::move(graph)),
-      written_(graph::write_program(graph_, graph::find_storage(graph_), {}, options.stream)),
-      simulation_(written_.program, Grid(), options) {
+/// All fields have their own shapes. The grid only says which axes a `tile_shape` has.
+Grid grid_of(const graph::Graph& graph) {
+  Index largest;
+  for (const int id : graph.outputs) {
+    if (graph[id].shape.product() > largest.product()) largest = graph[id].shape;
+  }
+  return largest.empty() ? Grid() : Grid(largest);
+}
+
+}  // namespace
+
+GraphInputs GraphInputs::of(std::span<const Tensor> arrays, std::span<const Tensor> numbers) {
+  GraphInputs inputs;
+  for (const Tensor& array : arrays) inputs.arrays.push_back(array.node().value);
+  for (const Tensor& number : numbers) inputs.numbers.push_back(number.node().number);
+  return inputs;
+}
+
+GraphRunner::GraphRunner(graph::LoweredGraph lowered, const Grid& grid, const SimulationOptions& options)
+    : lowered_(std::move(lowered)),
+      written_(graph::write_program(lowered_, {}, options.stream)),
+      simulation_(written_.program, grid.sharing() != nullptr ? grid : grid_of(lowered_.graph), options),
+      needs_bare_arrays_(graph::needs_bare_arrays(lowered_.graph)) {
   int number = 0;
-  for (const FieldPlan& field : simulation_.plan().fields) {
+  for (const FieldPlan& field : plan().fields) {
     const bool has_own_array = field.owner == number++ && field.is_temporary() && field.storage == Storage::array;
-    if (has_own_array) temporary_bytes_ += field.interior.cells() * size_of(field.dtype);
+    if (has_own_array) temporary_bytes_ += field.part.cells() * size_of(field.dtype);
+  }
+  for (const auto& [id, field] : written_.fields) {
+    // An input may have dropped out, as the subscripts for an axis of size 1 do.
+    const std::optional<int> found = plan().find(field);
+    if (found && field.kind() == FieldKind::plain && lowered_.homes[id] == id)
+      loans_.push_back({id, &plan().fields[*found]});
   }
 }
 
-std::vector<std::shared_ptr<TensorValue>> GraphRunner::run(std::span<const Tensor> arrays,
-                                                           std::span<const Tensor> numbers,
-                                                           const std::shared_ptr<ArrayPool>& pool) {
-  check_ahead(graph_, written_, arrays, numbers);
-  std::map<int, std::shared_ptr<TensorValue>> values;
-  const auto value_of = [&](int id) {
-    const graph::Vertex& node = graph_[id];
-    if (const auto* given = node.as<graph::Given>()) return arrays[given->position].node().value;
-    std::shared_ptr<TensorValue>& value = values[id];
-    if (!value) value = std::make_shared<TensorValue>(pool, node.shape, node.dtype);
-    return value;
-  };
-  try {
-    for (const auto& [id, field] : written_.fields) {
-      // An input may have dropped out, as the subscripts for an axis of size 1 do.
-      if (field.kind() == FieldKind::plain && simulation_.plan().find(field))
-        simulation_.bind(field, value_of(id)->array());
+const graph::Given* GraphRunner::given_for(const Loan& loan) const {
+  return lowered_.graph[loan.id].as<graph::Given>();
+}
+
+bool GraphRunner::is_overwritten(const Loan& loan) const {
+  return given_for(loan) == nullptr || written_.overwritten.contains(loan.id);
+}
+
+std::vector<std::shared_ptr<TensorValue>> GraphRunner::values_to_lend(GraphInputs& inputs,
+                                                                      const std::shared_ptr<ArrayPool>& pool) {
+  // The deep halos of a time block are too wide to give to every tensor of the shape.
+  const bool is_loop = !lowered_.graph.carried.empty();
+  for (const Loan& loan : is_loop ? std::span<Loan>() : loans_)
+    pool->usual_halo(lowered_.graph[loan.id].shape, loan.field->halo);
+  std::vector<std::shared_ptr<TensorValue>> values;
+  std::map<const TensorValue*, bool> uses_halo;
+  for (const Loan& loan : loans_) {
+    const graph::Vertex& node = lowered_.graph[loan.id];
+    const Index& least = loan.field->halo;
+    const bool is_exact = loan.field->rotated || needs_bare_arrays_;
+    Index halo = is_exact ? least : pool->usual_halo(node.shape);
+    std::ranges::transform(halo, least, halo.begin(), std::ranges::max);
+    if (given_for(loan) == nullptr) {
+      values.push_back(std::make_shared<TensorValue>(pool, node.shape, loan.field->part, node.dtype, halo));
+      continue;
     }
-    for (const auto& [id, symbol] : written_.symbols) {
-      simulation_.set(symbol, numbers[graph_[id].as<graph::Number>()->position].node().number);
+    std::shared_ptr<TensorValue>& value = inputs.arrays[given_for(loan)->position];
+    const Index own = value->array().ghost();
+    const bool fits = is_exact ? own == least : std::ranges::equal(own, least, std::greater_equal());
+    const auto [use, is_first] = uses_halo.try_emplace(value.get(), !is_zero(least));
+    const bool is_shared = is_overwritten(loan) ? value.use_count() > 1 : !is_first && (use->second || !is_zero(least));
+    if (is_shared || (is_exact && !fits)) {
+      value = value->copy_with(pool, halo);
+    } else if (!fits) {
+      value->widen(pool, halo);
     }
-    simulation_.run();
-  } catch (...) {
-    release(FieldKind::plain);
-    throw;
+    values.push_back(value);
   }
-  release(FieldKind::plain);
+  return values;
+}
+
+void GraphRunner::run_on(const std::vector<std::shared_ptr<TensorValue>>& values, const Drive& drive) {
+  Engine& engine = engine_of(simulation_);
+  for (std::size_t k = 0; k < loans_.size(); ++k) {
+    ArraySlot slot = values[k]->slot();
+    engine.trade(loans_[k].field->field, slot);
+  }
+  const auto take_back = [&] {
+    for (std::size_t k = 0; k < loans_.size(); ++k) {
+      ArraySlot slot;
+      engine.trade(loans_[k].field->field, slot);
+      if (is_overwritten(loans_[k])) values[k]->refill(std::move(slot));
+    }
+  };
+  run_then([&] { drive(simulation_); }, take_back);
+}
+
+std::vector<std::shared_ptr<TensorValue>> GraphRunner::run(GraphInputs& inputs, const std::shared_ptr<ArrayPool>& pool,
+                                                           const Drive& drive) {
+  const graph::Graph& graph = lowered_.graph;
+  together(simulation_.grid(), [&] { check_ahead(graph, written_, inputs); });
+  for (const auto& [id, symbol] : written_.symbols) {
+    if (const auto* number = graph[id].as<graph::Number>()) simulation_.set(symbol, inputs.numbers[number->position]);
+  }
+  if (written_.is_over) simulation_.set(*written_.is_over, false);
+  const std::vector<std::shared_ptr<TensorValue>> values = values_to_lend(inputs, pool);
+  run_on(values, drive);
+
+  for (const auto& [from, to] : graph.carried) {
+    const auto* number = graph[to].as<graph::Number>();
+    if (number != nullptr && from != to)
+      inputs.numbers[number->position] = simulation_.scalar(written_.symbols.at(to)).cast(graph[to].dtype);
+  }
   std::vector<std::shared_ptr<TensorValue>> results;
-  results.reserve(graph_.outputs.size());
-  for (const int id : graph_.outputs) results.push_back(value_of(id));
+  for (const int id : graph.carried.empty() ? graph.outputs : std::vector<int>()) {
+    const int home = lowered_.homes[id];
+    const auto* given = graph[home].as<graph::Given>();
+    results.push_back(given != nullptr ? inputs.arrays[given->position]
+                                       : values[std::ranges::find(loans_, home, &Loan::id) - loans_.begin()]);
+  }
   return results;
 }
 
-void GraphRunner::free_temporaries() { release(FieldKind::temporary); }
-
-void GraphRunner::release(FieldKind kind) {
-  for (const FieldPlan& entry : simulation_.plan().fields) {
-    if (entry.field.kind() == kind) simulation_.release(entry.field);
+void GraphRunner::free_temporaries() {
+  for (const FieldPlan& entry : plan().fields) {
+    if (entry.field.kind() == FieldKind::temporary) simulation_.release(entry.field);
   }
 }
 
-void check_ahead(const graph::Graph& graph, const graph::WrittenProgram& written, std::span<const Tensor> arrays,
-                 std::span<const Tensor> numbers) {
+void check_ahead(const graph::Graph& graph, const graph::WrittenProgram& written, const GraphInputs& inputs) {
   for (const int id : written.checked_ahead) {
     const graph::Vertex& operand = graph[graph[id].operands[0]];
-    const auto* number = operand.as<graph::Number>();
-    const TensorNode& source =
-        (number != nullptr ? numbers[number->position] : arrays[operand.as<graph::Given>()->position]).node();
-    const auto [lowest, highest] = number != nullptr ? std::pair(source.number, source.number) : source.value->range();
-    graph::check_range(*graph[id].as<graph::Bounded>(), graph[id].dtype, lowest, highest);
+    const auto check = [&](const std::pair<Scalar, Scalar>& range) {
+      graph::check_range(*graph[id].as<graph::Bounded>(), graph[id].dtype, range.first, range.second);
+    };
+    if (const auto* number = operand.as<graph::Number>()) {
+      check({inputs.numbers[number->position], inputs.numbers[number->position]});
+    } else if (TensorValue& value = *inputs.arrays[operand.as<graph::Given>()->position];
+               value.array().shape().product() > 0) {
+      check(value.range());
+    }
   }
 }
 

@@ -1,6 +1,7 @@
-// Tensor::operator[] and Tensor::with.
+// Tensor::operator[], and what stores into a selection.
 #include <algorithm>
 
+#include "weft/dsl/lazy/tensors/elementwise.hpp"
 #include "weft/dsl/lazy/tensors/promotion.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
@@ -17,6 +18,16 @@ struct Picked {
   std::vector<Tensor> subscripts;
   Index picked_axes;        ///< of the view, one for each subscript
   int picked_position = 0;  ///< where the subscripts' axes stand in the result
+
+  /// Of the result, if the subscripts have this shape together.
+  [[nodiscard]] Index shape_for(const Index& joint) const {
+    std::vector<std::int64_t> extents;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (std::ranges::count(picked_axes, axis) == 0) extents.push_back(shape[axis]);
+    }
+    extents.insert(extents.begin() + picked_position, joint.begin(), joint.end());
+    return extents;
+  }
 };
 
 std::int64_t plain_integer(const Expr& bound) {
@@ -151,6 +162,26 @@ std::pair<Tensor, graph::Piece> as_piece(const Tensor& value, const graph::Windo
   return {window_of(value, shape, window), piece};
 }
 
+/// As NumPy broadcasts what is assigned: it may have more axes, if those are of size 1.
+Tensor assigned_value(std::string_view operation, const Tensor& value, DType type, const Index& shape) {
+  Tensor source = promoted_to(type, value);
+  const Selection first(std::vector{0});
+  while (source.rank() > shape.size() && source.shape()[0] == 1) source = source[first];
+  return spread_over(operation, source, shape);
+}
+
+Tensor scattered_into(const Tensor& target, const Picked& picked, const Tensor& value, bool adds) {
+  const std::string_view operation = adds ? "with_added" : "with";
+  const Index joint = broadcast_shape(operation, picked.subscripts);
+  const Tensor values = assigned_value(operation, value, target.dtype(), picked.shape_for(joint));
+  if (values.size() == 0) return target;
+  std::vector operands{target, reshaped_to(values, picked.shape_for({joint.product()}))};
+  for (const Tensor& subscript : picked.subscripts)
+    operands.push_back(reshaped_to(spread_over(operation, subscript, joint), {joint.product()}));
+  const graph::Scatter scatter{picked.window, {picked.picked_axes, picked.picked_position}, adds};
+  return finished(make_tensor(scatter, target.shape(), target.dtype(), std::move(operands)));
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -159,12 +190,7 @@ Tensor Tensor::operator[](const Selection& selection) const {
   const Tensor view = detail::window_of(*this, picked.shape, picked.window);
   if (picked.subscripts.empty()) return view;
 
-  std::vector<std::int64_t> extents;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (std::ranges::count(picked.picked_axes, axis) == 0) extents.push_back(view.shape()[axis]);
-  }
-  const Index joint = detail::broadcast_shape("[]", picked.subscripts);
-  extents.insert(extents.begin() + picked.picked_position, joint.begin(), joint.end());
+  const Index extents = picked.shape_for(detail::broadcast_shape("[]", picked.subscripts));
   picked.subscripts.insert(picked.subscripts.begin(), view);
   return detail::finished(detail::make_tensor(detail::graph::Gather{picked.picked_axes, picked.picked_position},
                                               extents, dtype(), std::move(picked.subscripts)));
@@ -172,19 +198,21 @@ Tensor Tensor::operator[](const Selection& selection) const {
 
 Tensor Tensor::with(const Selection& selection, const Tensor& value) const {
   const detail::Picked picked = detail::SelectionReader(shape(), selection).run();
-  if (!picked.subscripts.empty()) {
-    detail::fail(
-        "'with' takes integers and slices, but no tensor of indices; scatter with a kernel and 'apply_kernel'");
-  }
-  Tensor source = detail::promoted_to(dtype(), value);
-  const Selection first(std::vector{0});
-  while (source.rank() > picked.shape.size() && source.shape()[0] == 1) source = source[first];
-  source = detail::spread_over("with", source, picked.shape);
+  if (!picked.subscripts.empty()) return detail::scattered_into(*this, picked, value, false);
+  const Tensor source = detail::assigned_value("with", value, dtype(), picked.shape);
   if (source.size() == 0) return *this;
   const auto [part, piece] = detail::as_piece(source, picked.window);
   const detail::graph::Piece whole{Index::filled(rank(), 0), Index::filled(rank(), 1)};
   return detail::finished(
       detail::make_tensor(detail::graph::Assemble{{whole, piece}}, shape(), dtype(), {*this, part}));
+}
+
+Tensor Tensor::with_added(const Selection& selection, const Tensor& value) const {
+  const detail::Picked picked = detail::SelectionReader(shape(), selection).run();
+  if (is_float(value.dtype()) && !is_float(dtype()))
+    detail::fail("'with_added' cannot add ", value.dtype(), " to a tensor of ", dtype(), "; cast one of the two");
+  if (!picked.subscripts.empty()) return detail::scattered_into(*this, picked, value, true);
+  return with(selection, (*this)[selection] + detail::assigned_value("with_added", value, dtype(), picked.shape));
 }
 
 }  // namespace weft

@@ -55,7 +55,7 @@ Tensor promoted_to(DType type, const Tensor& value) {
   if (type == node.dtype) return value;
   if (node.weak && node.is_known_number() && is_lost_in(type, node.number)) {
     fail("the number ", node.number, " would become ", node.number.cast(type), " in ", quote(name_of(type)),
-         ", the type of the tensor that it meets; widen that with 'astype', or scale the problem");
+         ", the type of the tensor that it meets; widen that with 'cast', or scale the problem");
   }
   if (!node.weak || !is_integer(node.dtype) || !is_integer(type)) return converted_to(type, value);
   const auto end_of_range = [&](Combine reduction) {

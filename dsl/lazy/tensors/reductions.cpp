@@ -98,6 +98,16 @@ Tensor reduce_axes(Reducer reducer, const Tensor& a, const Axes* axes, bool keep
 
 }  // namespace detail
 
+Tensor cumsum(const Tensor& a, std::optional<int> axis) {
+  const Tensor terms = axis ? a : detail::reshaped_to(a, {a.size()});
+  const int along = detail::axis_number("cumsum", axis.value_or(0), terms.rank());
+  const DType type = detail::reduced_type(detail::Reducer::sum, a.dtype());
+  const DType working = is_float(type) ? f64 : type;
+  Tensor sums = detail::converted_to(working, terms);
+  if (terms.shape()[along] > 1) sums = detail::make_tensor(detail::graph::Scan{along}, terms.shape(), working, {sums});
+  return detail::finished(detail::converted_to(type, sums));
+}
+
 Tensor argmin(const Tensor& a, std::optional<int> axis) {
   return detail::position_of_extreme(detail::Reducer::min, a, axis);
 }

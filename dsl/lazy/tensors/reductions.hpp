@@ -43,6 +43,9 @@ WEFT_TENSOR_REDUCTION(all)
 Tensor argmin(const Tensor& a, std::optional<int> axis = {});
 Tensor argmax(const Tensor& a, std::optional<int> axis = {});
 
+/// The running sums along an axis, in the type of `sum`. Without an axis, the tensor is taken as one flat row.
+Tensor cumsum(const Tensor& a, std::optional<int> axis = {});
+
 /// Sums products over the letters that the result lacks: `einsum("ij,ej->ei", matrix, u)`.
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands);
 

@@ -11,12 +11,9 @@ namespace weft {
 using detail::fail;
 using detail::finished;
 using detail::make_tensor;
+using detail::reshaped_to;
 
 namespace {
-
-Tensor reshaped_to(const Tensor& a, const Index& shape) {
-  return shape == a.shape() ? a : make_tensor(detail::graph::Reshape{}, shape, a.dtype(), {a});
-}
 
 Tensor rolled_by(const Tensor& a, const Index& shifts, const Index& axes) {
   if (shifts.size() != axes.size())

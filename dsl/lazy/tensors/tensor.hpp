@@ -46,8 +46,11 @@ class Tensor {
   /// NumPy's indexing: `u[2]`, `u[Slice{1, -1}]`, `u[{Slice{}, rows}]`, `u[{ellipsis, new_axis}]`.
   [[nodiscard]] Tensor operator[](const Selection& selection) const;
 
-  /// A new tensor, as this one would be after NumPy's `u[selection] = value`. The selection holds no tensors.
+  /// A new tensor, as this one would be after NumPy's `u[selection] = value`. Of indices that recur, the last counts.
   [[nodiscard]] Tensor with(const Selection& selection, const Tensor& value) const;
+
+  /// As after NumPy's `add.at(u, selection, value)`: indices that recur add up, in their order.
+  [[nodiscard]] Tensor with_added(const Selection& selection, const Tensor& value) const;
 
   /// The same value, labelled.
   [[nodiscard]] Tensor tagged(const Tag& tag) const;

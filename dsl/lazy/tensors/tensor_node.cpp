@@ -32,6 +32,8 @@ void check_usable(const TensorNode& node, std::shared_ptr<ContextState>& context
     fail("a tensor of shape ", node.shape, " has escaped from a function that 'compile' traced, and has no value; ",
          "return it from that function instead");
   }
+  if (node.is_given_up)
+    fail("this tensor was given up to a compiled function, and has no value; pass it without 'std::move' to keep it");
   if (!context) context = node.context;
   if (node.context && node.context != context) {
     fail("a tensor of shape ", node.shape, " belongs to another context; freeze it there and thaw it here");
@@ -71,7 +73,7 @@ Tensor number_tensor(Scalar value, bool weak) {
 }
 
 Tensor given_tensor(std::shared_ptr<TensorValue> value, std::shared_ptr<ContextState> context) {
-  const auto node = std::make_shared<TensorNode>(graph::Given{}, value->array().shape(), value->array().dtype());
+  const auto node = std::make_shared<TensorNode>(graph::Given{}, value->shape(), value->array().dtype());
   node->value = std::move(value);
   node->context = std::move(context);
   return Tensor(node);
@@ -118,12 +120,6 @@ std::vector<bool> listed_axes(std::string_view operation, const Axes& axes, int 
   return listed;
 }
 
-graph::Window whole_window(int rank) {
-  graph::Window window{Index::filled(rank, 0), Index::filled(rank, 0), Index::filled(rank, 1)};
-  for (int axis = 0; axis < rank; ++axis) window.axes[axis] = axis;
-  return window;
-}
-
 Tensor window_of(const Tensor& source, const Index& shape, graph::Window window) {
   if (shape == source.shape() && window == whole_window(shape.size())) return source;
   const TensorNode& node = source.node();
@@ -142,6 +138,10 @@ Tensor window_of(const Tensor& source, const Index& shape, graph::Window window)
     if (window.steps[k] == 0 || shape[static_cast<int>(window.axes[k])] == 1) window.axes[k] = window.steps[k] = 0;
   }
   return make_tensor(window, shape, node.dtype, {merges ? node.operands[0] : source});
+}
+
+Tensor reshaped_to(const Tensor& source, const Index& shape) {
+  return shape == source.shape() ? source : make_tensor(graph::Reshape{}, shape, source.dtype(), {source});
 }
 
 Tensor spread_over(std::string_view operation, const Tensor& source, const Index& shape) {

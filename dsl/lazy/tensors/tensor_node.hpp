@@ -40,8 +40,9 @@ struct TensorNode {
   graph::Action action;
   Index shape;
   DType dtype;
-  bool weak = false;      ///< it comes from plain numbers alone, so its type yields to that of others
-  bool compares = false;  ///< it is what a comparison returned
+  bool weak = false;         ///< it comes from plain numbers alone, so its type yields to that of others
+  bool is_given_up = false;  ///< it stands where the caller has moved a tensor out
+  bool compares = false;     ///< it is what a comparison returned
   std::vector<Tensor> operands;
   std::optional<Tag> tag;  ///< if there is one, the node is only its operand under this label
   std::shared_ptr<TensorValue> value;
@@ -78,9 +79,10 @@ std::vector<bool> listed_axes(std::string_view operation, const Axes& axes, int 
 
 /// A view. Views of views become one.
 Tensor window_of(const Tensor& source, const Index& shape, graph::Window window);
-graph::Window whole_window(int rank);
+using graph::whole_window;
 
-/// `broadcast_to` for use within other operations.
+/// `reshape` and `broadcast_to` for use within other operations.
+Tensor reshaped_to(const Tensor& source, const Index& shape);
 Tensor spread_over(std::string_view operation, const Tensor& source, const Index& shape);
 
 }  // namespace weft::detail

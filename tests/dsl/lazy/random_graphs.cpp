@@ -3,6 +3,7 @@
 
 #include "tests/support/kernels.hpp"
 #include "tests/support/random/compare.hpp"
+#include "tests/support/random/random_tensor_step.hpp"
 
 namespace weft::test {
 namespace {
@@ -59,7 +60,7 @@ class RandomGraph {
     const std::vector<Slice> part = slices(a.rank());
     const auto mode = static_cast<PadMode>(below(4));
     std::vector<Selection::Entry> picks(axis, Slice{});
-    switch (below(a.size() == 0 ? 6 : 17)) {
+    switch (below(a.size() == 0 ? 6 : 20)) {
       case 0: return a * b + small;
       case 1: return where(a > b, a - 0.3, b / 3);
       case 2: return roll(a, small, axis) - b;
@@ -76,6 +77,13 @@ class RandomGraph {
       case 13: return einsum("i...,i...->...", cast(i32, a), cast(i8, b));
       case 14: return maximum(a, b[{ellipsis, Slice{.step = -1}}]);
       case 15: return roll(a, small * 11) + roll(b, extent / 2, axis);
+      case 16: return cumsum(a, axis);
+      case 17:
+      case 18: {
+        picks.emplace_back(context_.arange(extent + 2) * 3 % (2 * extent) - extent);
+        const Tensor values = cast(a.dtype(), b[picks] * 2 + (context_.arange(a[picks].shape()[a.rank() - 1]) % 3));
+        return small < 0 ? a.with(picks, values) : a.with_added(picks, values);
+      }
       default: picks.emplace_back(context_.arange(extent + 1) * 5 % (2 * extent) - extent); return a[picks];
     }
   }
@@ -84,18 +92,6 @@ class RandomGraph {
   std::mt19937_64 engine_;
   std::vector<Tensor> pool_;
 };
-
-bool have_same_bits(const Array& a, const Array& b) {
-  bool same = a.shape() == b.shape() && a.dtype() == b.dtype();
-  inspect(a, [&](const Buffer& first) {
-    inspect(b, [&](const Buffer& second) {
-      for_each_point(first.box, [&](const Index& at) {
-        same = same && same_bits(read_element(first, at), read_element(second, at));
-      });
-    });
-  });
-  return same;
-}
 
 }  // namespace
 
@@ -113,6 +109,18 @@ BOOST_AUTO_TEST_CASE(lazy_and_eager_contexts_agree) {
       return context.freeze(seed % 2 == 0 ? grow(inputs) : context.compile(grow)(inputs));
     };
     BOOST_CHECK_MESSAGE(std::ranges::equal(results_in(eager), results_in(lazy), have_same_bits), "seed " << seed);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(time_steps_agree_in_loops_and_tiles) {
+  const EagerContext eager(Device::host(), {.jit = interpreter_jit()});
+  const LazyContext lazy(default_device());
+  std::vector<std::uint64_t> seeds = random_seeds(lazy.device().is_host() ? 12 : 1);
+  seeds.push_back(105);  // a wall that reads another tensor, in a loop whose state has its corners read
+  for (const std::uint64_t seed : seeds) {
+    BOOST_TEST_CHECKPOINT("seed " << seed);
+    const RandomTensorStep step(seed);
+    BOOST_CHECK_MESSAGE(std::ranges::equal(step.run_in(eager), step.run_in(lazy), have_same_bits), "seed " << seed);
   }
 }
 
