@@ -31,7 +31,7 @@ Workload application(const std::string& name, const std::string& description, Re
 }
 
 const std::set<std::string> all_contenders{"weft", "unplanned", "copy",   "plain", "halide",
-                                           "bare", "checked",   "kernel", "eager"};
+                                           "bare", "checked",   "kernel", "eager", "program"};
 
 const std::vector<Workload> all_workloads{
     {"jacobi7", "the mean of a cell and its six neighbours", workloads::jacobi7, gpu::jacobi7},
@@ -54,7 +54,10 @@ const std::vector<Workload> all_workloads{
     {"cg", "20 iterations of conjugate gradients", workloads::cg, workloads::cg},
     {"jacobi7-tensors", "jacobi7 written with slices, beside its kernel", workloads::jacobi7_tensors,
      workloads::jacobi7_tensors},
-    {"hdiff-tensors", "the same for hdiff", workloads::hdiff_tensors, workloads::hdiff_tensors},
+    {"jacobi7x32-tensors", "32 steps of that as a loop, beside their Program", workloads::jacobi7_tensor_steps,
+     workloads::jacobi7_tensor_steps},
+    {"hdiff-tensors", "hdiff written with slices, beside its kernel", workloads::hdiff_tensors,
+     workloads::hdiff_tensors},
     {"dg-tensors", "a discontinuous Galerkin operator, compiled and eager", workloads::dg_tensors,
      workloads::dg_tensors},
     application("elastic4", "elastic waves of order 4, with a free surface and a sponge", workloads::elastic4),
@@ -62,6 +65,7 @@ const std::vector<Workload> all_workloads{
     application("fdtd", "Maxwell's equations with absorbing layers", workloads::fdtd),
     application("lbm-sphere", "lattice Boltzmann flow past a sphere, and its drag", workloads::lbm_sphere),
     application("weno-rk3", "Euler's equations by WENO5 and Runge-Kutta", workloads::weno_rk3),
+    application("weno-rk3-tensors", "the same as array code", workloads::weno_rk3_tensors),
     application("swe", "the shallow water equations by Runge-Kutta", workloads::shallow_water),
     application("swe-tensors", "the same as array code", workloads::shallow_water_tensors),
     application("cloverleaf", "the CloverLeaf hydrodynamics scheme", workloads::cloverleaf),

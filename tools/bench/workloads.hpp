@@ -25,6 +25,7 @@ Report tridiagonal(const Settings& settings);
 Report cg(const Settings& settings);
 
 Report jacobi7_tensors(const Settings& settings);
+Report jacobi7_tensor_steps(const Settings& settings);
 Report hdiff_tensors(const Settings& settings);
 Report dg_tensors(const Settings& settings);
 
@@ -41,6 +42,7 @@ Report elastic8(const Settings& settings);
 Report fdtd(const Settings& settings);
 Report lbm_sphere(const Settings& settings);
 Report weno_rk3(const Settings& settings);
+Report weno_rk3_tensors(const Settings& settings);
 Report shallow_water(const Settings& settings);
 Report shallow_water_tensors(const Settings& settings);
 Report cloverleaf(const Settings& settings);

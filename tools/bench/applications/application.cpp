@@ -139,6 +139,8 @@ Report time_application(const Application<T>& application, const Settings& setti
   Lineup lineup(settings, report);
   lineup.add_simulation(
       [&](const SimulationOptions& options) { return referee.contender("weft", weft_solver(application, options)); });
+  if (application.array_code && lineup.wants("program"))
+    lineup.add(lineup.finished(referee.contender("program", simulation_of(application, {.device = settings.device}))));
   if (lineup.wants("unplanned")) {
     const SimulationOptions options{.device = settings.device, .plan = {.optimize = false}};
     lineup.add(lineup.finished(referee.contender("unplanned", simulation_of(application, options))));

@@ -30,11 +30,17 @@ struct Application {
   /// Sets what the problem's arrays do not: symbols, fixed ghosts and fields of other types.
   std::function<void(Simulation&)> prepare{};
   Stepper (*plain)(Workspace<T>&) = nullptr;
-  /// If set, this is Weft's entry, and the Program only runs unplanned.
+  /// If set, this is Weft's entry, and the Program is a rival.
   Solver<T> (*array_code)(const Problem<T>&, Device) = nullptr;
   /// Says what the results amount to.
   std::vector<Figure> (*figures)(const NamedArrays<T>& results) = nullptr;
 };
+
+/// As a tensor takes it.
+View component_of(auto& array, int component) {
+  const DenseLayout& layout = array.layout();
+  return View(array.data() + component * layout.stride(3), layout.shape, {.order = Order::Fortran});
+}
 
 /// Every contender's results are checked against those of the plain loops on the host.
 template <typename T>

@@ -1,6 +1,7 @@
-// Stencils written with slices and compiled by a lazy context, beside their kernels.
+// Stencils written with slices and compiled by a lazy context, beside their kernels and Programs.
 #include "tools/bench/harness/output.hpp"
 #include "tools/bench/harness/stencil.hpp"
+#include "tools/bench/programs.hpp"
 #include "tools/bench/rivals/plain.hpp"
 #include "tools/bench/workloads.hpp"
 #include "tools/bench/workloads/array_code.hpp"
@@ -101,6 +102,43 @@ Report jacobi7_tensors(const Settings& settings) {
                       .formula = bench::jacobi7,
                       .plain = [](auto& output, const auto& inputs) { plain::jacobi7(output, inputs[0]); }},
                      {{"", jacobi7_by_slices}, {"with the rims", jacobi7_with_rims}}, settings);
+}
+
+Report jacobi7_tensor_steps(const Settings& settings) {
+  refuse_variants(settings);
+  const DenseLayout layout{settings.shape(Extents(3, settings.device.is_host() ? 384 : 512)), {1, 1, 1}};
+  Output<double> output(layout, [&](Dense<double>& u) {
+    Dense<double> next(layout, Output<double>::seed);
+    for (int step = 0; step < program_steps; ++step) {
+      plain::jacobi7(next, u);
+      std::swap(next, u);
+    }
+  });
+  Lineup lineup(settings, {.workload = "jacobi7x32-tensors",
+                           .size = layout.shape,
+                           .updates = static_cast<double>(layout.cells()) * program_steps,
+                           .bytes_per_update = 16});
+
+  const LazyContext context(settings.device);
+  const auto loop = context.compile([](const Tensor& u) { return jacobi7_with_rims({u}); }).repeated(program_steps);
+  Tensor state;
+  Contender tensors = output.rival("weft", "", [&](Dense<double>& u) {
+    state = loop(context.thaw(with_ghosts_as_cells(u)));
+    context.freeze(state).copy_to(with_ghosts_as_cells(u));
+  });
+  tensors.run = [&] { state = loop(std::move(state)); };
+  lineup.add(lineup.finished(tensors));
+
+  const Formula formula = bench::jacobi7();
+  Simulation sim(stepping(formula), Grid(layout.shape), {.device = settings.device});
+  Contender program = output.rival("program", "", [&](Dense<double>& u) {
+    for (const Field& field : {formula.inputs[0], formula.output}) sim.array(field).copy_from(view_of(u));
+    sim.run(program_steps);
+    sim.array(formula.inputs[0]).copy_to(view_of(u));
+  });
+  program.run = [&] { sim.run(program_steps); };
+  lineup.add(lineup.finished(program));
+  return lineup.run(program_steps * rounding_tolerance<double>);
 }
 
 Report hdiff_tensors(const Settings& settings) {

@@ -44,10 +44,6 @@ Water runge_kutta(const Water& water, const Tensor& slope_x, const Tensor& slope
   return add(add(add(add(water, dt / 6, k1), dt / 3, k2), dt / 3, k3), dt / 6, k4);
 }
 
-View component_of(auto& array, int c) {
-  return View(array.data() + c * array.layout().stride(3), array.layout().shape, {.order = Order::Fortran});
-}
-
 }  // namespace
 
 Solver<double> array_code(const Problem<double>& problem, Device device) {

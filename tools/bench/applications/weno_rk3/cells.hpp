@@ -49,17 +49,26 @@ WEFT_CELL T energy_of(const Gas<T>& w) {
   return w[4] * (1 / (adiabatic_index - 1)) + 0.5 * w[0] * (w[1] * w[1] + w[2] * w[2] + w[3] * w[3]);
 }
 
-/// The flux between the primitives on a face's left and right.
 template <int Axis, typename T>
-WEFT_CELL Gas<T> rusanov(const Gas<T>& l, const Gas<T>& r) {
+WEFT_CELL T signal_along(const Gas<T>& w) {
+  return abs(w[1 + Axis]) + sound_speed(w);
+}
+
+/// The flux between the primitives on a face's left and right, given the faster of their signals.
+template <int Axis, typename T>
+WEFT_CELL Gas<T> rusanov(const Gas<T>& l, const Gas<T>& r, const T& fastest) {
   constexpr int normal = 1 + Axis;
-  const T fastest = max(abs(l[normal]) + sound_speed(l), abs(r[normal]) + sound_speed(r));
   const T ul = l[normal] + fastest, ur = r[normal] - fastest, ml = l[0] * ul, mr = r[0] * ur;
   Gas<T> flux{0.5 * (ml + mr), 0.5 * (ml * l[1] + mr * r[1]), 0.5 * (ml * l[2] + mr * r[2]),
               0.5 * (ml * l[3] + mr * r[3]),
               0.5 * (energy_of(l) * ul + energy_of(r) * ur + l[4] * l[normal] + r[4] * r[normal])};
   flux[normal] = flux[normal] + 0.5 * (l[4] + r[4]);
   return flux;
+}
+
+template <int Axis, typename T>
+WEFT_CELL Gas<T> rusanov(const Gas<T>& l, const Gas<T>& r) {
+  return rusanov<Axis>(l, r, max(signal_along<Axis>(l), signal_along<Axis>(r)));
 }
 
 /// On either side of the upper face of the cell at `p`.

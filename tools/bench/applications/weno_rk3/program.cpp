@@ -1,5 +1,6 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/weno_rk3/problem.hpp"
+#include "tools/bench/applications/weno_rk3/tensors.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::weno_rk3 {
@@ -57,23 +58,29 @@ struct Model {
   }
 };
 
+Report time_form(const std::string& name, decltype(&array_code) tensors, const Settings& settings) {
+  const bool on_cpu = settings.device.is_host();
+  const auto problem =
+      make_problem(settings.shape(Extents(3, on_cpu ? 128 : 320), 4), settings.steps.value_or(on_cpu ? 3 : 10));
+  return time_application<double>({.name = name,
+                                   .problem = problem,
+                                   .results = {"q"},
+                                   .tolerance = 1e-9,
+                                   .program = Model().step(),
+                                   .plain = plain_step,
+                                   .array_code = tensors},
+                                  settings);
+}
+
 }  // namespace
 }  // namespace weft::bench::applications::weno_rk3
 
 namespace weft::bench::workloads {
 
-Report weno_rk3(const Settings& settings) {
-  using namespace applications::weno_rk3;
-  const bool on_cpu = settings.device.is_host();
-  const auto problem =
-      make_problem(settings.shape(Extents(3, on_cpu ? 128 : 320), 4), settings.steps.value_or(on_cpu ? 3 : 10));
-  return applications::time_application<double>({.name = "weno-rk3",
-                                                 .problem = problem,
-                                                 .results = {"q"},
-                                                 .tolerance = 1e-9,
-                                                 .program = Model().step(),
-                                                 .plain = plain_step},
-                                                settings);
+Report weno_rk3(const Settings& settings) { return applications::weno_rk3::time_form("weno-rk3", nullptr, settings); }
+
+Report weno_rk3_tensors(const Settings& settings) {
+  return applications::weno_rk3::time_form("weno-rk3-tensors", applications::weno_rk3::array_code, settings);
 }
 
 }  // namespace weft::bench::workloads
