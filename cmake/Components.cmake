@@ -35,6 +35,7 @@ set(MPI_CXX_SKIP_MPICXX ON)
 weft_find_for(WEFT_MPI MPI 3.0 COMPONENTS CXX)
 if(WEFT_MPI AND MPI_FOUND)
   weft_add_component(mpi runtime/mpi)
+  target_sources(weft-mpi PRIVATE bindings/mpi/fortran_handle.cpp)
   target_link_libraries(weft-mpi PUBLIC MPI::MPI_CXX PRIVATE ${CMAKE_DL_LIBS})
 endif()
 

@@ -1,8 +1,8 @@
 # libweft.so: the core folders, with LLVM linked in and hidden.
 
-set(WEFT_FOLDERS ir plan targets runtime jit sim dsl)
+set(WEFT_FOLDERS ir plan targets runtime jit sim dsl bindings)
 # Optional components, which are libraries of their own.
-set(WEFT_COMPONENT_FOLDERS runtime/mpi sim/io)
+set(WEFT_COMPONENT_FOLDERS runtime/mpi sim/io bindings/mpi)
 # What users include: dsl/<name> appears as <weft/<name>>. These and all that they include are installed.
 set(WEFT_ENTRY_HEADERS weft.hpp dlpack.hpp eigen.hpp matrix_free.hpp export.hpp text.hpp)
 
@@ -31,6 +31,8 @@ endforeach()
 foreach(header IN LISTS WEFT_ENTRY_HEADERS)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/dsl/${header} ${WEFT_INCLUDE_DIR}/weft/${header} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/bindings/c/weft.h ${WEFT_INCLUDE_DIR}/weft/weft.h SYMBOLIC)
+list(APPEND WEFT_ENTRY_HEADERS weft.h)
 
 # Exported code holds the text of the searches that the library compiles.
 set(searches ${PROJECT_SOURCE_DIR}/ir/call/searches.h)
