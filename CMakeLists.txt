@@ -13,6 +13,7 @@ include(cmake/Sources.cmake)
 include(cmake/Library.cmake)
 include(cmake/Components.cmake)
 include(cmake/Package.cmake)
+include(cmake/Bindings.cmake)
 
 if(WEFT_BUILD_TESTS)
   enable_testing()

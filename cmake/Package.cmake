@@ -17,7 +17,7 @@ foreach(component IN LISTS WEFT_COMPONENTS)
   install(EXPORT weft-${component}-targets NAMESPACE weft:: DESTINATION ${package_dir} COMPONENT ${component})
 endforeach()
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/weft-config.cmake.in package/weft-config.cmake
-  INSTALL_DESTINATION ${package_dir})
+  INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
 # Source that builds against one release builds against all later ones.
 write_basic_package_version_file(package/weft-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
