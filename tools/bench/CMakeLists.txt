@@ -28,13 +28,13 @@ set_source_files_properties(rivals/plain.cpp rivals/copy.cpp PROPERTIES COMPILE_
 # The applications are two libraries, so that a unity build reads their headers once for each set of options. The last
 # two options here let loops with roots and choices be vectorized, and change no result.
 file(GLOB loops CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} applications/*/plain.cpp applications/*/problem.cpp)
-add_library(weft-bench-loops OBJECT ${loops})
+add_library(weft-bench-loops OBJECT ${loops} harness/dense.cpp)
 target_compile_options(weft-bench-loops PRIVATE
   ${rival_options} $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> -fno-math-errno -fno-trapping-math)
 
 weft_glob_sources(programs applications)
 list(REMOVE_ITEM programs ${loops})
-add_library(weft-bench-programs OBJECT ${programs})
+add_library(weft-bench-programs OBJECT ${programs} harness/settings.cpp)
 target_compile_options(weft-bench-programs PRIVATE -O0)  # these build formulas, and wait for other code
 
 foreach(library weft-bench-loops weft-bench-programs)
@@ -42,12 +42,15 @@ foreach(library weft-bench-loops weft-bench-programs)
   target_link_libraries(${library} PRIVATE weft::weft OpenMP::OpenMP_CXX fmt::fmt)
 endforeach()
 
+# weft-bench-mpi and the tests on ranks run the applications too.
+add_library(weft-bench-applications STATIC $<TARGET_OBJECTS:weft-bench-loops> $<TARGET_OBJECTS:weft-bench-programs>)
+target_include_directories(weft-bench-applications INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(weft-bench-applications PUBLIC weft::weft OpenMP::OpenMP_CXX fmt::fmt)
+
 weft_glob_sources(sources . applications rivals)
+list(REMOVE_ITEM sources harness/dense.cpp harness/settings.cpp)
 add_executable(weft-bench ${sources} rivals/plain.cpp rivals/copy.cpp)
-target_include_directories(weft-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(weft-bench PRIVATE
-  weft-bench-loops weft-bench-programs
-  weft::weft OpenMP::OpenMP_CXX fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(weft-bench PRIVATE weft-bench-applications CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # These only parse and print, and their headers are slow to optimize.
 set_source_files_properties(main.cpp harness/report.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,6 +5,7 @@ if(NOT TARGET weft-mpi OR NOT TARGET weft-io)
 endif()
 
 weft_glob_sources(sources .)
+list(REMOVE_ITEM sources applications.cpp)
 add_executable(weft-mpi-tests ${sources})
 target_link_libraries(weft-mpi-tests PRIVATE weft-test-main weft-test-support weft::mpi weft::io)
 add_dependencies(weft-mpi-tests weft-hip-stand-in)
@@ -23,3 +24,9 @@ weft_add_mpi_test(stand-in 2 device WEFT_DEVICE=hip ${WEFT_STAND_IN_ENVIRONMENT}
 add_test(NAME mpi/kill COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kill_in_save
   ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:weft-mpi-tests>)
 set_tests_properties(mpi/kill PROPERTIES ENVIRONMENT "${WEFT_MPI_ENVIRONMENT}" LABELS mpi PROCESSORS 2)
+
+if(TARGET weft-bench-applications)
+  target_sources(weft-mpi-tests PRIVATE applications.cpp)
+  target_link_libraries(weft-mpi-tests PRIVATE weft-bench-applications)
+  weft_add_mpi_test(applications 8 applications)
+endif()

@@ -1,4 +1,4 @@
-// The contest over an application: a whole time step, with its boundaries, sources and reductions.
+// An application is a whole time step, with its boundaries, sources and reductions.
 #pragma once
 
 #include <functional>
@@ -23,7 +23,9 @@ struct Solver {
 template <typename T>
 struct Application {
   std::string name;
-  const Problem<T>& problem;
+  Extents shape;
+  int steps = 0;
+  Problem<T> (*make_problem)(const Extents& shape, int steps) = nullptr;
   std::vector<std::string> results;  ///< those of the problem's arrays that are checked
   double tolerance = 0;
   Program program;
@@ -42,8 +44,32 @@ View component_of(auto& array, int component) {
   return View(array.data() + component * layout.stride(3), layout.shape, {.order = Order::Fortran});
 }
 
-/// Every contender's results are checked against those of the plain loops on the host.
+/// Starts a Simulation whose grid may be distributed. All ranks call this, and only the first makes the problem.
 template <typename T>
-Report time_application(const Application<T>& application, const Settings& settings);
+void start_on_ranks(const Application<T>& application, Simulation& sim);
+
+// Each is in the `program.cpp` of its folder. Of the settings, they take the size, the steps and the device.
+namespace elastic {
+/// Of order 4 or 8.
+Application<float> application(int order, const Settings& settings);
+}  // namespace elastic
+namespace fdtd {
+Application<float> application(const Settings& settings);
+}
+namespace lbm_sphere {
+Application<double> application(const Settings& settings);
+}
+namespace weno_rk3 {
+Application<double> application(const Settings& settings);
+}
+namespace shallow_water {
+Application<double> application(const Settings& settings);
+}
+namespace cloverleaf {
+Application<double> application(const Settings& settings);
+}
+namespace multigrid {
+Application<double> application(const Settings& settings);
+}
 
 }  // namespace weft::bench::applications

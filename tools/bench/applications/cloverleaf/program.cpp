@@ -1,6 +1,5 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/cloverleaf/problem.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::cloverleaf {
 namespace {
@@ -204,25 +203,20 @@ std::vector<Figure> kinetic_energy(const NamedArrays<double>& results) {
 }
 
 }  // namespace
-}  // namespace weft::bench::applications::cloverleaf
 
-namespace weft::bench::workloads {
-
-Report cloverleaf(const Settings& settings) {
-  using namespace applications::cloverleaf;
+Application<double> application(const Settings& settings) {
   const bool on_cpu = settings.device.is_host();
-  const auto problem =
-      make_problem(settings.shape(Extents(2, on_cpu ? 1920 : 3840), 4), settings.steps.value_or(on_cpu ? 36 : 87));
-  const Model model{problem.shape};
-  return applications::time_application<double>({.name = "cloverleaf",
-                                                 .problem = problem,
-                                                 .results = {"density", "energy", "velocity"},
-                                                 .tolerance = 1e-8,
-                                                 .program = model.step(),
-                                                 .prepare = [&](Simulation& sim) { sim.set(model.dt, longest_step); },
-                                                 .plain = plain_step,
-                                                 .figures = kinetic_energy},
-                                                settings);
+  const Model model{settings.shape(Extents(2, on_cpu ? 1920 : 3840), 4)};
+  return {.name = "cloverleaf",
+          .shape = model.shape,
+          .steps = settings.steps.value_or(on_cpu ? 36 : 87),
+          .make_problem = make_problem,
+          .results = {"density", "energy", "velocity"},
+          .tolerance = 1e-8,
+          .program = model.step(),
+          .prepare = [dt = model.dt](Simulation& sim) { sim.set(dt, longest_step); },
+          .plain = plain_step,
+          .figures = kinetic_energy};
 }
 
-}  // namespace weft::bench::workloads
+}  // namespace weft::bench::applications::cloverleaf

@@ -1,6 +1,5 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/elastic/problem.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::elastic {
 namespace {
@@ -9,7 +8,8 @@ Index index_of(const Cell& cell) { return {cell[0], cell[1], cell[2]}; }
 
 struct Model {
   int order;
-  const Problem<float>& problem;
+  Extents shape;
+  int steps;
   Field vx{"vx", 3}, vy{"vy", 3}, vz{"vz", 3};
   Field xx{"xx", 3}, yy{"yy", 3}, zz{"zz", 3}, xy{"xy", 3}, xz{"xz", 3}, yz{"yz", 3};
   Field b{"buoyancy", 3}, lambda{"lambda", 3}, mu{"mu", 3};
@@ -55,8 +55,8 @@ struct Model {
 
   // Weft's sources and receivers sit on cells, so these two interpolate.
   Program explosion() const {
-    const Field wavelet("wavelet", 1, {.shape = {problem.steps}}), weights("source weights", 1, {.shape = {8}});
-    std::vector<Index> cells(8, index_of(source_in(problem.shape).cell()));
+    const Field wavelet("wavelet", 1, {.shape = {steps}}), weights("source weights", 1, {.shape = {8}});
+    std::vector<Index> cells(8, index_of(source_in(shape).cell()));
     for (int number = 0; number < 8; ++number) {
       for (int axis = 0; axis < 3; ++axis) cells[number][axis] += corner(number)[axis];
     }
@@ -65,11 +65,11 @@ struct Model {
   }
 
   Statement record() const {
-    const Field traces("traces", 2, {.shape = {problem.steps, receiver_count}});
+    const Field traces("traces", 2, {.shape = {steps, receiver_count}});
     const Field weights("receiver weights", 2, {.shape = {receiver_count, 8}});
     std::vector<Index> cells(receiver_count);
     for (int receiver = 0; receiver < receiver_count; ++receiver)
-      cells[receiver] = index_of(receiver_in(problem.shape, receiver).cell());
+      cells[receiver] = index_of(receiver_in(shape, receiver).cell());
     Expr sample = 0;
     for (int number = 0; number < 8; ++number) {
       sample = sample + weights.at(point_number(), number) * shift(vz(), index_of(corner(number)));
@@ -87,28 +87,21 @@ struct Model {
   }
 };
 
-template <int R>
-Report time_order(const Settings& settings) {
+}  // namespace
+
+Application<float> application(int order, const Settings& settings) {
   const bool on_cpu = settings.device.is_host();
-  const Problem<float> problem =
-      make_problem(settings.shape(Extents(3, on_cpu ? 256 : 512), 8), settings.steps.value_or(on_cpu ? 32 : 64));
-  const Model model{2 * R, problem};
-  return time_application<float>({.name = "elastic" + std::to_string(2 * R),
-                                  .problem = problem,
-                                  .results = {"vx", "vy", "vz", "xx", "yy", "zz", "xy", "xz", "yz", "traces"},
-                                  .tolerance = 1e-4,
-                                  .program = model.step(),
-                                  .prepare = [&](Simulation& sim) { model.clear_ghosts(sim); },
-                                  .plain = plain_step<R>},
-                                 settings);
+  const Model model{order, settings.shape(Extents(3, on_cpu ? 256 : 512), 8),
+                    settings.steps.value_or(on_cpu ? 32 : 64)};
+  return {.name = "elastic" + std::to_string(order),
+          .shape = model.shape,
+          .steps = model.steps,
+          .make_problem = make_problem,
+          .results = {"vx", "vy", "vz", "xx", "yy", "zz", "xy", "xz", "yz", "traces"},
+          .tolerance = 1e-4,
+          .program = model.step(),
+          .prepare = [model](Simulation& sim) { model.clear_ghosts(sim); },
+          .plain = order == 4 ? plain_step<2> : plain_step<4>};
 }
 
-}  // namespace
 }  // namespace weft::bench::applications::elastic
-
-namespace weft::bench::workloads {
-
-Report elastic4(const Settings& settings) { return applications::elastic::time_order<2>(settings); }
-Report elastic8(const Settings& settings) { return applications::elastic::time_order<4>(settings); }
-
-}  // namespace weft::bench::workloads

@@ -1,6 +1,5 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/fdtd/problem.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::fdtd {
 namespace {
@@ -50,40 +49,36 @@ struct Update {
   Program program(const Extents& grid) const { return {curl(), absorb(grid, 0), absorb(grid, 1), absorb(grid, 2)}; }
 };
 
-Program step(const Field& e, const Field& h, const Problem<float>& problem) {
+Program step(const Field& e, const Field& h, const Extents& shape, int steps) {
   const Field material("material", 3);
-  const Field pulse("pulse", 1, {.shape = {problem.steps}}), trace("trace", 2, {.shape = {problem.steps, 1}});
-  const Antennas antennas = antennas_in(problem.shape);
+  const Field pulse("pulse", 1, {.shape = {steps}}), trace("trace", 2, {.shape = {steps, 1}});
+  const Antennas antennas = antennas_in(shape);
   const auto index_of = [](const Cell& cell) { return Index{cell[0], cell[1], cell[2]}; };
-  return Program(
-      {Update{false, h, e, -courant}.program(problem.shape), Update{true, e, h, material()}.program(problem.shape),
-       point_source(e()[2], {index_of(antennas.lower), index_of(antennas.upper)}, pulse.at(time_step())),
-       receivers(trace, {index_of(antennas.probe)}, e()[2])},
-      {.default_dtype = f32, .flush_denormals = true});
+  return Program({Update{false, h, e, -courant}.program(shape), Update{true, e, h, material()}.program(shape),
+                  point_source(e()[2], {index_of(antennas.lower), index_of(antennas.upper)}, pulse.at(time_step())),
+                  receivers(trace, {index_of(antennas.probe)}, e()[2])},
+                 {.default_dtype = f32, .flush_denormals = true});
 }
 
 }  // namespace
-}  // namespace weft::bench::applications::fdtd
 
-namespace weft::bench::workloads {
-
-Report fdtd(const Settings& settings) {
-  using namespace applications::fdtd;
+Application<float> application(const Settings& settings) {
   const bool on_cpu = settings.device.is_host();
-  const auto problem =
-      make_problem(settings.shape(Extents(3, on_cpu ? 320 : 512), 8), settings.steps.value_or(on_cpu ? 32 : 64));
+  const Extents shape = settings.shape(Extents(3, on_cpu ? 320 : 512), 8);
+  const int steps = settings.steps.value_or(on_cpu ? 32 : 64);
   const Field e("E", 3, {.components = {3}}), h("H", 3, {.components = {3}});
-  const auto clear_ghosts = [&](Simulation& sim) {
+  const auto clear_ghosts = [e, h](Simulation& sim) {
     for (const Field& field : {e, h}) sim.fill(field, 0, Region::All);
   };
-  return applications::time_application<float>({.name = "fdtd",
-                                                .problem = problem,
-                                                .results = {"E", "H", "trace"},
-                                                .tolerance = 1e-4,
-                                                .program = step(e, h, problem),
-                                                .prepare = clear_ghosts,
-                                                .plain = plain_step},
-                                               settings);
+  return {.name = "fdtd",
+          .shape = shape,
+          .steps = steps,
+          .make_problem = make_problem,
+          .results = {"E", "H", "trace"},
+          .tolerance = 1e-4,
+          .program = step(e, h, shape, steps),
+          .prepare = clear_ghosts,
+          .plain = plain_step};
 }
 
-}  // namespace weft::bench::workloads
+}  // namespace weft::bench::applications::fdtd

@@ -1,12 +1,12 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/lbm_sphere/problem.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::lbm_sphere {
 namespace {
 
 struct Model {
-  const Problem<double>& problem;
+  Extents shape;
+  int steps;
   Field f{"f", 3, {.components = {directions}}}, next{"next", 3, {.components = {directions}}};
   Field solid{"solid", 3, {.dtype = u8}};
   std::array<Symbol, 3> force{Symbol("force x"), Symbol("force y"), Symbol("force z")};
@@ -42,7 +42,7 @@ struct Model {
   }
 
   Statement record() const {
-    const Field forces("forces", 2, {.shape = {problem.steps, 3}});
+    const Field forces("forces", 2, {.shape = {steps, 3}});
     const auto along = [&](int axis) { return forces.at(time_step(), axis) = force[axis]; };
     return stage({along(0), along(1), along(2)}, {.name = "record", .iteration_slice = {Slice::at(0), Slice::at(0)}});
   }
@@ -50,37 +50,32 @@ struct Model {
   Program step() const { return {edges(), stream_and_collide(), record(), swap_buffers(f, next)}; }
 
   void place_sphere(Simulation& sim) const {
-    const Extents& shape = problem.shape;
-    std::vector<std::uint8_t> flags;
-    for (int k = 0; k < shape[2]; ++k) {
-      for (int j = 0; j < shape[1]; ++j) {
-        for (int i = 0; i < shape[0]; ++i) flags.push_back(is_solid(shape, i, j, k) ? 1 : 0);
+    sim.fill(solid, 0, Region::All);
+    const Guard<std::uint8_t> flags = sim.array(solid).read_write<std::uint8_t>();
+    const Box part = sim.grid().part();
+    for (int k = part.lower[2]; k < part.upper[2]; ++k) {
+      for (int j = part.lower[1]; j < part.upper[1]; ++j) {
+        for (int i = part.lower[0]; i < part.upper[0]; ++i) flags(i, j, k) = is_solid(shape, i, j, k) ? 1 : 0;
       }
     }
-    sim.fill(solid, 0, Region::All);
-    sim.array(solid).copy_from(View(flags.data(), shape, {.order = Order::Fortran}));
   }
 };
 
 }  // namespace
-}  // namespace weft::bench::applications::lbm_sphere
 
-namespace weft::bench::workloads {
-
-Report lbm_sphere(const Settings& settings) {
-  using namespace applications::lbm_sphere;
+Application<double> application(const Settings& settings) {
   const bool on_cpu = settings.device.is_host();
   const std::int64_t n = on_cpu ? 96 : 192;
-  const auto problem = make_problem(settings.shape({2 * n, n, n}, 8), settings.steps.value_or(on_cpu ? 32 : 64));
-  const Model model{problem};
-  return applications::time_application<double>({.name = "lbm-sphere",
-                                                 .problem = problem,
-                                                 .results = {"f", "forces"},
-                                                 .tolerance = 1e-10,
-                                                 .program = model.step(),
-                                                 .prepare = [&](Simulation& sim) { model.place_sphere(sim); },
-                                                 .plain = plain_step},
-                                                settings);
+  const Model model{settings.shape({2 * n, n, n}, 8), settings.steps.value_or(on_cpu ? 32 : 64)};
+  return {.name = "lbm-sphere",
+          .shape = model.shape,
+          .steps = model.steps,
+          .make_problem = make_problem,
+          .results = {"f", "forces"},
+          .tolerance = 1e-10,
+          .program = model.step(),
+          .prepare = [model](Simulation& sim) { model.place_sphere(sim); },
+          .plain = plain_step};
 }
 
-}  // namespace weft::bench::workloads
+}  // namespace weft::bench::applications::lbm_sphere

@@ -1,6 +1,5 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/multigrid/problem.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::multigrid {
 namespace {
@@ -62,22 +61,17 @@ Program v_cycle(const Field& u, const Field& f, const std::vector<Extents>& shap
 }
 
 }  // namespace
-}  // namespace weft::bench::applications::multigrid
 
-namespace weft::bench::workloads {
-
-Report multigrid(const Settings& settings) {
-  using namespace applications::multigrid;
-  const auto problem =
-      make_problem(settings.shape(Extents(3, settings.device.is_host() ? 256 : 512)), settings.steps.value_or(4));
-  return applications::time_application<double>(
-      {.name = "multigrid",
-       .problem = problem,
-       .results = {"u"},
-       .tolerance = 1e-10,
-       .program = v_cycle(Field("u", 3), Field("f", 3), level_shapes(problem.shape)),
-       .plain = plain_step},
-      settings);
+Application<double> application(const Settings& settings) {
+  const Extents shape = settings.shape(Extents(3, settings.device.is_host() ? 256 : 512));
+  return {.name = "multigrid",
+          .shape = shape,
+          .steps = settings.steps.value_or(4),
+          .make_problem = make_problem,
+          .results = {"u"},
+          .tolerance = 1e-10,
+          .program = v_cycle(Field("u", 3), Field("f", 3), level_shapes(shape)),
+          .plain = plain_step};
 }
 
-}  // namespace weft::bench::workloads
+}  // namespace weft::bench::applications::multigrid

@@ -1,6 +1,5 @@
+#include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/shallow_water/problem.hpp"
-#include "tools/bench/applications/shallow_water/tensors.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::shallow_water {
 namespace {
@@ -44,31 +43,18 @@ struct Model {
   }
 };
 
-Report time_form(const std::string& name, decltype(&array_code) tensors, const Settings& settings) {
-  const bool on_cpu = settings.device.is_host();
-  const Problem<double> problem =
-      make_problem(settings.shape(Extents(2, on_cpu ? 2048 : 4096)), settings.steps.value_or(on_cpu ? 6 : 20));
-  return time_application<double>({.name = name,
-                                   .problem = problem,
-                                   .results = {"water"},
-                                   .tolerance = 1e-10,
-                                   .program = Model().step(),
-                                   .plain = plain_step,
-                                   .array_code = tensors},
-                                  settings);
-}
-
 }  // namespace
+
+Application<double> application(const Settings& settings) {
+  const bool on_cpu = settings.device.is_host();
+  return {.name = "swe",
+          .shape = settings.shape(Extents(2, on_cpu ? 2048 : 4096)),
+          .steps = settings.steps.value_or(on_cpu ? 6 : 20),
+          .make_problem = make_problem,
+          .results = {"water"},
+          .tolerance = 1e-10,
+          .program = Model().step(),
+          .plain = plain_step};
+}
+
 }  // namespace weft::bench::applications::shallow_water
-
-namespace weft::bench::workloads {
-
-Report shallow_water(const Settings& settings) {
-  return applications::shallow_water::time_form("swe", nullptr, settings);
-}
-
-Report shallow_water_tensors(const Settings& settings) {
-  return applications::shallow_water::time_form("swe-tensors", applications::shallow_water::array_code, settings);
-}
-
-}  // namespace weft::bench::workloads

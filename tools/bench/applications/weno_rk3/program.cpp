@@ -1,7 +1,5 @@
 #include "tools/bench/applications/application.hpp"
 #include "tools/bench/applications/weno_rk3/problem.hpp"
-#include "tools/bench/applications/weno_rk3/tensors.hpp"
-#include "tools/bench/workloads.hpp"
 
 namespace weft::bench::applications::weno_rk3 {
 namespace {
@@ -58,29 +56,18 @@ struct Model {
   }
 };
 
-Report time_form(const std::string& name, decltype(&array_code) tensors, const Settings& settings) {
-  const bool on_cpu = settings.device.is_host();
-  const auto problem =
-      make_problem(settings.shape(Extents(3, on_cpu ? 128 : 320), 4), settings.steps.value_or(on_cpu ? 3 : 10));
-  return time_application<double>({.name = name,
-                                   .problem = problem,
-                                   .results = {"q"},
-                                   .tolerance = 1e-9,
-                                   .program = Model().step(),
-                                   .plain = plain_step,
-                                   .array_code = tensors},
-                                  settings);
-}
-
 }  // namespace
-}  // namespace weft::bench::applications::weno_rk3
 
-namespace weft::bench::workloads {
-
-Report weno_rk3(const Settings& settings) { return applications::weno_rk3::time_form("weno-rk3", nullptr, settings); }
-
-Report weno_rk3_tensors(const Settings& settings) {
-  return applications::weno_rk3::time_form("weno-rk3-tensors", applications::weno_rk3::array_code, settings);
+Application<double> application(const Settings& settings) {
+  const bool on_cpu = settings.device.is_host();
+  return {.name = "weno-rk3",
+          .shape = settings.shape(Extents(3, on_cpu ? 128 : 320), 4),
+          .steps = settings.steps.value_or(on_cpu ? 3 : 10),
+          .make_problem = make_problem,
+          .results = {"q"},
+          .tolerance = 1e-9,
+          .program = Model().step(),
+          .plain = plain_step};
 }
 
-}  // namespace weft::bench::workloads
+}  // namespace weft::bench::applications::weno_rk3
