@@ -1,6 +1,9 @@
 // The whole time steps of weft-bench, on 1, 2, 3, 4 and 8 ranks.
+#include <cstring>
+
 #include "tests/sim/mpi/ranks.hpp"
 #include "tools/bench/applications/application.hpp"
+#include "tools/bench/applications/shallow_water/tensors.hpp"
 
 namespace weft::test {
 namespace {
@@ -30,6 +33,24 @@ BOOST_AUTO_TEST_CASE(weno_rk3) { check_application(apps::weno_rk3::application(s
 BOOST_AUTO_TEST_CASE(shallow_water) { check_application(apps::shallow_water::application(sized({13, 11}))); }
 BOOST_AUTO_TEST_CASE(cloverleaf) { check_application(apps::cloverleaf::application(sized({13, 17}))); }
 BOOST_AUTO_TEST_CASE(multigrid) { check_application(apps::multigrid::application(sized({8, 8, 16}))); }
+
+BOOST_AUTO_TEST_CASE(shallow_water_as_array_code) {
+  const apps::Application<double> application = apps::shallow_water::application(sized({13, 11}));
+  const apps::Problem<double> problem = application.make_problem(application.shape, application.steps);
+  const auto water_in = [&](const ContextOptions& options) {
+    const apps::Solver<double> solver = apps::shallow_water::array_code(problem, LazyContext({}, options));
+    solver.run(problem.steps);
+    bench::Dense<double> water(problem.arrays.at("water").layout(), 0);
+    solver.read("water", water);
+    return water;
+  };
+  const bench::Dense<double> alone = water_in({.jit = interpreter_jit()});
+  for (MPI_Comm group : groups()) {
+    const bench::Dense<double> shared =
+        water_in({.jit = interpreter_jit(), .grid = mpi::distribute(Grid(problem.shape), group)});
+    BOOST_TEST(std::memcmp(shared.data(), alone.data(), alone.layout().elements() * sizeof(double)) == 0);
+  }
+}
 
 BOOST_AUTO_TEST_SUITE_END()
 

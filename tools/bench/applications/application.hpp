@@ -33,7 +33,7 @@ struct Application {
   std::function<void(Simulation&)> prepare{};
   Stepper (*plain)(Workspace<T>&) = nullptr;
   /// If set, this is Weft's entry, and the Program is a rival.
-  Solver<T> (*array_code)(const Problem<T>&, Device) = nullptr;
+  Solver<T> (*array_code)(const Problem<T>&, const LazyContext&) = nullptr;
   /// Says what the results amount to.
   std::vector<Figure> (*figures)(const NamedArrays<T>& results) = nullptr;
 };

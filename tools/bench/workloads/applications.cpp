@@ -44,7 +44,7 @@ Solver<T> simulation_of(const Application<T>& application, const Problem<T>& pro
 
 template <typename T>
 Solver<T> weft_solver(const Application<T>& application, const Problem<T>& problem, const SimulationOptions& options) {
-  return application.array_code ? application.array_code(problem, options.device)
+  return application.array_code ? application.array_code(problem, LazyContext(options.device))
                                 : simulation_of(application, problem, options);
 }
 

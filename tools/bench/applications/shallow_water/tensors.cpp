@@ -46,8 +46,7 @@ Water runge_kutta(const Water& water, const Tensor& slope_x, const Tensor& slope
 
 }  // namespace
 
-Solver<double> array_code(const Problem<double>& problem, Device device) {
-  const LazyContext context(device);
+Solver<double> array_code(const Problem<double>& problem, const LazyContext& context) {
   const auto thawed = [&](const char* name, int c) { return context.thaw(component_of(problem.arrays.at(name), c)); };
   const auto water = std::make_shared<Water>(Water{thawed("water", 0), thawed("water", 1), thawed("water", 2)});
   const Tensor slope_x = thawed("slope x", 0), slope_y = thawed("slope y", 0);

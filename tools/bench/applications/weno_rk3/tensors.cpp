@@ -57,8 +57,7 @@ State runge_kutta(const State& first) {
 
 }  // namespace
 
-Solver<double> array_code(const Problem<double>& problem, Device device) {
-  const LazyContext context(device);
+Solver<double> array_code(const Problem<double>& problem, const LazyContext& context) {
   const auto q = std::make_shared<State>();
   for (int c = 0; c < 5; ++c) (*q)[c] = context.thaw(component_of(problem.arrays.at("q"), c));
   const auto step = context.compile(runge_kutta);
