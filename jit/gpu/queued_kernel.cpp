@@ -21,6 +21,7 @@ QueuedKernel::QueuedKernel(const GpuVariants& variants, const GpuSchedule& sched
     : gpu_(gpu),
       module_(variants.module(schedule.variant, gpu)),
       shape_{.grid = schedule.geometry.grid, .block = schedule.geometry.block},
+      reductions_(static_cast<unsigned>(variants.function().body().reductions.size())),
       joining_widths_(joining_widths(schedule.geometry.pieces)),
       words_(gpu_arguments(module_.parameters, schedule.geometry, invocation)) {
   addresses_.reserve(words_.size());
@@ -51,7 +52,8 @@ void QueuedKernel::enqueue(void* partials, void* stream) const {
   unsigned blocks = shape_.grid[0];
   if (module_.finish == nullptr || blocks == 1) return;
   std::array<void*, 2> finishing{&partials, &blocks};
-  gpu_.launch(module_.finish, {.block = {gpu_finishing_threads, 1, 1}}, finishing.data(), stream);
+  gpu_.launch(module_.finish, {.grid = {reductions_, 1, 1}, .block = {gpu_finishing_threads, 1, 1}}, finishing.data(),
+              stream);
 }
 
 }  // namespace weft::detail

@@ -28,6 +28,7 @@ class QueuedKernel {
   const Gpu& gpu_;
   const GpuModule& module_;
   GpuLaunchShape shape_;
+  unsigned reductions_;
   std::list<QueuedKernel> earlier_passes_;
   std::vector<std::int64_t> joining_widths_;
   std::vector<std::uint64_t> words_;

@@ -9,7 +9,8 @@
 
 namespace weft::detail {
 
-/// It takes `partials` and the number of blocks as a u32, and runs as one block. One block needs no finishing.
+/// It takes `partials` and the number of blocks as a u32, and runs as a block for each reduction. One block needs no
+/// finishing.
 inline constexpr const char* gpu_finishing_entry = "weft_finish";
 inline constexpr int gpu_finishing_threads = 256;
 
