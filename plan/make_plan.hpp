@@ -47,6 +47,7 @@ struct PlanRequest {
 
   bool has_room = true;       ///< on a GPU, for second copies of arrays. The user may want to say what the card holds.
   Periodicity periodicity{};  ///< `make_plan` finds it
+  int local_processes = 1;    ///< that share the machine's memory
 
   [[nodiscard]] bool runs_tiles() const { return runs_own_code && machine.target == Target::Cpu; }
 };

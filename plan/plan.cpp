@@ -15,7 +15,10 @@ bool FieldPlan::wraps(int axis) const {
 
 bool KernelTask::is_bulk() const { return role == Role::stage && !function.body().index_list; }
 
-bool TiledTask::is_set_aside() const { return trials && trials->best().shape.empty() && !alone.empty(); }
+bool TiledTask::is_set_aside() const {
+  return trials && trials->limits().may_go_untiled && (trials->best().shape.empty() || trials->obstacle()) &&
+         !alone.empty();
+}
 
 std::optional<int> Plan::find(const Field& field) const {
   const auto found = field_numbers.find(field.identity());

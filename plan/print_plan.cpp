@@ -13,6 +13,7 @@
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/stage_function.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/ranks/kernel_split.hpp"
 #include "weft/plan/ranks/traffic.hpp"
 #include "weft/plan/tile_trials.hpp"
 
@@ -91,7 +92,9 @@ class PlanPrinter {
     double bytes = 0;
     for (const FieldAccess& access : task.accesses) bytes += size_of(plan_.fields[access.field].dtype);
     if (task.function.body().index_list || task.box.empty()) return std::llround(bytes);
-    return std::llround(bytes_moved(plan_, task) / static_cast<double>(task.box.cells()));
+    // Within tiles, a rank's kernel keeps the accesses of all ranks.
+    const Box& cells = is_in_tiles_ && task.split ? task.split->cells : task.box;
+    return std::llround(bytes_moved(plan_, task) / static_cast<double>(cells.cells()));
   }
 
   void print(const KernelTask& task) {
@@ -203,13 +206,19 @@ class PlanPrinter {
     if (schedule.memory == TileMemory::device) way = "streamed from the host in blocks of ";
     if (schedule.memory == TileMemory::shared)
       way = schedule.is_independent() ? "as one kernel, in columns of " : "as one kernel, in overlapping tiles of ";
-    out_ << indent_ << way << schedule.shape;
+    if (tiled.trials && tiled.trials->obstacle()) {
+      out_ << indent_ << "one by one, with their redundant halos";
+    } else {
+      out_ << indent_ << way << schedule.shape;
+    }
     if (schedule.slice > 0) out_ << " and slices of " << schedule.slice;
     if (schedule.steps() > 1) out_ << ", time-blocked with up to " << schedule.steps() << " steps in a pass";
     out_ << ":\n";
     // Where the kernels become one, they have no vectors of their own.
     const VectorWidth width = std::exchange(width_, schedule.memory == TileMemory::shared ? VectorWidth() : width_);
+    is_in_tiles_ = true;
     print(tiled.body);
+    is_in_tiles_ = false;
     width_ = width;
   }
 
@@ -222,7 +231,7 @@ class PlanPrinter {
       size.shape.empty() ? out_ << "without tiles" : out_ << "in tiles of " << size.shape;
       if (size.slice > 0) out_ << ", slices of " << size.slice;
       if (size.steps > 1) out_ << " and " << size.steps << " steps";
-      out_ << (size == trials.best() ? ", which is in use\n" : "\n");
+      out_ << (size == (trials.obstacle() ? TileSize{} : trials.best()) ? ", which is in use\n" : "\n");
     }
   }
 
@@ -231,7 +240,20 @@ class PlanPrinter {
   VectorWidth width_;
   std::set<int> rolling_;
   std::string indent_;
+  bool is_in_tiles_ = false;
 };
+
+/// Those of pipelines that a run has had to give up say why.
+std::vector<std::string> current_reasons(const Plan& plan) {
+  std::vector<std::string> reasons = plan.reasons;
+  for_each_task<TiledTask>(plan.step, [&](const TiledTask& tiled) {
+    if (!tiled.trials || !tiled.trials->obstacle()) return;
+    const auto claim = std::ranges::find(reasons, tiled.trials->subject + tiled.trials->claim);
+    if (claim != reasons.end())
+      *claim = concat(tiled.trials->subject, " runs as single kernels after all: ", *tiled.trials->obstacle());
+  });
+  return reasons;
+}
 
 }  // namespace
 
@@ -249,8 +271,8 @@ void print_plan(std::ostream& out, const Plan& plan, const VectorWidth& width) {
   if (!plan.closing.empty()) out << "after each run:\n";
   printer.print(plan.closing);
   if (!plan.reasons.empty()) out << "reasons:\n";
-  std::set<std::string_view> given;
-  for (const std::string& reason : plan.reasons) {
+  std::set<std::string> given;
+  for (const std::string& reason : current_reasons(plan)) {
     if (given.insert(reason).second) out << "  " << reason << '\n';
   }
 }

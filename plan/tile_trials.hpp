@@ -8,6 +8,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/plan/schedule.hpp"
@@ -25,7 +26,8 @@ class TileTrials {
     Index extent{};       ///< of the cells
     int least_steps = 1;  ///< in a time block
     int most_steps = 1;
-    bool may_go_untiled = true;
+    bool may_go_untiled = true;   ///< whether `TiledTask::alone`, or else the body, may run in place of the tiles
+    bool measures = true;         ///< on a GPU, where all pipelines have this record
     bool starts_untiled = false;  ///< the proposal is then the first challenger
     double untiled_set_up = 0;    ///< the seconds that the arrays of temporaries would take to allocate
   };
@@ -41,6 +43,11 @@ class TileTrials {
   /// Ends the trials with what was measured in another way, as a GPU does before its first step.
   void settle(std::vector<Result> results, const TileSize& best);
 
+  /// Of a pipeline: why its latest launch gave way to single kernels, or nothing if it did not.
+  void note_obstacle(std::optional<std::string> obstacle) { obstacle_ = std::move(obstacle); }
+  [[nodiscard]] const std::optional<std::string>& obstacle() const { return obstacle_; }
+
+  [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const TileSize& best() const { return best_; }
   [[nodiscard]] bool is_settled() const { return !challenger_ && untried_.empty(); }
   [[nodiscard]] const std::vector<Result>& results() const { return results_; }
@@ -51,6 +58,10 @@ class TileTrials {
 
   /// Counts the trials that have ended.
   [[nodiscard]] int decisions() const { return decisions_; }
+
+  /// The line among the plan's reasons that an obstacle makes untrue, in two parts.
+  std::string subject{};
+  std::string claim{};
 
  private:
   [[nodiscard]] bool is_valid(const TileSize& size) const;
@@ -66,6 +77,7 @@ class TileTrials {
   bool is_challengers_turn_ = false;
   int wins_ = 0;
   int decisions_ = 0;
+  std::optional<std::string> obstacle_;
 
   // A sample is one time block, or as many as take long enough to time.
   double sample_seconds_ = 0;

@@ -107,9 +107,11 @@ bool is_to_be_weighed(const KernelTask& task) {
          });
 }
 
-void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, const WindowModel& windows, Block& block) {
+void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, const WindowModel& windows,
+                bool reduces_apart, Block& block) {
   for (Task& task : block)
-    for_each_block(task, [&](Block& inner) { fuse_block(plan, liveness, cached_bytes, windows, inner); });
+    for_each_block(task,
+                   [&](Block& inner) { fuse_block(plan, liveness, cached_bytes, windows, reduces_apart, inner); });
   const auto is_stage = [](const Task& task) {
     return task.as<KernelTask>() != nullptr && !task.as<KernelTask>()->halo;
   };
@@ -118,6 +120,7 @@ void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, const
   groups.reserve(block.size());
   for (Task& task : block) groups.emplace_back(plan, task);
   keep_stored_indices(plan, groups);
+  for (KernelGroup& group : groups) group.reduces_apart = reduces_apart;
   const std::set<Version> escaping = escaping_versions(liveness, block);
   for (KernelGroup& group : groups) group.waits = group.kernel() != nullptr && is_to_be_weighed(*group.kernel());
   InliningCosts costs{cached_bytes, windows, windows.runs_in(plan, block)};
@@ -135,8 +138,8 @@ void fuse_block(Plan& plan, const Liveness& liveness, double cached_bytes, const
 
 }  // namespace
 
-void fuse_stages(Plan& plan, double cached_bytes, const WindowModel& windows) {
-  fuse_block(plan, Liveness(plan), cached_bytes, windows, plan.step);
+void fuse_stages(Plan& plan, double cached_bytes, const WindowModel& windows, bool reduces_apart) {
+  fuse_block(plan, Liveness(plan), cached_bytes, windows, reduces_apart, plan.step);
 }
 
 }  // namespace weft::detail

@@ -157,6 +157,8 @@ class GroupJoining {
     }
     if (first.box != second.box)
       return Refusal{concat("they run on ", second.box, " and ", first.box), "give both one '.box'"};
+    if (later.reduces_apart && first.function.body().reductions.empty() != second.function.body().reductions.empty())
+      return Refusal{"the reduction would keep the stage out of a pipeline", "write the two as one stage"};
     if (sweep_of(first) != sweep_of(second)) return Refusal{"they differ in their sweeps", "give both one '.sweep'"};
     for (const KernelGroup* group : {&earlier, &later}) {
       if (std::optional<Refusal> refusal = refusal_by_form(*group)) return refusal;

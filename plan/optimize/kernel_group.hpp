@@ -70,6 +70,7 @@ struct KernelGroup {
   bool has_order = false;     ///< a formula may read what an earlier one wrote
   bool in_interiors = false;  ///< see `stays_in_interiors`
   std::optional<Refusal> stays_alone{};
+  bool reduces_apart = false;            ///< see `fuse_stages`
   bool waits = false;                    ///< to be weighed for inlining, and so joins no other
   std::optional<std::size_t> verdict{};  ///< where `Plan::reasons` says why it is stored
 

@@ -20,12 +20,13 @@ void store_recurring_values(Plan& plan, const WindowModel& model);
 bool holds_recurring_value(const Field& field);
 
 /// Decides which stages make one kernel, and which temporaries their readers compute for themselves. Bytes cost less in
-/// arrays that take no more than `cached_bytes`, and least in windows.
+/// arrays that take no more than `cached_bytes`, and least in windows. With `reduces_apart`, no reduction joins a stage
+/// that stores.
 ///
 ///   t() = u(1) - u()
 ///   v() = t() - t(-1)           becomes one kernel:     v() = (u(1) - u()) - (u() - u(-1))
 ///   set_sum(total, v())                                 total += that value
-void fuse_stages(Plan& plan, double cached_bytes, const WindowModel& windows);
+void fuse_stages(Plan& plan, double cached_bytes, const WindowModel& windows, bool reduces_apart);
 
 /// Cuts a large kernel into the box in which its remainders, clamps and conditions on coordinates are gone, and the
 /// rest.

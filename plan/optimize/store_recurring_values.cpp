@@ -189,8 +189,6 @@ void store_recurring_in(Plan& plan, const WindowModel& model, const Periods& per
 bool holds_recurring_value(const Field& field) { return field.name().starts_with(recurring_prefix); }
 
 void store_recurring_values(Plan& plan, const WindowModel& model) {
-  // Ranks would have to send the rims' cells.
-  if (plan.grid.sharing() != nullptr) return;
   int count = 0;
   store_recurring_in(plan, model, periods_of(plan), count, plan.step);
 }

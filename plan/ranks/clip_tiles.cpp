@@ -5,6 +5,8 @@
 #include <ranges>
 #include <set>
 
+#include "weft/ir/access/boxes.hpp"
+#include "weft/ir/call/overlap.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/chain_links.hpp"
@@ -14,20 +16,62 @@
 namespace weft::detail {
 namespace {
 
+Box own_cells(const Shares& shares, const Index& position, const KernelTask& task, const Box& box) {
+  return cells_at(shares, *task.split, position, box).value_or(Box{box.lower, box.lower});
+}
+
 /// The process's own cells of the box, and those that store what it holds or what its later kernels read.
 Box needed_cells(const Shares& shares, const Index& position, const RequiredRegions& required, const KernelTask& task,
                  const Box& box) {
   if (task.split->axes() == 0) return box;
-  Box needed = cells_at(shares, *task.split, position, box).value_or(Box{box.lower, box.lower});
+  Box needed = own_cells(shares, position, task, box);
   for (const FieldAccess& store : task.accesses) {
-    if (!store.writes() || !store.offset || shares.split_axes(store.field) == 0) continue;
+    if (!store.writes() || task.role == Role::receivers || shares.split_axes(store.field) == 0) continue;
     needed = hull(needed, preimage(store.map, box, shares.held(position, store.field, image(store.map, box))));
   }
   return hull(needed, required.cells_to_run(task, box).value_or(needed));
 }
 
-/// The slabs that are near an end of some kernel's cells, and one beyond. All others need what one of these does.
-std::set<int> telling_slabs(const Shares& shares, const TiledTask& tiled, int axis) {
+/// A reduction counts the process's own cells alone, so the others are parts by themselves.
+std::vector<TilePart> needed_parts(const Shares& shares, const Index& position, const RequiredRegions& required,
+                                   const KernelTask& task, std::span<const TilePart> whole) {
+  std::vector<TilePart> parts;
+  for (TilePart part : whole) {
+    const Box needed = needed_cells(shares, position, required, task, part.box);
+    const Box first = task.function.body().reductions.empty() ? needed : own_cells(shares, position, task, part.box);
+    part.box = first;
+    if (!first.empty()) parts.push_back(part);
+    if (first == needed || needed.empty()) continue;
+    for (const Box& rim : without({needed}, first)) parts.emplace_back(part).box = rim;
+  }
+  return parts;
+}
+
+/// How the slab's cells lie to its elements. Where a kernel goes between grids, that follows the parity of the cuts.
+std::vector<std::int64_t> phases_of(const Shares& shares, const TiledTask& tiled, int axis, int slab) {
+  Index position = Index::filled(shares.decomposition().rank(), all_slabs);
+  position[axis] = slab;
+  std::vector<std::int64_t> phases;
+  for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
+    if (!task.split->leads[axis] || task.role == Role::receivers) return;
+    const Box cells = own_cells(shares, position, task, task.box);
+    phases.push_back(cells.empty());
+    for (const FieldAccess& access : task.accesses) {
+      if (cells.empty() || (shares.split_axes(access.field) & with_axis(axis)) == 0) continue;
+      const FieldPlan& field = shares.plan().fields[access.field];
+      const int k = *dimension_along(field.field, axis);
+      const Box part = shares.held(position, access.field, field.interior);
+      const Box elements = image(access.map, cells);
+      const std::int64_t divisor = access.map[k].divisor;
+      phases.insert(phases.end(), {part.lower[k] - elements.lower[k], part.upper[k] - elements.upper[k],
+                                   cells.lower[axis] % divisor, cells.upper[axis] % divisor});
+    }
+  });
+  return phases;
+}
+
+/// The slabs that are near an end of some kernel's cells.
+std::set<int> slabs_near_ends(const Shares& shares, const TiledTask& tiled, int axis) {
   const std::vector<ChainLink> links = links_of(tiled.body);
   std::int64_t reach = 0;
   std::set<std::pair<const KernelTask*, std::int64_t>> ends;
@@ -37,10 +81,11 @@ std::set<int> telling_slabs(const Shares& shares, const TiledTask& tiled, int ax
       if (step[link].empty() || !task->split->leads[axis]) continue;
       std::int64_t widest = 0;
       for (const FieldAccess& access : task->accesses) {
-        for (const AxisAccess& along : access.offset ? access.map : AccessMap())
-          widest = std::max(widest, along.axis == axis ? std::abs(along.lowest) : 0);
+        for (const AxisAccess& along : access.map) {
+          if (along.scale != 0 && along.axis == axis) widest = std::max({widest, -along.lowest, along.highest});
+        }
       }
-      reach += 2 * widest;
+      reach += 2 * (widest + 1) * step[link].front().scale[axis] - 2;
       for (const TilePart& part : step[link]) ends.insert({{task, part.box.lower[axis]}, {task, part.box.upper[axis]}});
     }
   }
@@ -48,25 +93,45 @@ std::set<int> telling_slabs(const Shares& shares, const TiledTask& tiled, int ax
   for (const auto& [task, end] : ends) {
     const Box around = with_range(task->box, axis, end - reach - 1, end + reach + 1);
     const auto [first, last, stride] = running_slabs(shares, *task->split, axis, around);
-    for (int slab = std::max(first - stride, 0); slab <= last + stride && slab < shares.decomposition().slabs(axis);
-         slab += stride)
-      slabs.insert(slab);
+    for (int slab = first; slab <= last; slab += stride) slabs.insert(slab);
   }
   return slabs;
 }
 
-/// Whether the field's shares are as wide as the kernel's, and lie on the same axes.
-bool is_cut_alike(const Shares& shares, const KernelSplit& split, int field) {
+/// Those, and one of each phase between two of them. All others need what one of these does.
+std::set<int> telling_slabs(const Shares& shares, const TiledTask& tiled, int axis) {
+  std::set<int> slabs = slabs_near_ends(shares, tiled, axis);
+  std::set<std::vector<std::int64_t>> seen;
+  for (int slab = 0; !slabs.empty() && slab < shares.decomposition().slabs(axis); ++slab) {
+    if (slabs.contains(slab)) {
+      seen.clear();
+    } else if (seen.insert(phases_of(shares, tiled, axis, slab)).second) {
+      slabs.insert(slab);
+    }
+  }
+  return slabs;
+}
+
+/// Whether the elements of an access pass from rank to rank at the pace of the kernel's cells, on the same axes.
+bool is_cut_alike(const Shares& shares, const KernelSplit& split, const FieldAccess& access) {
+  const FieldPlan& field = shares.plan().fields[access.field];
   for (int axis = 0; axis < limits::axes; ++axis) {
-    if ((shares.split_axes(field) & with_axis(axis)) == 0) continue;
+    if ((shares.split_axes(access.field) & with_axis(axis)) == 0) continue;
     if (!split.leads[axis]) return false;
-    const auto& [theirs, element] = *split.leads[axis];
-    const Cuts& own = *shares.plan().fields[field].cuts[axis];
-    if (element.axis != axis || element.scale != 1 || element.divisor != 1 || own.scale != theirs.scale ||
-        own.divisor != theirs.divisor)
+    const auto& [theirs, lead] = *split.leads[axis];
+    const Cuts& own = *field.cuts[axis];
+    const AxisAccess& along = access.map[*dimension_along(field.field, axis)];
+    if (lead.axis != axis || along.axis != axis || along.scale <= 0 || own.stride != theirs.stride ||
+        WideInt{own.scale} * along.scale * theirs.divisor * lead.divisor !=
+            WideInt{theirs.scale} * lead.scale * own.divisor * along.divisor)
       return false;
   }
   return true;
+}
+
+/// Offsets may reach into a deep halo that the plan has yet to make room for.
+Box touched_by(const Plan& plan, const FieldAccess& access, const Box& cells) {
+  return access.offset ? image(access.map, cells) : elements_of(plan, access, cells);
 }
 
 }  // namespace
@@ -76,7 +141,8 @@ std::optional<std::string> reason_among_ranks(const Plan& plan, const KernelTask
   const KernelTask task = with_split(shares, kernel);
   const Body& body = task.function.body();
   if (task.split->axes() != 0 && has_users_list(plan, task)) return " runs over an index list that ranks share";
-  if (!body.stores.empty() && !body.reductions.empty()) return " would reduce over the cells of other ranks too";
+  if (!body.stores.empty() && !body.reductions.empty() && (body.index_list || task.role == Role::receivers))
+    return " would reduce over the cells of other ranks too";
   if (!task.rings.empty()) return " stores across a periodic boundary";
   if (task.split->axes_across(body.ordered_axes) != 0) return " sweeps along an axis that ranks share";
   if (task.box.empty()) return std::nullopt;
@@ -88,9 +154,9 @@ std::optional<std::string> reason_among_ranks(const Plan& plan, const KernelTask
         task.accesses, [&](const FieldAccess& other) { return is_of_field(other) && other.writes(); });
     const bool is_trace = writes && task.role == Role::receivers;
     const Overhang overhang = task.joins_ends() ? Overhang() : overhang_of(shares, task, is_of_field);
-    if (axes != 0 && (is_trace ? overhang.crosses : !access.offset))
+    if (axes != 0 && !access.offset && (is_trace ? overhang.crosses : body.index_list.has_value()))
       return concat(" uses ", name, " at places that are no fixed offsets");
-    if (overhang.is_far || !is_cut_alike(shares, *task.split, access.field))
+    if (overhang.is_far || (is_trace && overhang.crosses) || !is_cut_alike(shares, *task.split, access))
       return concat(" uses elements of ", name, " that lie far from the rank's cells");
     if (writes && !is_trace && axes != task.split->axes())
       return concat(" writes ", name, ", of which several ranks hold the same cells");
@@ -142,17 +208,16 @@ ClippedTiles clip_tiles(const Shares& shares, const Index& position, const Tiled
       // What a branch may skip is still required before it.
       const std::optional<RequiredRegions> if_skipped =
           links[link].sides.empty() ? std::nullopt : std::optional(required);
-      std::vector<Box> boxes;
-      for (TilePart& part : step[link]) part.box = needed_cells(shares, position, required, *task, part.box);
-      std::erase_if(step[link], [](const TilePart& part) { return part.box.empty(); });
+      step[link] = needed_parts(shares, position, required, *task, step[link]);
+      for (const TilePart& part : step[link]) required.satisfy(*task, part.box);
       for (const TilePart& part : step[link]) {
-        boxes.push_back(part.box);
         for (const FieldAccess& access : task->accesses) {
-          if (access.offset && shares.split_axes(access.field) != 0)
-            clipped.touched[access.field] = hull(clipped.touched[access.field], image(access.map, part.box));
+          if (shares.split_axes(access.field) == 0) continue;
+          const Box elements = touched_by(plan, access, part.box);
+          clipped.touched[access.field] = hull(clipped.touched[access.field], elements);
+          if (!access.writes()) required.require(access, elements);
         }
       }
-      required.step_back(*task, boxes);
       if (if_skipped) required.require(*if_skipped);
     }
     at_starts.require(required);

@@ -8,6 +8,7 @@
 #include "weft/ir/call/overlap.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/field_tags.hpp"
+#include "weft/plan/optimize/passes.hpp"
 #include "weft/plan/ranks/bounded_accesses.hpp"
 #include "weft/plan/reference/declare_field.hpp"
 
@@ -47,6 +48,7 @@ class FieldCutting {
     for (const GivenArray& array : request.arrays)
       uses_[plan.fields[plan.number_of(array.field)].alias_set].is_bound_to_split |= array.part.has_value();
     for (const FieldPlan& field : std::views::drop(plan.fields, first_)) {
+      if (holds_recurring_value(field.field)) continue;
       const bool is_like_grid = lies_on_grid(field.field, plan.grid) || has_tag(field.field, cut_like_the_grid);
       uses_[field.alias_set].is_bound_to_split |= field.holds_frames || is_like_grid;
       if (is_like_grid && field.alias_set >= first_) cut_like_grid(field.alias_set);
@@ -56,6 +58,7 @@ class FieldCutting {
   void run() {
     while (follow_kernels(false) || follow_kernels(true) || start_anew()) {
     }
+    for_each_task<KernelTask>(plan_.step, [&](const KernelTask& task) { cut_recurring_values(task); });
     // A whole array has passed its cuts on as if it were split, so binding one moves no other field.
     for (int number = first_; number < std::ssize(plan_.fields); ++number) {
       FieldPlan& field = plan_.fields[number];
@@ -131,6 +134,17 @@ class FieldCutting {
       }
     }
     return changed;
+  }
+
+  /// They are in no statement, and lie with what they are computed from.
+  void cut_recurring_values(const KernelTask& task) {
+    for (const FieldAccess& store : task.accesses) {
+      if (!store.writes() || !holds_recurring_value(plan_.fields[store.field].field)) continue;
+      for (const FieldAccess& read : task.accesses) {
+        if (read.offset) follow(read, store, true);
+      }
+      cut_like_grid(store.field);
+    }
   }
 
   /// Cuts the largest field that has nothing to follow like the grid.

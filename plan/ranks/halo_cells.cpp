@@ -17,11 +17,13 @@ void HaloCells::remove(const FieldAccess& store) {
 }
 
 void HaloCells::intersect(const HaloCells& other) {
-  for (std::size_t field = 0; field < fields_.size(); ++field) {
-    for (auto& [key, boxes] : fields_[field]) {
-      const auto theirs = other.fields_[field].find(key);
-      boxes = theirs == other.fields_[field].end() ? BoxSet() : intersection(boxes, theirs->second);
-    }
+  for (int field = 0; field < std::ssize(fields_); ++field) intersect(other, field);
+}
+
+void HaloCells::intersect(const HaloCells& other, int field) {
+  for (auto& [key, boxes] : fields_[field]) {
+    const auto theirs = other.fields_[field].find(key);
+    boxes = theirs == other.fields_[field].end() ? BoxSet() : intersection(boxes, theirs->second);
   }
 }
 

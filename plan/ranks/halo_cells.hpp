@@ -19,8 +19,9 @@ class HaloCells {
   void remove_field(int field) { fields_[field].clear(); }
   void rotate(const RotateTask& task) { rotate_entries(task, fields_); }
 
-  /// Keeps only what the other has too.
+  /// Keeps only what the other has too, in all fields or in one.
   void intersect(const HaloCells& other);
+  void intersect(const HaloCells& other, int field);
 
   /// Calls `visit` with each process and patch.
   template <class Visit>

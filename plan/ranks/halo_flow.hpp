@@ -28,7 +28,7 @@ class HaloFlow {
   void note_stores(const KernelTask& task);
   void forget(int field);
   void rotate(const RotateTask& task);
-  void keep_only(const HaloCells& cells) { fresh_.intersect(cells); }
+  void keep_only(const HaloCells& cells, int field) { fresh_.intersect(cells, field); }
 
   /// Where two branches meet.
   void join(const HaloFlow& other);

@@ -148,6 +148,16 @@ class PlanSharing {
   }
 
  private:
+  [[nodiscard]] std::set<int> changed_fields(const Block& block) const {
+    const Effects effects = effects_of_all(plan_, block);
+    std::set<int> fields;
+    for (int number = 0; number < std::ssize(plan_.fields); ++number) {
+      if (effects.writes.contains(plan_.fields[number].field.identity()))
+        fields.insert({number, plan_.source_of(number)});
+    }
+    return fields;
+  }
+
   /// A block that follows itself. What it reads first and leaves fresh is fetched once, in `before`.
   Block repeated(const Block& body, HaloFlow& flow, Block& before) {
     auto known = lasting_.find(&body);
@@ -158,7 +168,7 @@ class PlanSharing {
     }
     known->second.for_each([&](int process, const Patch& patch) { flow.need(process, patch); });
     flow.flush(before);
-    flow.keep_only(known->second);
+    for (const int field : changed_fields(body)) flow.keep_only(known->second, field);
     return shared(body, flow);
   }
 
@@ -223,31 +233,34 @@ class PlanSharing {
   }
 
   void append(const TiledTask& tiled, HaloFlow& flow, Block& block) {
-    const Effects effects = effects_of(plan_, {tiled});
-    const auto changes = [&](int field) { return effects.writes.contains(plan_.fields[field].field.identity()); };
-    const auto forget_changing = [&](HaloFlow& of) {
-      for (int field = 0; field < std::ssize(plan_.fields); ++field) {
-        if (changes(field)) of.forget(field);
-      }
+    const std::set<int> changed = changed_fields({{tiled}});
+    const auto forget_changing = [&] {
+      for (const int field : changed) flow.forget(field);
     };
     TiledTask own = tiled;
     std::vector<std::pair<int, Patch>> each_time_block;
     for (const int process : neighbours_) {
       ClippedTiles clipped = clip_tiles(shares_, shares_.position(process), tiled);
-      for (const Patch& patch : clipped.fetched)
-        changes(patch.field) ? void(each_time_block.emplace_back(process, patch)) : flow.need(process, patch);
+      for (const Patch& patch : clipped.fetched) {
+        changed.contains(patch.field) ? void(each_time_block.emplace_back(process, patch)) : flow.need(process, patch);
+      }
       if (process == own_) own.schedule.parts = std::move(clipped.parts);
     }
-    flow.flush(block);
-    forget_changing(flow);
+    // Time blocks repeat their opening, so it holds only what changes. One step gets all that it needs in one exchange.
+    const bool has_opening = tiled.schedule.steps() > 1;
+    if (has_opening) {
+      flow.flush(block);
+      forget_changing();
+    }
     HaloFlow alone = flow;
     own.alone = shared(tiled.alone, alone);
 
     own.opening.clear();
-    for (const Task& task : tiled.opening) append(*task.as<KernelTask>(), flow, own.opening);
+    Block& opening = has_opening ? own.opening : block;
+    for (const Task& task : tiled.opening) append(*task.as<KernelTask>(), flow, opening);
     for (const auto& [process, patch] : each_time_block) flow.need(process, patch);
-    flow.flush(own.opening);
-    forget_changing(flow);
+    flow.flush(opening);
+    forget_changing();
 
     Block after;
     for_each_task<KernelTask>(own.body, [&](KernelTask& task) {
@@ -261,7 +274,8 @@ class PlanSharing {
       task.picks_rows = part.picks_rows;
     });
     own.schedule.span = span_of(own);
-    block.push_back({std::move(own)});
+    const bool are_columns = own.schedule.memory == TileMemory::shared && own.schedule.is_independent();
+    if (!are_columns || !own.schedule.parts.front().front().empty()) block.push_back({std::move(own)});
     append_all(after, block);
   }
 
@@ -269,7 +283,7 @@ class PlanSharing {
     Box span{tiled.schedule.span.lower, tiled.schedule.span.lower};
     for (const auto& step : tiled.schedule.parts) {
       for (const std::vector<TilePart>& parts : step) {
-        for (const TilePart& part : parts) span = hull(span, moved(part.box, part.skew));
+        for (const TilePart& part : parts) span = hull(span, moved(part.scaled_box(), part.skew));
       }
     }
     return span.empty() ? tiled.schedule.span : span;

@@ -22,6 +22,10 @@ struct Slabs {
   int stride = 1;
 };
 
+inline int processes_of(const Grid& grid) {
+  return grid.sharing() != nullptr ? grid.sharing()->decomposition.processes() : 1;
+}
+
 class Shares {
  public:
   explicit Shares(const Plan& plan) : Shares(plan, plan.grid.sharing()->decomposition) {}

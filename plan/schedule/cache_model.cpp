@@ -1,9 +1,10 @@
 // Tiles for the caches of a CPU: which axes to cut, and whether the speedup that tile_shape.cpp expects is worth it.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "weft/ir/core/message.hpp"
-#include "weft/ir/program/decomposition.hpp"
+#include "weft/plan/ranks/shares.hpp"
 #include "weft/plan/schedule/choose_schedules.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
@@ -15,8 +16,10 @@ namespace {
 /// Tiles must promise this much, since the promise is rough and their kernels take time to compile.
 constexpr double least_speedup = 1.1;
 
-/// Tiles that spare temporaries their arrays need only break even.
+/// Tiles that spare temporaries their arrays need only break even, if this share of the kernels' bytes stays in
+/// windows.
 constexpr double least_speedup_with_windows = 1;
+constexpr double ample_share_in_windows = 1.0 / 3;
 
 /// Below this, not even a long run tries them.
 constexpr double least_speedup_to_try = 0.85;
@@ -60,27 +63,11 @@ bool rounds_by_order(const Block& block) {
   return found;
 }
 
-/// The most steps of a time block before ranks compute too many of each other's cells.
-int steps_worth_sharing(const Grid& grid, const Block& body) {
-  constexpr double most_repeated = 0.05;
-  // Each further step widens the average step by half the reach, on each side that has a neighbour.
-  double growth = 0;
-  for (int axis = 0; grid.sharing() != nullptr && axis < grid.rank(); ++axis) {
-    const int slabs = grid.sharing()->decomposition.slabs(axis);
-    double reach = 0;
-    for_each_task<KernelTask>(body, [&](const KernelTask& task) {
-      std::int64_t widest = 0;
-      for (const FieldAccess& access : task.accesses) {
-        if (!task.halo && access.offset && access.offset->size() == grid.rank())
-          widest = std::max(widest, std::abs((*access.offset)[axis]));
-      }
-      reach += static_cast<double>(widest);
-    });
-    growth +=
-        reach / 2 * std::min(slabs - 1, 2) * slabs / static_cast<double>(std::max<std::int64_t>(grid.shape()[axis], 1));
-  }
-  return 1 + static_cast<int>(most_repeated / std::max(growth, 1e-6));
-}
+/// The most steps of a time block, whose first a rank computes on at most half as many cells again.
+int steps_worth_sharing(const HaloCost& halo) { return 1 + static_cast<int>(0.5 / std::max(halo.growth, 1e-6)); }
+
+/// Whether one deep halo would take the place of several exchanges.
+bool joins_exchanges(const HaloCost& halo) { return halo.exchanges_apart > 1; }
 
 class CacheModel final : public TileModel {
  public:
@@ -103,7 +90,7 @@ class CacheModel final : public TileModel {
     if (const auto* refusal = std::get_if<Refusal>(&best)) return *refusal;
     auto& [layout, profile, choice] = std::get<Candidate>(best);
     const Schedule& schedule = layout.task.schedule;
-    if (!is_forced() && !pays(schedule, own_bytes(chain), choice.speedup)) return no_gain();
+    if (!is_forced() && choice.speedup < least_speedup_of(schedule, profile, own_bytes(chain))) return no_gain();
     if (may_measure(layout.task))
       layout.task.trials = std::make_shared<TileTrials>(schedule.size(), limits_of(schedule, profile));
 
@@ -113,6 +100,10 @@ class CacheModel final : public TileModel {
                                        : concat(" runs tile by tile over ", size);
     gain += is_forced() ? ", as the options ask"
                         : concat(", for an expected ", std::round(choice.speedup * 10) / 10, " times the speed");
+    if (joins_exchanges(profile.halo) && repetitions == 1) {
+      gain += concat("; one deep halo takes the place of ", std::round(profile.halo.exchanges_apart),
+                     " exchanges, and ", std::round(100 * profile.halo.repeated), "% more cells are computed");
+    }
     for (int axis = 0; options.tile_shape.size() == chain.rank() && axis < chain.rank(); ++axis) {
       if (options.tile_shape[axis] > 0 && chain.is_swept(axis))
         gain += concat("; axis ", axis, " stays whole, since a sweep runs along it");
@@ -167,49 +158,59 @@ class CacheModel final : public TileModel {
     const double bytes = own_bytes(chain);
     const bool is_cached = bytes <= cached_bytes(cpu());
     // There, tiles gain only by keeping temporaries small, and by sparing the threads a meeting after each stage.
-    if (!is_forced() && is_cached && (repetitions > 1 || temporaries.empty() || bytes < least_tiled_bytes))
-      return Refusal{"its arrays stay in the caches anyway", force_remedy, true};
+    const bool saves_no_bytes =
+        !is_forced() && is_cached && (repetitions > 1 || temporaries.empty() || bytes < least_tiled_bytes);
+    const Refusal in_caches{"its arrays stay in the caches anyway", force_remedy, true};
+    if (saves_no_bytes && (repetitions > 1 || processes_of(plan.grid) == 1)) return in_caches;
 
     TileRequest wanted{.steps = repetitions > 1 ? 2 : 1, .temporaries = temporaries};
     const int least_steps = wanted.steps;
     const auto most =
         static_cast<int>(std::min<std::int64_t>(repetitions, options.tile_steps.value_or(most_tile_steps)));
-    const int worthwhile =
-        std::min(steps_worth_sharing(plan.grid, chain.tasks()), most_stages_in_block / std::max(stages_in(chain), 1));
-    const int most_steps = options.tile_steps ? most : std::clamp(worthwhile, least_steps, most);
     std::optional<Refusal> refusal;
-    std::optional<ChainProfile> profile;
-    TileChoice choice;
+    std::optional<Candidate> best;
     for (const std::vector<int>& axes : axes_for(chain)) {
       wanted.axes = axes;
-      const OrRefusal<TileLayout> trial = with_cells(chain, wanted);  // a short time block shows the skew
+      OrRefusal<TileLayout> trial = with_cells(chain, wanted);  // a short time block shows the skew
       if (std::holds_alternative<Refusal>(trial)) {
         refusal = std::get<Refusal>(trial);
         continue;
       }
-      const ChainProfile other = profile_chain(plan, axes, std::get<TileLayout>(trial).task);
-      const TileChoice theirs = choose_tiles(other, cpu(), options.tile_steps ? most_steps : least_steps, most_steps);
+      ChainProfile profile = profile_chain(plan, axes, std::get<TileLayout>(trial).task);
+      if (saves_no_bytes && !joins_exchanges(profile.halo)) return in_caches;
+      const int worthwhile =
+          std::min(steps_worth_sharing(profile.halo), most_stages_in_block / std::max(stages_in(chain), 1));
+      const int most_steps = options.tile_steps ? most : std::clamp(worthwhile, least_steps, most);
+      const TileChoice choice =
+          choose_tiles(profile, request, options.tile_steps ? most_steps : least_steps, most_steps);
       constexpr double clearly = 1.03;
-      if (!profile || theirs.speedup > clearly * choice.speedup) std::tie(profile, choice) = std::tie(other, theirs);
+      if (!best || choice.speedup > clearly * best->choice.speedup)
+        best = {std::get<TileLayout>(std::move(trial)), std::move(profile), choice};
+      if (saves_no_bytes) break;  // the axes hardly matter then
     }
-    if (!profile) return *refusal;
-    if (!is_forced() && choice.speedup < least_speedup_to_try) return no_gain();
+    if (!best) return *refusal;
+    if (!is_forced() && best->choice.speedup < least_speedup_to_try) return no_gain();
 
-    // Arrays of the user's, or short periodic axes, may hold the halos of fewer steps.
-    wanted = {.axes = profile->axes, .steps = choice.steps, .temporaries = temporaries};
-    OrRefusal<TileLayout> verdict = with_cells(chain, wanted);
-    while (std::holds_alternative<Refusal>(verdict)) {
-      --wanted.steps;
-      verdict = with_cells(chain, wanted);
-    }
-    if (wanted.steps < choice.steps) choice = choose_tiles(*profile, cpu(), wanted.steps, wanted.steps);
-    Schedule& schedule = std::get<TileLayout>(verdict).task.schedule;
+    lengthen(chain, temporaries, *best);
+    Schedule& schedule = best->layout.task.schedule;
     schedule.is_cached = is_cached;
-    schedule.shape = choice.shape;
-    schedule.slice = choice.slice;
-    for (const int axis : options.tile_shape.size() == chain.rank() ? profile->axes : std::vector<int>{})
+    schedule.shape = best->choice.shape;
+    schedule.slice = best->choice.slice;
+    for (const int axis : options.tile_shape.size() == chain.rank() ? schedule.axes : std::vector<int>{})
       schedule.shape[axis] = options.tile_shape[axis];
-    return Candidate{std::get<TileLayout>(std::move(verdict)), std::move(*profile), choice};
+    return std::move(*best);
+  }
+
+  /// To the chosen steps. Arrays of the user's, or short periodic axes, may hold the halos of fewer.
+  void lengthen(const Chain& chain, const std::vector<int>& temporaries, Candidate& candidate) const {
+    auto& [layout, profile, choice] = candidate;
+    for (int steps = choice.steps; steps > layout.task.schedule.steps(); --steps) {
+      OrRefusal<TileLayout> longer =
+          with_cells(chain, {.axes = profile.axes, .steps = steps, .temporaries = temporaries});
+      if (auto* found = std::get_if<TileLayout>(&longer)) layout = std::move(*found);
+    }
+    if (const int steps = layout.task.schedule.steps(); steps < choice.steps)
+      choice = choose_tiles(profile, request, steps, steps);
   }
 
   [[nodiscard]] bool may_measure(const TiledTask& tiled) const {
@@ -217,8 +218,7 @@ class CacheModel final : public TileModel {
   }
 
   [[nodiscard]] double own_bytes(const Chain& chain) const {
-    const Sharing* sharing = plan.grid.sharing();
-    return working_set(plan, chain.tasks()) / (sharing != nullptr ? sharing->decomposition.processes() : 1);
+    return working_set(plan, chain.tasks()) / processes_of(plan.grid);
   }
 
   [[nodiscard]] OrRefusal<TileLayout> with_cells(const Chain& chain, TileRequest wanted) const {
@@ -263,13 +263,17 @@ class CacheModel final : public TileModel {
     return limits;
   }
 
-  [[nodiscard]] bool pays(const Schedule& schedule, double bytes, double speedup) const {
-    if (schedule.is_cached && schedule.scratch.empty()) return false;
+  [[nodiscard]] double least_speedup_of(const Schedule& schedule, const ChainProfile& profile, double bytes) const {
+    const bool saves_exchanges = joins_exchanges(profile.halo);
+    if (schedule.is_cached && schedule.scratch.empty() && !saves_exchanges)
+      return std::numeric_limits<double>::infinity();
     const bool caches_help = !cpu().distant_l3 || bytes < partly_cached * cached_bytes(cpu());
-    const bool moves_data = schedule.steps() == 1 && !schedule.is_independent() &&
-                            (schedule.scratch.empty() ? caches_help : schedule.is_cached);
-    if (moves_data) return speedup >= least_speedup_in_one_step;
-    return speedup >= (schedule.scratch.empty() || schedule.is_cached ? least_speedup : least_speedup_with_windows);
+    const bool moves_data =
+        schedule.steps() == 1 && !schedule.is_independent() && caches_help && (cpu().threads > 1 || !saves_exchanges);
+    const double without_windows = moves_data ? least_speedup_in_one_step : least_speedup;
+    if (schedule.is_cached) return without_windows;
+    const double windowed = profile.bytes_scratch / std::max(ample_share_in_windows * profile.bytes_apart, 1e-9);
+    return std::lerp(without_windows, least_speedup_with_windows, std::min(windowed, 1.0));
   }
 };
 

@@ -47,7 +47,7 @@ std::optional<Refusal> Chain::note(const KernelTask& task, const Index& scale, U
   if (has_float_product(body)) return Refusal{"tiles would change the bits of the product in " + task.label, apart};
   if (std::popcount(state_.swept | body.ordered_axes) == rank)
     return Refusal{"sweeps run along every axis", "leave one free"};
-  const bool has_bounded_offsets = is_alone_ && straying_axes(*plan_, task).empty();
+  const bool has_bounded_offsets = is_host_driven_ && straying_axes(*plan_, task).empty();
   for (const FieldAccess& access : task.accesses) {
     const FieldPlan& field = plan_->fields[access.field];
     const bool moves_with_cell = (access.offset || has_bounded_offsets) && tile_offsets(access, scale);
@@ -109,7 +109,7 @@ std::optional<Refusal> Chain::note(const Task& task, Uses& own) const {
 std::optional<Index> Chain::transfer_scale(const Task& task) const {
   constexpr std::int64_t largest_scale = 16;
   const auto* kernel = task.as<KernelTask>();
-  if (!is_alone_ || kernel == nullptr || !kernel->is_bulk()) return std::nullopt;
+  if (!is_host_driven_ || kernel == nullptr || !kernel->is_bulk()) return std::nullopt;
   for (const FieldAccess& access : kernel->accesses) {
     Index scale;
     for (const AxisAccess& along : access.map) scale.push_back(std::clamp<std::int64_t>(along.scale, 1, largest_scale));
@@ -123,7 +123,7 @@ std::optional<Index> Chain::transfer_scale(const Task& task) const {
 std::optional<Chain::Uses> Chain::uses_if_deferred(const Task& task) const {
   const auto* kernel = task.as<KernelTask>();
   const auto* scalar = task.as<ScalarTask>();
-  if (!defers_ || (scalar == nullptr && (kernel == nullptr || kernel->halo || !is_small(*plan_, *kernel))))
+  if (!is_host_driven_ || (scalar == nullptr && (kernel == nullptr || kernel->halo || !is_small(*plan_, *kernel))))
     return std::nullopt;
   const Body& body = (scalar != nullptr ? scalar->function : kernel->function).body();
   std::optional<std::string> cause;
@@ -200,15 +200,18 @@ std::optional<Refusal> Chain::add_branch(const BranchTask& branch) {
 }
 
 std::optional<Refusal> Chain::add_links(const Task& task) {
-  if (const auto* branch = task.as<BranchTask>(); branch != nullptr && defers_) return add_branch(*branch);
+  if (const auto* branch = task.as<BranchTask>(); branch != nullptr && is_host_driven_) return add_branch(*branch);
   const auto* loop = task.as<LoopTask>();
-  if (loop != nullptr && is_alone_ && !loop->until && loop->count <= most_unrolled_iterations) return add_loop(*loop);
+  if (loop != nullptr && is_host_driven_ && !loop->until && loop->count <= most_unrolled_iterations)
+    return add_loop(*loop);
   Uses own;
   std::optional<Refusal> refusal = note(task, own);
   if (!refusal) refusal = clash_with(own);
   if (const std::optional<Index> scale = refusal ? transfer_scale(task) : std::nullopt) {
     own = {};
-    if (!note(*task.as<KernelTask>(), *scale, own) && !clash_with(own)) {
+    const std::optional<Refusal> as_transfer = note(*task.as<KernelTask>(), *scale, own);
+    if (as_transfer && as_transfer->depends_on_grid) refusal = as_transfer;
+    if (!as_transfer && !clash_with(own)) {
       state_.scales.emplace(state_.links, *scale);
       refusal.reset();
     }

@@ -16,15 +16,12 @@ inline constexpr std::int64_t most_unrolled_iterations = 8;
 /// Tasks in a row whose dependences are all known offsets, so that their cells can run in another order.
 ///
 /// Where the host drives the tiles, a chain also takes branches whose conditions are known before it runs. It defers
-/// the scalars and small kernels that need one of its reductions, or that fit no tile. If the grid is one process's, it
-/// takes offsets that only a reach bounds, short loops, and transfers between grids.
+/// the scalars and small kernels that need one of its reductions, or that fit no tile. It takes offsets that only a
+/// reach bounds, short loops, and transfers between grids.
 class Chain {
  public:
   Chain(const Plan& plan, TileMemory memory)
-      : plan_(&plan),
-        least_rank_(memory == TileMemory::cache ? 2 : 1),
-        defers_(memory == TileMemory::cache),
-        is_alone_(defers_ && plan.grid.sharing() == nullptr) {}
+      : plan_(&plan), least_rank_(memory == TileMemory::cache ? 2 : 1), is_host_driven_(memory == TileMemory::cache) {}
 
   /// Takes the task, or else says why it cannot.
   std::optional<Refusal> add(const Task& task);
@@ -84,8 +81,7 @@ class Chain {
 
   const Plan* plan_;
   int least_rank_;
-  bool defers_;
-  bool is_alone_;
+  bool is_host_driven_;
   Block tasks_;
   State state_;
 };

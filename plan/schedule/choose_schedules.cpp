@@ -2,6 +2,7 @@
 #include "weft/plan/schedule/choose_schedules.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "weft/ir/core/message.hpp"
@@ -140,6 +141,7 @@ class ScheduleChoice {
              ? given.size() > schedule.last_cut_axis() && given[schedule.last_cut_axis()] > 0
              : given.size() == chain.rank() && (memory_ == TileMemory::cache || !schedule.is_independent()));
     plan_.reasons.push_back(concat(name, gain));
+    if (TileTrials* trials = layout.task.trials.get()) std::tie(trials->subject, trials->claim) = std::tie(name, gain);
     return std::move(layout.task);
   }
 
@@ -247,12 +249,21 @@ class ScheduleChoice {
       // By itself, a loop can be a time block, and each side of a branch a chain.
       const bool is_nest =
           piece.size() == 1 && (piece[0].as<LoopTask>() != nullptr || piece[0].as<BranchTask>() != nullptr);
-      if (!is_nest) {
+      if (!is_nest || is_better_written_out(piece[0])) {
         append_longest(piece, block);
       } else if (!append_shifted_loop(piece[0], block)) {
         append_untiled(piece[0], {}, block);
       }
     }
+  }
+
+  /// Whether the task is a short loop that is too small for a time block, and gains more as one chain than as several.
+  [[nodiscard]] bool is_better_written_out(const Task& task) const {
+    const auto* loop = task.as<LoopTask>();
+    if (loop == nullptr) return false;
+    const auto [chain, verdict] = propose_for(std::span(&task, 1));
+    return time_saved(verdict) > 0 && !model_->misses_tiles(chain) &&
+           time_saved(verdict) > static_cast<double>(loop->count) * time_saved(propose_for(loop->body).second);
   }
 
   /// Covers the tasks with the longest pieces that the model takes.

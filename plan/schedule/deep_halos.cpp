@@ -7,6 +7,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
+#include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/chain_links.hpp"
 #include "weft/plan/reference/boundary_tasks.hpp"
@@ -23,6 +24,8 @@ struct Ring {
   std::int64_t lower = 0;
   std::int64_t upper = 0;
   const KernelTask* exchange = nullptr;
+  bool is_split = false;       ///< among ranks
+  bool may_stay_whole = true;  ///< unlike in a GPU's tiles
 
   [[nodiscard]] Box period_of(const Box& box) const { return with_range(box, axis, lower, upper); }
   [[nodiscard]] bool is_spanned_by(const Box& box) const {
@@ -32,7 +35,9 @@ struct Ring {
     return std::max(lower - elements.lower[dimension], elements.upper[dimension] - upper);
   }
   [[nodiscard]] Refusal refusal(const std::string& reason, const std::string& remedy) const {
-    return {concat("axis ", axis, " is periodic, but ", reason), remedy, true};
+    const char* options = is_split ? "'ranks' and 'tile_shape'" : "'tile_shape'";
+    return {concat("axis ", axis, " is periodic, but ", reason),
+            may_stay_whole ? concat(remedy, ", or leave that axis whole in ", options) : remedy, true};
   }
 };
 
@@ -47,25 +52,90 @@ bool is_uniform_along(const KernelTask& task, int axis) {
          std::ranges::none_of(reachable(body, effect_roots(body)), is_coordinate);
 }
 
+bool is_anti_periodic(const Plan& plan, const FieldPlan& field, int dimension) {
+  bool found = false;
+  for_each_task<KernelTask>(plan.reference, [&](const KernelTask& task) {
+    if (!task.halo || !task.boundary || task.halo->axis != dimension ||
+        plan.fields[task.halo->field].alias_set != field.alias_set)
+      return;
+    const auto* fill = std::get_if<FillGhosts>(&task.boundary->statements().front().node().action);
+    found = found || (fill != nullptr && std::holds_alternative<AntiPeriodic>(fill->rule));
+  });
+  return found;
+}
+
+/// Why a halo cannot stand in for the elements that the offsets of an access reach beyond the period.
+std::optional<Refusal> refusal_by_period(const Plan& plan, const Ring& ring, const KernelTask& task,
+                                         const FieldAccess& access) {
+  const FieldPlan& field = plan.fields[access.field];
+  const std::optional<int> dimension = dimension_along(field.field, ring.axis);
+  if (!access.offset || !dimension) return std::nullopt;
+  const std::string name = quote(field.field.name());
+  if (field.interior.lower[*dimension] != ring.lower || field.interior.upper[*dimension] != ring.upper)
+    return ring.refusal(name + " has another size there", "give it that of the period");
+  const auto is_loose = [&](const FieldAccess& other) { return other.field == access.field && !other.offset; };
+  if (std::ranges::any_of(task.accesses, is_loose))
+    return ring.refusal(concat(task.label, " uses ", name, " at places that are no fixed offsets"),
+                        "use offsets alone");
+  const Box cells = meant_cells(plan, task, access);
+  if (cells.empty() || ring.overhang(cells, *dimension) <= 0 || field.wraps(*dimension)) return std::nullopt;
+  if (is_anti_periodic(plan, field, *dimension)) {
+    return Refusal{concat("axis ", ring.axis, " is anti-periodic for ", name, ", and a deep halo changes no signs"),
+                   ring.may_stay_whole ? "leave that axis whole in 'tile_shape'"
+                                       : "only the stages between two such boundaries can become one kernel",
+                   true};
+  }
+  return ring.refusal(concat("the ghosts of ", name, " there are no copies of its other end"),
+                      "give it no boundary but 'Periodic' there");
+}
+
 /// Refuses a kernel that does not treat the axis as a ring.
 std::optional<Refusal> refusal_on_ring(const Plan& plan, const Ring& ring, const KernelTask& task) {
-  const std::string leave_whole = "leave that axis whole in 'tile_shape'";
-  if (has_users_list(plan, task)) return ring.refusal(task.label + " runs over an index list", leave_whole);
+  if (has_users_list(plan, task))
+    return ring.refusal(task.label + " runs over an index list", "pick its cells with 'where'");
   const bool may_overhang = task.has_inferred_box && ring.is_spanned_by(task.box) && is_uniform_along(task, ring.axis);
   if (task.halo ? task.box.extent(ring.axis) < ring.upper - ring.lower && !joins_ends_of(task, ring.axis)
-                : ring.overhang(task.box, ring.axis) > 0 && !may_overhang)
-    return ring.refusal(task.label + " tells its two ends apart", leave_whole);
+                : ring.overhang(task.box, ring.axis) > 0 && !may_overhang) {
+    for (const FieldAccess& access : task.halo ? std::span(task.accesses) : std::span<const FieldAccess>()) {
+      if (std::optional<Refusal> refusal = refusal_by_period(plan, ring, task, access)) return refusal;
+    }
+    return ring.refusal(task.label + " tells its two ends apart", task.has_inferred_box
+                                                                      ? "tag what it stores with 'tags::inlined'"
+                                                                      : "keep it within the period");
+  }
+  for (const FieldAccess& access : task.accesses) {
+    if (std::optional<Refusal> refusal = refusal_by_period(plan, ring, task, access)) return refusal;
+  }
+  return std::nullopt;
+}
+
+/// A field that the chain only reads needs no halo, and so no period, if each cell reads it from its owner's
+/// coordinates. That is how accesses without an offset are made.
+void read_from_owners(const Plan& plan, std::span<const Ring> rings, const std::set<int>& changed, Block& body) {
+  std::set<int> fields;
+  for_each_task<KernelTask>(body, [&](const KernelTask& task) {
+    for (const FieldAccess& access : task.accesses) {
+      const auto refuses = [&](const Ring& ring) { return refusal_by_period(plan, ring, task, access).has_value(); };
+      if (!access.writes() && !changed.contains(plan.fields[access.field].alias_set) &&
+          std::ranges::any_of(rings, refuses))
+        fields.insert(access.field);
+    }
+  });
+  for_each_task<KernelTask>(body, [&](KernelTask& task) {
+    for (FieldAccess& access : task.accesses) {
+      if (fields.contains(access.field)) access.offset.reset();
+    }
+  });
+}
+
+/// The owner's coordinates lie with another rank. A GPU's kernel takes them for a field without all axes too.
+std::optional<Refusal> refusal_by_ranks(const Plan& plan, const Ring& ring, const KernelTask& task, TileMemory memory) {
   for (const FieldAccess& access : task.accesses) {
     const FieldPlan& field = plan.fields[access.field];
-    const std::optional<int> dimension = dimension_along(field.field, ring.axis);
-    if (!access.offset || !dimension) continue;
-    const auto is_loose = [&](const FieldAccess& other) { return other.field == access.field && !other.offset; };
-    const Box cells = meant_cells(plan, task, access);
-    const bool in_ghosts = !cells.empty() && ring.overhang(cells, *dimension) > 0;
-    if (field.interior.lower[*dimension] != ring.lower || field.interior.upper[*dimension] != ring.upper ||
-        std::ranges::any_of(task.accesses, is_loose) || (in_ghosts && !field.wraps(*dimension))) {
-      return ring.refusal(quote(field.field.name()) + " does not have the same period there",
-                          "give it that size and a periodic boundary, or " + leave_whole);
+    const bool is_from_owner = !access.offset || (memory == TileMemory::shared && field.rank() != task.box.rank());
+    if (ring.is_split && field.cuts[ring.axis] && is_from_owner && !access.writes()) {
+      return ring.refusal(concat("a rank lacks the elements of ", quote(field.field.name()), " at its other end"),
+                          "read it by offsets, with all axes, that size and a 'Periodic' boundary");
     }
   }
   return std::nullopt;
@@ -214,7 +284,9 @@ class DeepHalos {
     return images;
   }
 
-  [[nodiscard]] bool loads_from_owners() const { return tiled_.schedule.memory == TileMemory::shared; }
+  [[nodiscard]] bool loads_from_owners() const {
+    return tiled_.schedule.memory == TileMemory::shared && plan_.grid.sharing() == nullptr;
+  }
 
   void refuse(const Refusal& refusal) {
     if (!refusal_) refusal_ = refusal;
@@ -236,7 +308,7 @@ class DeepHalos {
                                         ? nullptr
                                         : stage_in_ghosts(plan_, ring, field, dimension)) {
         refuse(ring.refusal(concat(stage->label, " stores into the ghosts of ", quote(field.field.name())),
-                            "leave that axis whole in 'tile_shape'"));
+                            "keep it within the period"));
       }
       const bool may_copy = field.given && may_work_on_copies(plan_) && tiled_.schedule.memory == TileMemory::cache &&
                             tiled_.schedule.steps() > 1;
@@ -254,7 +326,7 @@ class DeepHalos {
         refuse(ring.refusal(concat("the array given for ", quote(field.field.name()), " has no room for a deep halo"),
                             "give it more ghost layers, or let Weft allocate it"));
       } else if (depth > ring.upper - ring.lower) {
-        refuse(ring.refusal("it is shorter than the halo would be", "leave that axis whole in 'tile_shape'"));
+        refuse(ring.refusal("it is shorter than the halo would be", "take fewer steps at once"));
       }
       if (may_copy && (depth > field.ghost[dimension] || !field.wraps(dimension))) work_on_copies(field.alias_set);
       std::int64_t& known = halos_[field.alias_set][dimension];
@@ -319,7 +391,10 @@ std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& 
     const auto exchange = std::ranges::find_if(kernels, [&](const auto* task) { return joins_ends_of(*task, axis); });
     if (exchange == kernels.end()) continue;
     const Box& period = plan.fields[(*exchange)->halo->field].interior;
-    rings.push_back({axis, period.lower[axis], period.upper[axis], *exchange});
+    const Sharing* sharing = plan.grid.sharing();
+    rings.push_back({axis, period.lower[axis], period.upper[axis], *exchange,
+                     sharing != nullptr && axis < plan.grid.rank() && sharing->decomposition.slabs(axis) > 1,
+                     tiled.schedule.memory != TileMemory::shared});
     periodic.push_back(axis);
   }
   if (rings.empty()) return std::nullopt;
@@ -331,18 +406,20 @@ std::optional<Refusal> add_deep_halos(const Plan& plan, const std::vector<int>& 
   }
   for_each_task<RotateTask>(
       tiled.body, [&](const RotateTask& task) { changed.insert(plan.fields[task.fields.front()].alias_set); });
+  read_from_owners(plan, rings, changed, tiled.body);
   for (const KernelTask* task : kernels) {
     for (const FieldAccess& access : task->accesses) {
       const FieldPlan& field = plan.fields[access.field];
       if (!access.offset && changed.contains(field.alias_set))
         return rings.front().refusal(
             concat(task->label, " uses ", quote(field.field.name()), " at places that are no fixed offsets"),
-            "leave that axis whole in 'tile_shape'");
+            "use offsets alone");
     }
     for (const Ring& ring : rings) {
       if (std::optional<Refusal> refusal = refusal_on_ring(plan, ring, *task)) return refusal;
+      if (std::optional<Refusal> refusal = refusal_by_ranks(plan, ring, *task, tiled.schedule.memory)) return refusal;
       if (task->role == Role::reverse_exchange && joins_ends_of(*task, ring.axis) && !follows_its_stage(kernels, *task))
-        return ring.refusal(task->label + " are apart from their stage", "leave that axis whole in 'tile_shape'");
+        return ring.refusal(task->label + " are apart from their stage", "store at the cell");
     }
     if (const std::optional<int> field = race_across_seams(plan, *task, periodic)) {
       return Refusal{concat(task->label, " updates ", quote(plan.fields[*field].field.name()),

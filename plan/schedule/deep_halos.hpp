@@ -5,7 +5,8 @@
 //   next() = u(-1) + u(1)            in 2 steps:     the first runs on [-1:n+1]
 //   swap_buffers(u, next)                            the second runs on [0:n]
 //
-// The tiles of a GPU kernel load such a halo from the other end of the axis, so their arrays need no room for it.
+// The tiles of a GPU kernel load such a halo from the other end of the axis, so their arrays need no room for it,
+// unless ranks share the grid.
 #pragma once
 
 #include <vector>

@@ -11,6 +11,7 @@
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/formulas.hpp"
+#include "weft/plan/ranks/kernel_split.hpp"
 #include "weft/plan/schedule/pipeline_needs.hpp"
 
 namespace weft::detail {
@@ -28,10 +29,11 @@ Index difference(Index a, const Index& b) {
   return a;
 }
 
-bool moves_with_the_step(const Body& body) {
+/// Whether a symbol that differs from step to step decides which elements the kernel touches.
+bool moves_with_the_step(const Body& body, const Block& step) {
   const std::vector<bool> structural = structural_inputs(body);
   for (std::size_t i = 0; i < structural.size(); ++i) {
-    if (structural[i] && body.inputs[i].symbol && body.inputs[i].symbol->same_as(time_step_symbol())) return true;
+    if (structural[i] && body.inputs[i].symbol && differs_by_step(*body.inputs[i].symbol, step)) return true;
   }
   return false;
 }
@@ -41,6 +43,7 @@ class PipelineBuilder {
   PipelineBuilder(const Plan& plan, const TiledTask& tiled) : plan_(plan), tiled_(tiled), arrays_(plan.fields.size()) {
     std::iota(arrays_.begin(), arrays_.end(), 0);
     line_.periods = periods_of(plan, tiled.body);
+    for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) { is_share_ = task.split != nullptr; });
   }
 
   OrRefusal<Pipeline> build() {
@@ -109,19 +112,37 @@ class PipelineBuilder {
       rotated_.insert(rotate->fields.begin(), rotate->fields.end());
       return std::nullopt;
     }
-    const KernelTask& kernel = *task.as<KernelTask>();
-    if (!parts.empty()) return add_stages(kernel, parts);
-    for (const FieldAccess& access : kernel.accesses) {
-      if (step_ > 0 || kernel.role != Role::exchange || !access.writes()) continue;
-      for (int component = access.first_component; component < access.end_component; ++component)
-        note_overwritten({arrays_[access.field], component}, access.cells);
+    const auto* kernel = task.as<KernelTask>();
+    if (kernel == nullptr) return std::nullopt;  // the host computes the scalars
+    if (step_ == 0 && tiled_.schedule.steps() > 1) note_first_uses(*kernel);
+    return parts.empty() ? std::nullopt : add_stages(*kernel, parts);
+  }
+
+  /// In the cells of all ranks, since another may read what this one overwrites unread.
+  void note_first_uses(const KernelTask& kernel) {
+    const Body& body = kernel.function.body();
+    const Box& cells = is_share_ ? kernel.split->cells : kernel.box;
+    if (cells.empty()) return;
+    if (kernel.role == Role::exchange) {
+      for (const FieldAccess& access : kernel.accesses) {
+        for (int component = access.first_component; access.writes() && component < access.end_component; ++component)
+          note_overwritten({arrays_[access.field], component}, access.cells);
+      }
+      return;
     }
-    return std::nullopt;
+    for (const int place : loaded_places(body)) {
+      if (const std::optional<Element> element = element_at(kernel, body.places[place]))
+        note_read(element->variable, moved(cells, element->offset));
+    }
+    for (const Store& store : body.stores) {
+      if (const std::optional<Element> element = element_at(kernel, body.places[store.place]))
+        note_store(element->variable, moved(cells, element->offset));
+    }
   }
 
   std::optional<Refusal> add_stages(const KernelTask& kernel, const std::vector<TilePart>& parts) {
     const Body& body = kernel.function.body();
-    if (step_ > 0 && moves_with_the_step(body))
+    if (step_ > 0 && moves_with_the_step(body, tiled_.body))
       return Refusal{kernel.label + " touches other elements in each step", "read them into a symbol"};
     if (!body.tables.empty()) with_tables_.insert(&kernel);
     for (const FieldUse& use : body.fields) named_.insert(plan_.number_of(use.field));
@@ -147,7 +168,6 @@ class PipelineBuilder {
       for (const auto& [variable, result] : stores) {
         add_write(variable, result);
         if (!body.checks.empty()) line_.values.back().checked = positions;
-        if (step_ == 0) note_store(variable, moved(positions, line_.anchors.at(variable.field)));
       }
     }
     return std::nullopt;
@@ -162,7 +182,6 @@ class PipelineBuilder {
       const Place& place = body.places[body[id].index()];
       if (const std::optional<Element> element = element_at(kernel, place)) {
         reads.push_back({id, current(element->variable), element->offset});
-        if (step_ == 0 && tiled_.schedule.steps() > 1) note_read(element->variable, moved(kernel.box, element->offset));
       } else {
         read_loosely_.insert(plan_.number_of(body.fields[place.field].field));
       }
@@ -211,6 +230,7 @@ class PipelineBuilder {
 
   /// An array that is written keeps the ghosts that no periodic boundary fills, and `lay_out` has found none read.
   void find_wrapped() {
+    if (plan_.grid.sharing() != nullptr) return;  // ranks have deep halos in their arrays
     for (const auto& [variable, value] : current_) {
       const FieldPlan& field = plan_.fields[variable.field];
       for (const PeriodicAxis& period : line_.periods) {
@@ -220,10 +240,12 @@ class PipelineBuilder {
     }
   }
 
-  /// The elements that the Program means, which a periodic halo may exceed.
+  /// The elements that the Program means and that this process holds, which a deep halo may exceed.
   [[nodiscard]] Box meant_positions(int array) const {
     const FieldPlan& entry = plan_.fields[array];
-    return moved(grown(entry.interior, entry.ghost), opposite(line_.anchor_of(array)));
+    Box elements = grown(entry.interior, entry.ghost);
+    if (is_share_) elements = Shares(plan_).held(Shares(plan_).own(), array, elements);
+    return moved(elements, opposite(line_.anchor_of(array)));
   }
 
   void find_stored() {
@@ -235,7 +257,8 @@ class PipelineBuilder {
       for (const Pipeline::Write& write : stage.writes) {
         const Variable variable = line_.values[write.value].variable;
         if (std::ranges::count(tiled_.schedule.scratch, variable.field) > 0) continue;
-        const Box meant = hull(meant_positions(variable.field), moved(stage.kernel->box, stage.shift));
+        const Box meant = is_share_ ? meant_positions(variable.field)
+                                    : hull(meant_positions(variable.field), moved(stage.kernel->box, stage.shift));
         for (const Box& box : stage.boxes) line_.values[current_.at(variable)].stored.add(intersection(box, meant));
       }
     }
@@ -288,6 +311,7 @@ class PipelineBuilder {
   const Plan& plan_;
   const TiledTask& tiled_;
   Pipeline line_;
+  bool is_share_ = false;  // the task has been clipped to the cells of one rank
   int step_ = 0;
   std::vector<int> arrays_;  // of each field, after the swaps so far
   std::map<Variable, int> current_;
@@ -319,18 +343,25 @@ bool Pipeline::is_whole(const Stage& stage) const {
   return std::ranges::any_of(stage.boxes, [&](const Box& box) { return 2 * box.cells() > domain.cells(); });
 }
 
-std::optional<Refusal> refusal_by_pipelines(const Task& task) {
-  const std::string remedy = "only plain stages, boundaries and swaps of two or three axes become one kernel";
-  if (task.as<RotateTask>() != nullptr) return std::nullopt;
+bool differs_by_step(const Symbol& symbol, const Block& step) {
+  const auto sets_it = [&](const Task& task) {
+    return task.as<ScalarTask>() != nullptr && task.as<ScalarTask>()->symbol.same_as(symbol);
+  };
+  return symbol.same_as(time_step_symbol()) || std::ranges::any_of(step, sets_it);
+}
+
+std::optional<Refusal> refusal_by_pipelines(const Task& task, bool repeats) {
+  const std::string remedy = "only plain stages of two or three axes, boundaries, swaps and scalars become one kernel";
+  if (task.as<RotateTask>() != nullptr || task.as<ScalarTask>() != nullptr) return std::nullopt;
   const auto* kernel = task.as<KernelTask>();
-  if (kernel == nullptr) return Refusal{"it holds a scalar, a call, a branch or a long loop", remedy};
+  if (kernel == nullptr) return Refusal{"it holds a call, a branch or a long loop", remedy};
   const Body& body = kernel->function.body();
   const auto refuse = [&](const char* reason) { return Refusal{kernel->label + reason, remedy}; };
   if (!kernel->dense || body.index_list) return refuse(" leaves cells out");
   if (kernel->box.rank() != 2 && kernel->box.rank() != 3) return refuse(" has neither two axes nor three");
   if (kernel->role == Role::reverse_exchange) return refuse(" go across a periodic boundary");
-  if (body.ordered_axes != 0 || !body.reductions.empty() || body.reduces_into_field)
-    return refuse(" reduces or sweeps");
+  const bool needs_reductions = !body.reductions.empty() && (!repeats || !body.checks.empty());
+  if (body.ordered_axes != 0 || needs_reductions || body.reduces_into_field) return refuse(" reduces or sweeps");
   const auto is_plain = [](const Store& store) { return store.condition == no_node && !store.atomic_add; };
   if (!std::ranges::all_of(body.stores, is_plain)) return refuse(" stores under a condition, or atomically");
   if (kernel->role != Role::stage && !body.checks.empty()) return refuse(" takes indices from data");

@@ -8,7 +8,8 @@
 // Only h2 and e1 are stored. Tiles overlap and do not wait for each other, so those two go to spare memory.
 //
 // Several steps are written out one after the other, and another step must follow them: what that overwrites unread is
-// not stored. An array goes by the field that has it at the start.
+// not stored, and no reduction is computed. An array goes by the field that has it at the start. The host computes the
+// scalars ahead. A rank stores its own elements alone.
 #pragma once
 
 #include <cstdint>
@@ -79,8 +80,11 @@ struct Pipeline {
   [[nodiscard]] bool is_whole(const Stage& stage) const;
 };
 
-/// Why the task cannot be a part of any pipeline, if it cannot.
-std::optional<Refusal> refusal_by_pipelines(const Task& task);
+/// Whether each step of a pipeline takes the symbol as a parameter of its own.
+bool differs_by_step(const Symbol& symbol, const Block& step);
+
+/// Why the task cannot be a part of any pipeline, if it cannot. With `repeats`, that is one of several steps.
+std::optional<Refusal> refusal_by_pipelines(const Task& task, bool repeats = false);
 
 /// The task must outlive the result.
 OrRefusal<Pipeline> pipeline_of(const Plan& plan, const TiledTask& tiled);

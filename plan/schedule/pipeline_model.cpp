@@ -8,6 +8,7 @@
 #include <string>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/plan/ranks/shares.hpp"
 #include "weft/plan/schedule/pipeline_tiles.hpp"
 #include "weft/plan/schedule/pipeline_time.hpp"
 #include "weft/plan/tile_trials.hpp"
@@ -24,10 +25,15 @@ constexpr std::size_t most_pipeline_parameters = 256;
 /// Of all steps, unless the user asks for more. Their code takes too long to compile, and too many registers.
 constexpr std::int64_t most_repeated_tasks = 48;
 
-bool is_bulk_stage(const Task& task) { return task.as<KernelTask>() != nullptr && task.as<KernelTask>()->is_bulk(); }
+bool is_bulk_stage(const Task& task) {
+  const auto* kernel = task.as<KernelTask>();
+  return kernel != nullptr && kernel->is_bulk() && kernel->function.body().reductions.empty();
+}
 
 /// Smaller grids fill no card with tiles, and lie in its cache.
-bool fills_a_card(const Box& cells) { return cells.cells() >= (cells.rank() == 2 ? 1 << 20 : 1 << 21); }
+bool fills_a_card(const Plan& plan, const Box& cells) {
+  return cells.cells() / processes_of(plan.grid) >= (cells.rank() == 2 ? 1 << 20 : 1 << 21);
+}
 
 /// Boundaries at either end save nothing, and would make each tile hand on whole fields.
 std::span<const Task> without_outer_boundaries(std::span<const Task> tasks) {
@@ -37,15 +43,17 @@ std::span<const Task> without_outer_boundaries(std::span<const Task> tasks) {
 }
 
 bool has_large_field(const Plan& plan) {
-  return std::ranges::any_of(plan.fields, [](const FieldPlan& field) { return fills_a_card(field.interior); });
+  return std::ranges::any_of(plan.fields, [&](const FieldPlan& field) { return fills_a_card(plan, field.interior); });
 }
 
-std::size_t parameters_of(std::span<const Task> tasks) {
+std::size_t parameters_of(const Block& tasks, int steps) {
   std::set<int> fields;
   std::size_t symbols = 0;
   for_each_task<KernelTask>(tasks, [&](const KernelTask& task) {
     for (const FieldAccess& access : task.accesses) fields.insert(access.field);
-    symbols += std::ranges::count(task.function.body().inputs, Input::Kind::symbol, &Input::kind);
+    for (const Input& input : task.function.body().inputs) {
+      if (input.symbol) symbols += differs_by_step(*input.symbol, tasks) ? steps : 1;
+    }
   });
   return 2 * fields.size() + symbols;
 }
@@ -93,7 +101,40 @@ Refusal too_costly(std::string_view option) {
           concat(quote(option), " fuses it all the same")};
 }
 
+double time_of_block(const Plan& plan, const Block& block, const GpuProperties& card) {
+  double time = 0;
+  for (const Task& task : block) {
+    const auto* tiled = task.as<TiledTask>();
+    if (tiled != nullptr && !tiled->schedule.is_independent()) {
+      const auto line = std::get<Pipeline>(pipeline_of(plan, *tiled));
+      time += time_as_pipeline(plan, line, *likely_layout(plan, line, card)) / tiled->schedule.steps();
+      continue;
+    }
+    if (task.as<KernelTask>() != nullptr) time += time_as_kernels(plan, {task});
+    const auto count = static_cast<double>(task.as<LoopTask>() != nullptr ? task.as<LoopTask>()->count : 1);
+    for_each_block(task, [&](const Block& inner) { time += count * time_of_block(plan, inner, card); });
+  }
+  return time;
+}
+
 }  // namespace
+
+GpuProperties card_of(const Machine& machine) {
+  return machine.gpu.wavefront > 0 ? machine.gpu : usual_gpu_properties(usual_architecture(machine.target));
+}
+
+bool keeps_stage_from_pipelines(const Plan& plan) {
+  bool found = false;
+  for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
+    const Body& body = task.function.body();
+    found = found || (!body.stores.empty() && !body.reductions.empty() && fills_a_card(plan, task.box));
+  });
+  return found;
+}
+
+double time_on_gpu(const Plan& plan, const Machine& machine) {
+  return time_of_block(plan, plan.step, card_of(machine));
+}
 
 bool has_stages_at_both_ends(std::span<const Task> tasks) {
   return tasks.size() > 1 && is_bulk_stage(tasks.front()) && is_bulk_stage(tasks.back());
@@ -112,7 +153,7 @@ PipelineModel::PipelineModel(const Plan& plan, const PlanRequest& request, GpuPr
 OrRefusal<PipelineModel::Estimate> PipelineModel::estimate(const Chain& chain, int steps,
                                                            const std::vector<int>& temporaries) const {
   const Index& given = options_.tile_shape;
-  if (parameters_of(chain.tasks()) > most_pipeline_parameters)
+  if (parameters_of(chain.tasks(), steps) > most_pipeline_parameters)
     return Refusal{"one kernel would have too many parameters", "join fields into one with components"};
   if (!given.empty() && given.size() != chain.rank())
     return Refusal{"it has other axes than the grid", "leave out 'tile_shape'"};
@@ -125,7 +166,7 @@ OrRefusal<PipelineModel::Estimate> PipelineModel::estimate(const Chain& chain, i
   if (const auto* refusal = std::get_if<Refusal>(&flow)) return *refusal;
   const auto& line = std::get<Pipeline>(flow);
   const bool is_forced = !given.empty() || (steps > 1 && options_.tile_steps);
-  if (!is_forced && !fills_a_card(line.domain))
+  if (!is_forced && !fills_a_card(plan_, line.domain))
     return Refusal{"it has too few cells", "'tile_steps' or 'tile_shape' fuses it all the same", true};
   if (!line.doubled.empty() && !has_room_) {
     return Refusal{concat("the card would hold ", quote(plan_.fields[*line.doubled.begin()].field.name()), " twice"),
@@ -138,12 +179,17 @@ OrRefusal<PipelineModel::Estimate> PipelineModel::estimate(const Chain& chain, i
     return too_costly(steps > 1 ? "tile_steps" : "tile_shape");
   if (!layout)
     return Refusal{"its redundant halo or its shared memory would not fit the tile", "give another 'tile_shape'"};
-  trim_opening(line, tiled.opening);
+  const bool is_alone = plan_.grid.sharing() == nullptr;
+  if (is_alone) trim_opening(line, tiled.opening);
   tiled.schedule.shape = layout->options.tile;
   tiled.schedule.is_given = !given.empty();
-  tiled.alone = tiled.body;
-  if (options_.measure && has_room_ && given.empty() && fills_a_card(line.domain) && may_be_tried(tiled.body))
-    tiled.trials = std::make_shared<TileTrials>(tiled.schedule.size(), TileTrials::Limits{line.domain.shape()});
+  tiled.alone = chain.tasks();
+  const bool measures =
+      options_.measure && has_room_ && given.empty() && fills_a_card(plan_, line.domain) && may_be_tried(tiled.body);
+  // Ranks must agree in their exchanges, so one that gives up the kernel still computes its redundant halos.
+  tiled.trials = std::make_shared<TileTrials>(
+      tiled.schedule.size(),
+      TileTrials::Limits{.extent = line.domain.shape(), .may_go_untiled = is_alone, .measures = measures});
   const double joined = time_as_pipeline(plan_, line, *layout) + time_as_kernels(plan_, tiled.opening);
   const double saved = time_as_kernels(plan_, tiled.body) - joined / steps;
   std::string gain = describe_gain(tiled, line, *layout);
@@ -157,6 +203,7 @@ OrRefusal<TileProposal> PipelineModel::as_one(std::span<const Task> tasks) const
     return Refusal{"it does not start and end with a stage", "the stages within it may still become one kernel"};
   Chain chain(plan_, TileMemory::shared);
   for (const Task& task : tasks) {
+    if (std::optional<Refusal> refusal = refusal_by_pipelines(task)) return *refusal;
     if (std::optional<Refusal> refusal = chain.add(task)) return *refusal;
   }
   OrRefusal<Estimate> verdict = estimate(chain, 1, liveness_.temporaries_within(tasks));
@@ -190,8 +237,9 @@ OrRefusal<TileProposal> PipelineModel::across_stages(std::span<const Task> tasks
 
 OrRefusal<TileProposal> PipelineModel::across_steps(const Chain& chain, std::int64_t repetitions,
                                                     const std::vector<int>& temporaries) const {
-  const std::int64_t usual =
-      std::min<std::int64_t>(chain.rank() == 3 ? 3 : 7, most_repeated_tasks / std::ssize(chain.tasks()));
+  const auto is_on_card = [](const Task& task) { return task.as<ScalarTask>() == nullptr; };
+  const std::int64_t usual = std::min<std::int64_t>(
+      chain.rank() == 3 ? 3 : 7, most_repeated_tasks / std::ranges::count_if(chain.tasks(), is_on_card));
   if (!options_.tile_steps && usual < 2) return too_costly("tile_steps");
   // The last step of a run goes alone, since it must also leave what the others have not stored.
   const auto most = static_cast<int>(std::min<std::int64_t>(options_.tile_steps.value_or(usual), repetitions - 1));

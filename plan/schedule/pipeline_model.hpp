@@ -12,6 +12,15 @@
 
 namespace weft::detail {
 
+/// The machine's, or a usual one for a plan that is made without a card.
+GpuProperties card_of(const Machine& machine);
+
+/// Whether a large kernel both stores and reduces.
+bool keeps_stage_from_pipelines(const Plan& plan);
+
+/// Of a step whose pipelines have no 'tile_shape'. See pipeline_time.hpp.
+double time_on_gpu(const Plan& plan, const Machine& machine);
+
 /// Within one step, only such tasks become a pipeline.
 bool has_stages_at_both_ends(std::span<const Task> tasks);
 

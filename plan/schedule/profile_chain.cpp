@@ -5,7 +5,6 @@
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/schedule/lay_out.hpp"
@@ -133,11 +132,11 @@ ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const
   });
   profile.extent = (cells.empty() ? tiled.schedule.span : cells).shape();
   add_costs(plan, tiled, static_cast<double>(profile.extent.product()), profile);
-  for (int axis = 0; plan.grid.sharing() != nullptr && axis < std::min(cells.rank(), plan.grid.rank()); ++axis)
-    profile.extent[axis] =
-        std::max<std::int64_t>(profile.extent[axis] / plan.grid.sharing()->decomposition.slabs(axis), 1);
+  profile.halo = halo_cost(plan, tiled);
+  for (int axis = 0; axis < cells.rank(); ++axis)
+    profile.extent[axis] = std::max<std::int64_t>(profile.extent[axis] / profile.halo.slabs[axis], 1);
   for (const int axis : axes) {
-    if (periodic[axis])
+    if (periodic[axis] && profile.halo.slabs[axis] == 1)
       profile.repeated += static_cast<double>(profile.skew_per_step[axis]) / static_cast<double>(profile.extent[axis]);
   }
   return profile;

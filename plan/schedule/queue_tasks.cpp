@@ -27,7 +27,12 @@ class QueueSurvey {
       keep_on_host(branch->condition, boolean, "a condition follows from a reduction");
     } else if (loop != nullptr && !loop->until && loop->count > 0) {
       has_loop = true;
-    } else if (task.as<RotateTask>() == nullptr && task.as<TiledTask>() == nullptr) {
+    } else if (const auto* tiled = task.as<TiledTask>()) {
+      for_each_task<ScalarTask>(tiled->body, [&](const ScalarTask& ahead) {
+        keep_on_host(ahead.symbol, ahead.function.body().fields.front().dtype,
+                     concat("the host computes ", quote(ahead.symbol.name()), " ahead for a pipeline"));
+      });
+    } else if (task.as<RotateTask>() == nullptr) {
       needs_host = true;
       return;
     }

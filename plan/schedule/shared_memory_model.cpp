@@ -1,7 +1,9 @@
 // Tiles for a block of GPU threads: a pipeline of several stages or steps, or the sweeps of a column one after another,
 // with their temporaries in shared memory.
 #include <algorithm>
+#include <set>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/schedule/pipeline.hpp"
 #include "weft/plan/schedule/pipeline_model.hpp"
@@ -31,18 +33,62 @@ bool suits_pipelines(const Chain& chain) {
   return std::ranges::none_of(chain.tasks(), [](const Task& task) { return refusal_by_pipelines(task).has_value(); });
 }
 
-GpuProperties card_of(const Machine& machine) {
-  return machine.gpu.wavefront > 0 ? machine.gpu : usual_gpu_properties(usual_architecture(machine.target));
+/// The symbols that reductions give, and all that is computed from them. A card keeps those to itself.
+std::set<const void*> reduced_symbols(const Plan& plan) {
+  std::set<const void*> symbols;
+  for_each_task<KernelTask>(plan.step, [&](const KernelTask& task) {
+    for (const Reduction& reduction : task.function.body().reductions) {
+      if (reduction.symbol) symbols.insert(reduction.symbol->identity());
+    }
+  });
+  const auto is_reduced = [&](const Input& input) {
+    return input.symbol && symbols.contains(input.symbol->identity());
+  };
+  for (std::size_t known = 0; known < symbols.size();) {
+    known = symbols.size();
+    for_each_task<ScalarTask>(plan.step, [&](const ScalarTask& task) {
+      if (std::ranges::any_of(task.function.body().inputs, is_reduced)) symbols.insert(task.symbol.identity());
+    });
+  }
+  return symbols;
+}
+
+/// Whether a rank has the same columns of each kernel, and needs nothing that the kernels write of other ranks.
+bool keeps_columns_together(const Plan& plan, const Chain& chain, int axis) {
+  std::set<int> written;
+  for_each_task<KernelTask>(chain.tasks(), [&](const KernelTask& task) {
+    for (const FieldAccess& access : task.accesses) {
+      if (access.writes()) written.insert(access.field);
+    }
+  });
+  const auto stays = [&](const FieldAccess& access) {
+    if (!written.contains(access.field)) return true;
+    const FieldPlan& field = plan.fields[access.field];
+    const auto is_like_grid = [](const std::optional<Cuts>& cuts) {
+      return cuts && cuts->scale == cuts->divisor && cuts->offset == 0;
+    };
+    return field.rank() == chain.rank() && access.offset &&
+           *access.offset == on_axis(field.rank(), axis, (*access.offset)[axis]) &&
+           std::ranges::all_of(std::span(field.cuts).first(field.rank()), is_like_grid);
+  };
+  return std::ranges::all_of(
+      chain.tasks(), [&](const Task& task) { return std::ranges::all_of(task.as<KernelTask>()->accesses, stays); });
 }
 
 class SharedMemoryModel final : public TileModel {
  public:
   SharedMemoryModel(const Plan& plan, const PlanRequest& request)
-      : TileModel(plan, request), card_(card_of(request.machine)), pipelines_(plan, request, card_) {}
+      : TileModel(plan, request),
+        card_(card_of(request.machine)),
+        pipelines_(plan, request, card_),
+        reduced_(reduced_symbols(plan)) {}
 
   [[nodiscard]] std::optional<Refusal> refusal_to_add(const Chain& chain, const Task& task,
                                                       bool repeats) const override {
-    if (repeats) return refusal_by_pipelines(task);
+    if (repeats) return refusal_by_pipelines(task, true);
+    // The host would have to wait for it in each step.
+    if (const auto* scalar = task.as<ScalarTask>(); scalar != nullptr && reduced_.contains(scalar->symbol.identity()))
+      return Refusal{"a scalar between them follows from a reduction", "set it before the first of the stages"};
     const auto* kernel = task.as<KernelTask>();
     // Threads lie along axis 0.
     for (const int axis : kernel != nullptr ? std::vector{1, 2} : std::vector<int>()) {
@@ -97,6 +143,8 @@ class SharedMemoryModel final : public TileModel {
     if (!chain.has_sweep() || temporaries.empty() || chain.tasks().size() > most_column_kernels)
       return Refusal{"its sweeps have no temporaries of their own", "declare what lies between them as temporaries"};
     const int axis = chain.is_swept(1) ? 1 : 2;
+    if (plan.grid.sharing() != nullptr && !keeps_columns_together(plan, chain, axis))
+      return Refusal{"a rank would need what others write", "store at the cell, into fields on the grid", true};
     std::int64_t bytes = 0;
     for (const int number : temporaries) {
       const FieldPlan& field = plan.fields[number];
@@ -126,6 +174,7 @@ class SharedMemoryModel final : public TileModel {
 
   GpuProperties card_;
   PipelineModel pipelines_;
+  std::set<const void*> reduced_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "weft/plan/optimize/arithmetic_cost.hpp"
+#include "weft/plan/ranks/shares.hpp"
 
 namespace weft::detail {
 namespace {
@@ -25,6 +26,12 @@ constexpr double late_finish = 0.3;  // in columns, for a large team
 /// A row that tiles cut starts and ends with a masked vector, and restarts the prefetchers. So does a run of short
 /// rows.
 constexpr double cut_row_bytes = 768;
+
+/// About 8 µs to wait for the neighbours in an exchange, and 2 µs for each of its messages. Their bytes are packed,
+/// sent and unpacked.
+constexpr double exchange_time = 160'000;
+constexpr double message_time = 40'000;
+constexpr double sent_byte_time = 6;
 
 constexpr int most_chosen_steps = 32;
 
@@ -61,12 +68,12 @@ double tile_budget(const CpuProperties& machine, int threads) {
 
 class TileSearch {
  public:
-  TileSearch(const ChainProfile& chain, const CpuProperties& machine)
+  TileSearch(const ChainProfile& chain, const CpuProperties& machine, int processes)
       : chain_(chain),
         machine_(machine),
         threads_(machine.threads),
         budget_(tile_budget(machine, threads_)),
-        byte_time_(byte_time_of(chain, machine, threads_)),
+        byte_time_(byte_time_of(chain, machine, threads_ * processes)),
         cached_time_(overlapped(chain.operations, cached_byte_time * chain.bytes_apart)),
         shape_(Index::filled(chain.extent.size(), 0)) {}
 
@@ -231,10 +238,20 @@ class TileSearch {
     return std::max(byte_time_ * bytes, cached_time_ + exposed_memory * byte_time_ * bytes);
   }
 
+  /// For one cell. All the threads of a rank wait.
+  [[nodiscard]] double time_of_exchanges(double exchanges, double messages, double bytes) const {
+    return (exchange_time * exchanges + message_time * messages + sent_byte_time * bytes) * threads_ /
+           real(chain_.extent.product());
+  }
+
   void consider(double time) {
+    const HaloCost& halo = chain_.halo;
+    time *= 1 + halo.repeated + halo.growth * (steps_ - 1) / 2;
+    time += time_of_exchanges(std::min(halo.messages, 1.0) / steps_, halo.messages / steps_, halo.bytes);
     const bool rereads = machine_.distant_l3 && !chain_.independent;
-    const double untiled =
-        with_memory(chain_.bytes_apart) + (rereads ? untiled_reread_byte_time * chain_.bytes_reread : 0);
+    const double untiled = with_memory(chain_.bytes_apart) +
+                           (rereads ? untiled_reread_byte_time * chain_.bytes_reread : 0) +
+                           time_of_exchanges(halo.exchanges_apart, halo.messages_apart, halo.bytes_apart);
     const double speedup = untiled / std::max(time, 1e-9);
     if (best_.shape.empty() || speedup > best_.speedup)
       best_ = {steps_, shape_, 0, speedup, (untiled - time) * real(chain_.extent.product())};
@@ -253,10 +270,14 @@ class TileSearch {
 
 }  // namespace
 
-TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps) {
-  return TileSearch(chain, machine).run(least_steps, most_steps);
+TileChoice choose_tiles(const ChainProfile& chain, const PlanRequest& request, int least_steps, int most_steps) {
+  return TileSearch(chain, request.machine.cpu, request.local_processes).run(least_steps, most_steps);
 }
 
 double cached_bytes(const CpuProperties& machine) { return 0.5 * real(machine.l3_bytes); }
+
+double cached_bytes(const PlanRequest& request) {
+  return cached_bytes(request.machine.cpu) * processes_of(request.grid);
+}
 
 }  // namespace weft::detail

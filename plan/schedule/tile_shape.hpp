@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/plan/make_plan.hpp"
+#include "weft/plan/ranks/halo_cost.hpp"
 
 namespace weft::detail {
 
@@ -31,6 +32,7 @@ struct ChainProfile {
   std::vector<WindowProfile> windows{};  ///< of one step
   double bytes_reread = 0;               ///< of the layers that a tile shares with its neighbours on the slowest axis
   bool independent = false;
+  HaloCost halo{};
 };
 
 /// The profile of a time block of one or two steps whose parts have their skews.
@@ -44,7 +46,7 @@ struct TileChoice {
   double saved_time = 0;   ///< for all cells of one step
 };
 
-TileChoice choose_tiles(const ChainProfile& chain, const CpuProperties& machine, int least_steps, int most_steps);
+TileChoice choose_tiles(const ChainProfile& chain, const PlanRequest& request, int least_steps, int most_steps);
 
 /// Into how many tiles of about that size an axis is cut, where tiles are evened out.
 inline std::int64_t even_tile_count(std::int64_t extent, std::int64_t size) {
@@ -53,5 +55,8 @@ inline std::int64_t even_tile_count(std::int64_t extent, std::int64_t size) {
 
 /// Arrays up to this size gain nothing from tiles.
 double cached_bytes(const CpuProperties& machine);
+
+/// The same for the whole fields of a grid, of which each process has its share.
+double cached_bytes(const PlanRequest& request);
 
 }  // namespace weft::detail

@@ -76,7 +76,9 @@ Engine::Engine(const Program& program, const Grid& grid, const SimulationOptions
       reduced_(own_symbol_name("result"), f64),
       timeline_(new_timeline()) {
   if (grid.sharing() != nullptr) {
-    shared_cpu_ = cpu_of_first(grid, request_for(program).machine.cpu);
+    const Machine own = request_for(program).machine;
+    shared_machine_ = {own.target, cpu_of_first(grid, own.cpu), gpu_of_first(grid, own.gpu)};
+    local_processes_ = local_count_of_first(grid);
     shared_order_ = axis_order_of_first(grid, given_axis_order(options, grid.rank()));
     own_arrays_ = OwnArrays(grid, options);
   }
@@ -100,7 +102,8 @@ PlanRequest Engine::request_for(const Program& program) const {
                       .runs_own_code = placement_.jit != interpreter_jit(),
                       .addresses_rings = placement_.jit == cpu_jit()};
   if (overrides && overrides->threads) request.machine.cpu.threads = *overrides->threads;
-  request.machine.cpu = shared_cpu_.value_or(request.machine.cpu);
+  request.machine = shared_machine_.value_or(request.machine);
+  request.local_processes = local_processes_;
   return request;
 }
 

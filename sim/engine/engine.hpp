@@ -121,7 +121,8 @@ class Engine {
   SimulationOptions options_;
   Placement placement_;
   std::shared_ptr<BlockPipeline> pipeline_;
-  std::optional<CpuProperties> shared_cpu_;
+  std::optional<Machine> shared_machine_;
+  int local_processes_ = 1;
   std::optional<Index> shared_order_;  // it stays, since a process may bind an array alone
   OwnArrays own_arrays_;
   bool have_lists_changed_ = false;

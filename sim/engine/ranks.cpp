@@ -133,6 +133,22 @@ CpuProperties cpu_of_first(const Grid& grid, CpuProperties own) {
   return own;
 }
 
+GpuProperties gpu_of_first(const Grid& grid, GpuProperties own) {
+  Peers& peers = peers_of(grid);
+  peers.broadcast_list(own.architecture);
+  const auto broadcast = [&](auto&... numbers) { (peers.broadcast(std::span(&numbers, 1)), ...); };
+  broadcast(own.wavefront, own.multiprocessors, own.threads_per_block, own.threads_per_multiprocessor,
+            own.registers_per_block, own.block_limit, own.grid_limit, own.shared_bytes_per_block,
+            own.shared_bytes_per_multiprocessor, own.l2_bytes, own.memory_bytes);
+  return own;
+}
+
+int local_count_of_first(const Grid& grid) {
+  int count = peers_of(grid).local_count();
+  peers_of(grid).broadcast(std::span(&count, 1));
+  return count;
+}
+
 Index axis_order_of_first(const Grid& grid, Index own) {
   peers_of(grid).broadcast(std::span(&own, 1));
   return own;

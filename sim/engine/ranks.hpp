@@ -19,8 +19,10 @@ void together(const Grid& grid, const Work& work) {
 /// The GPU that this process takes in place of `wanted`.
 Device device_among_ranks(const Grid& grid, Device wanted);
 
-/// All processes must make the same plan, so they plan for the threads, caches and axis order of the first.
+/// All processes must make the same plan, so they plan for the threads, caches, card and axis order of the first.
 CpuProperties cpu_of_first(const Grid& grid, CpuProperties own);
+GpuProperties gpu_of_first(const Grid& grid, GpuProperties own);
+int local_count_of_first(const Grid& grid);
 Index axis_order_of_first(const Grid& grid, Index own);
 
 /// The steps to take at once: the fewest that any process wants, since each paces its progress by its own clock. Throws

@@ -131,7 +131,7 @@ struct ExecutorMaker {
     if (!task.copies.fields.empty()) return make_copying_executor(task, workspace, make_tiles);
     if (schedule.memory == TileMemory::cache) return make_tiles();
     if (schedule.memory == TileMemory::device) return make_stream_executor(task, workspace);
-    return make_graph_executor(task, workspace);
+    return schedule.is_independent() ? make_graph_executor(task, workspace) : make_pipeline_executor(task, workspace);
   }
   Made operator()(const RankTask& task) const { return make_exchange_executor(task, workspace); }
 };

@@ -20,9 +20,10 @@ double share_of_part(const Plan& plan, const KernelTask& task) {
 
 }  // namespace
 
-KernelExecutor::KernelExecutor(const KernelTask& task, Workspace& workspace)
+KernelExecutor::KernelExecutor(const KernelTask& task, Workspace& workspace, const TilePart* part)
     : Executor(workspace),
       arguments_(task, workspace),
+      part_(part),
       joined_(shares_reduction(task) ? joined_reduction(task, workspace) : nullptr),
       executable_(joined_ ? *joined_ : workspace.executables.of(task.function, kernel_name(workspace.plan, task))),
       empty_(empty_totals(task.function)) {}
@@ -33,7 +34,8 @@ KernelExecutor::Prepared& KernelExecutor::prepare() {
     const KernelTask& task = arguments_.task();
     if (runs_elsewhere(workspace().plan, task, symbols)) return Prepared{};
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
-    CheckedCall call = arguments_.check(arguments_.buffers(), task.box, picked.get());
+    CheckedCall call =
+        part_ != nullptr ? arguments_.check(*part_) : arguments_.check(arguments_.buffers(), task.box, picked.get());
     const CallContext context{share_of_part(workspace().plan, task), workspace().plan.usual_cell_work};
     if (!call.empty && workspace().watch != nullptr) workspace().watch->whole_call(task, call.invocation, context);
     std::unique_ptr<Launch> launch = call.empty ? nullptr : prepare_in_context(executable_, call.invocation, context);
@@ -57,6 +59,7 @@ void KernelExecutor::run() {
   totals_ = empty_;
   if (launch) run_into(*launch, totals_, workspace().arrays.placement().stream);
   if (picked) picked->put_back();
+  if (part_ != nullptr) totals_.clear();
   if (!totals_.empty() || arguments_.report_address() != nullptr) arguments_.store_results(totals_);
 }
 

@@ -15,7 +15,8 @@ class KernelExecutor final : public Executor {
     std::unique_ptr<PickedRows> picked;
   };
 
-  KernelExecutor(const KernelTask& task, Workspace& workspace);
+  /// With a part, it runs only that, and drops its reductions.
+  KernelExecutor(const KernelTask& task, Workspace& workspace, const TilePart* part = nullptr);
   void run() override;
   void compile() override;
 
@@ -24,6 +25,7 @@ class KernelExecutor final : public Executor {
 
  private:
   TaskArguments arguments_;
+  const TilePart* part_;
   std::unique_ptr<Executable> joined_;  // if processes join their reductions into fields
   const Executable& executable_;
   Recent<CallKey, Prepared> prepared_{16};  // one for each way in which the arrays are rotated

@@ -44,6 +44,7 @@ void start_scattered(Simulation& sim) {
     sim.fill(field, 0.5, Region::All);
     assign(sim, field);
   }
+  for (const Symbol& symbol : sim.symbols()) sim.set(symbol, 0.125);
 }
 
 /// Runs both, with `between` after the first steps.
@@ -57,6 +58,16 @@ void check_like_interpreter(
   between();
   sim.run(2);
   for (const Field& field : sim.fields()) BOOST_CHECK(interior_holds(sim, field, values_of(expected.array(field))));
+  for (const Symbol& symbol : sim.symbols()) BOOST_TEST(sim.get<double>(symbol) == expected.get<double>(symbol));
+}
+
+Expr rate_of(const Field& field) { return field(-1, 0) + field(1, 0) + field(0, -1) + field(0, 1) - 4 * field(); }
+
+/// With `between` after its first stage.
+Program two_stages(const Field& u, const Expr& dt, const Program& between = {}) {
+  const Field half("half", 2);
+  return {fill_ghosts(u, Reflect{}), half() = u() + dt * rate_of(u), between, fill_ghosts(half, Reflect{}),
+          u() += dt * rate_of(half)};
 }
 
 }  // namespace
@@ -82,6 +93,8 @@ BOOST_AUTO_TEST_CASE(an_array_whose_address_is_known_stays_where_it_is) {
   check_like_interpreter(sim, model.step(), model.shape, [&] { before = address(); });
   sim.run();
   BOOST_TEST(address() == before);
+  BOOST_CHECK(plan_says(sim, "runs as single kernels after all: 'e' cannot trade places"));
+  BOOST_CHECK(!plan_says(sim, "as one kernel") && !plan_says(sim, "is one kernel"));
 }
 
 BOOST_AUTO_TEST_CASE(a_stage_and_its_slab_work_in_place) {
@@ -118,11 +131,68 @@ BOOST_AUTO_TEST_CASE(stages_with_boundaries_between_them_replay_in_the_graph_of_
   check_like_interpreter(twisted, step(AntiPeriodic{}), shape);
 }
 
+BOOST_AUTO_TEST_CASE(a_reduction_stays_apart_from_the_last_stage_of_a_pipeline) {
+  const Field u("u", 2);
+  const Symbol peak("peak"), dt("dt");
+  const Program step{two_stages(u, dt), set_max(peak, u()), set_scalar(dt, 0.1 / peak)};
+  const Simulation large = simulate(step, {4096, 4096});
+  BOOST_CHECK(plan_says(large, "to the stage for 'u' is one kernel"));
+  Simulation sim = simulate(step, {23, 13}, {.plan = {.tile_shape = {16, 8}}});
+  check_like_interpreter(sim, step, {23, 13});
+  // Where no pipeline would take the stage, the reduction is free.
+  const Program single{u() *= dt, set_max(peak, u()), set_scalar(dt, 0.1 / peak)};
+  BOOST_CHECK(plan_says(simulate(single, {4096, 4096}), "the stage for 'u' with the stage for 'peak' is fused"));
+}
+
+BOOST_AUTO_TEST_CASE(fused_steps_leave_a_reduction_that_none_reads_to_the_last) {
+  const Field u("u", 2);
+  const Program step{two_stages(u, 0.1), set_sum(Symbol("total"), u())};
+  BOOST_CHECK(plan_says(simulate(step, {4096, 4096}), "is fused in time"));
+  Simulation sim = simulate(step, {23, 13}, {.plan = {.tile_steps = 2}});
+  check_like_interpreter(sim, step, {23, 13});
+}
+
+BOOST_AUTO_TEST_CASE(each_stage_finds_the_scalars_of_its_own_time) {
+  const Field u("u", 2);
+  const Symbol t("t"), peak("peak");
+  const Program step{two_stages(u, t / 8, {set_scalar(t, t + 0.0625)}), set_scalar(t, t / 2 + time_step() / 64.0)};
+  BOOST_CHECK(plan_says(simulate(step, {4096, 4096}), "is fused in time"));
+  for (const PlanOptions& plan : {PlanOptions{.tile_steps = 2}, {.tile_steps = 1, .tile_shape = {16, 8}}}) {
+    Simulation sim = simulate(step, {23, 13}, {.plan = plan});
+    check_like_interpreter(sim, step, {23, 13});
+  }
+  const Program after_reduction{set_max(peak, u()), set_scalar(t, 0.25 / peak), repeat(3, step)};
+  Simulation sim = simulate(after_reduction, {23, 13}, {.plan = {.tile_steps = 2}});
+  BOOST_CHECK(plan_says(sim, "the host computes 't' ahead"));
+  check_like_interpreter(sim, after_reduction, {23, 13});
+}
+
+BOOST_AUTO_TEST_CASE(a_coefficient_needs_no_period) {
+  const Field u("u", 2), next("next", 2), faces("faces", 2, {.shape = {24, 14}}), cells("cells", 2);
+  const Program step{fill_ghosts(u, Periodic{}),
+                     next() = u() + 0.1 * (faces(1, 0) * u(1, 0) - faces() * u(-1, 0) + cells(0, 1) * u(0, 1)),
+                     swap_buffers(u, next)};
+  Simulation sim = simulate(step, {23, 13}, {.plan = {.tile_steps = 2}});
+  BOOST_CHECK(plan_says(sim, "is fused in time"));
+  check_like_interpreter(sim, step, {23, 13});
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_names_the_boundary_and_no_remedy_of_the_cpu) {
+  const Field u("u", 2), next("next", 2);
+  const auto plan_with = [&](const Program& boundaries) {
+    return simulate({boundaries, next() = rate_of(u), swap_buffers(u, next)}, {2048, 2048});
+  };
+  const Simulation twisted = plan_with({fill_ghosts(u, AntiPeriodic{})});
+  BOOST_CHECK(plan_says(twisted, "axis 0 is anti-periodic for 'u'"));
+  BOOST_CHECK(!plan_says(twisted, "leave that axis whole"));
+}
+
 BOOST_AUTO_TEST_CASE(a_large_grid_gets_a_pipeline_only_where_it_saves_bytes) {
   const Field u("u", 2), v("v", 2), w("w", 2);
   const auto smooth = [](const Field& field) { return field(-1, 0) + field(1, 0) + field(0, -1) + field(0, 1); };
-  const Program two{fill_ghosts(u, Neumann{0}), v() = smooth(u), fill_ghosts(v, Neumann{0}), w() = smooth(v) + u(),
-                    set_sum(Symbol("total"), w(1, 0))};
+  const Symbol total("total");
+  const Program two{fill_ghosts(u, Neumann{0}), v() = smooth(u),         fill_ghosts(v, Neumann{0}),
+                    w() = smooth(v) + u(),      set_sum(total, w(1, 0)), set_scalar(Symbol("mean"), total / 2)};
   BOOST_CHECK(plan_says(simulate(two, {4096, 4096}), "is one kernel"));
   BOOST_CHECK(!plan_says(simulate(two, {256, 256}), "is one kernel"));
   BOOST_CHECK(!plan_says(simulate(two, {4096, 4096}, {.plan = {.tile = false}}), "is one kernel"));
@@ -171,6 +241,20 @@ BOOST_AUTO_TEST_CASE(trials_of_a_pipeline_leave_no_trace_and_are_remembered) {
     BOOST_TEST(sim.sum(u()) == 600 * (4 * columns + 6 * side) + (side - 600) * (columns + 2 * side));
     BOOST_TEST(sim.sum(memory()) == 600 * (3 * columns + 4 * side));
   }
+}
+
+BOOST_AUTO_TEST_CASE(trials_of_fused_steps_leave_the_scalars_alone) {
+  constexpr std::int64_t side = 1024;
+  const ScopedVariable no_cache("WEFT_CACHE_MB", "0");
+  const Field u("u", 2);
+  const Symbol t("t");
+  Simulation sim = simulate({set_scalar(t, t + 1), u() += t}, {side, side}, {.plan = {.tile_steps = 2}});
+  sim.fill(u, 0);
+  sim.set(t, 0.0);
+  sim.run(3);
+  BOOST_CHECK(plan_says(sim, "measured, for one repetition"));
+  BOOST_TEST(sim.get<double>(t) == 3);
+  BOOST_TEST(sim.sum(u()) == (1 + 2 + 3) * side * side);
 }
 
 BOOST_AUTO_TEST_CASE(a_large_kernel_is_tuned_on_copies_unless_measuring_is_off) {

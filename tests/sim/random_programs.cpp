@@ -15,11 +15,6 @@ void check_random_programs(int usual_count, const AdjustOptions& adjust,
   }
 }
 
-void tile_one_step_or_more(Chooser choose, const RandomProgram& random, SimulationOptions& options) {
-  tile_randomly(choose.part(), random, options);
-  if (choose.one_in(3)) options.plan.tile_steps = 1;
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(random_programs)
@@ -30,6 +25,10 @@ BOOST_AUTO_TEST_CASE(fusion_and_inlining_keep_the_bits) {
 }
 
 BOOST_AUTO_TEST_CASE(tiles_keep_the_bits) { check_random_programs(16, tile_randomly); }
+
+BOOST_AUTO_TEST_CASE(tiles_of_single_stencils_keep_the_bits) {
+  check_random_programs(6, tile_randomly, random_stencil);
+}
 
 BOOST_AUTO_TEST_CASE(rolling_windows_keep_the_bits) { check_random_programs(12, tile_one_step_or_more, random_chain); }
 
@@ -46,28 +45,12 @@ BOOST_AUTO_TEST_CASE(graphs_keep_the_bits) {
       3, [](Chooser, const RandomProgram&, SimulationOptions& options) { options.device = default_device(); });
 }
 
-BOOST_AUTO_TEST_CASE(fused_steps_keep_the_bits) {
-  const auto fuse = [](Chooser choose, const RandomProgram& random, SimulationOptions& options) {
-    options.device = default_device();
-    options.plan.tile_steps = choose.among({2, 3, 3, 4, 5});
-    options.plan.tile_shape = {choose.among({16, 24})};
-    if (random.shape.size() == 3) options.plan.tile_shape.push_back(choose.among({16, 14, 15}));
-    options.plan.tile_shape.push_back(choose.below(9));
-  };
-  check_random_programs(4, fuse, random_stencil);
-}
+BOOST_AUTO_TEST_CASE(fused_steps_keep_the_bits) { check_random_programs(4, fuse_steps_randomly, random_stencil); }
 
 BOOST_AUTO_TEST_CASE(pipelines_keep_the_bits) {
-  const auto fuse = [](Chooser choose, const RandomProgram& random, SimulationOptions& options) {
-    options.device = default_device();
-    options.plan.tile_steps = 1;
-    for (int axis = 0; axis < random.shape.size(); ++axis)
-      options.plan.tile_shape.push_back(axis + 1 < random.shape.size() ? choose.among({11, 12, 14})
-                                                                       : 1 + choose.below(9));
-  };
-  check_random_programs(3, fuse, random_chain);
-  check_random_programs(1, fuse);
-  check_random_programs(1, fuse, random_recurring_program);
+  check_random_programs(3, fuse_stages_randomly, random_chain);
+  check_random_programs(1, fuse_stages_randomly);
+  check_random_programs(1, fuse_stages_randomly, random_recurring_program);
 }
 
 BOOST_AUTO_TEST_CASE(streaming_keeps_the_bits) {

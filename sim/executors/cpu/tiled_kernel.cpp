@@ -89,6 +89,8 @@ void TiledKernel::add_to(TileWork& work, std::span<const TilePart> parts, int fi
     const Prepared& prepared =
         prepared_.try_emplace({&part, use}, rotations_kept).first->second.get(key, [&] { return prepare(part, use); });
     if (!prepared.launch) continue;
+    // The cells of other ranks, like the images of a period, are counted by their owners.
+    const bool counts = is_zero(part.image) && (!task.split || task.box.contains(part.box));
     ReadyPart& ready = work.parts.emplace_back(ReadyPart{.function = &task.function,
                                                          .launch = prepared.launch.get(),
                                                          .cells = prepared.cells,
@@ -99,7 +101,7 @@ void TiledKernel::add_to(TileWork& work, std::span<const TilePart> parts, int fi
                                                          .image = part.image,
                                                          .windows = windows_.of(part),
                                                          .scratch = prepared.scratch,
-                                                         .first_total = is_zero(part.image) ? first_total : -1});
+                                                         .first_total = counts ? first_total : -1});
     std::ranges::transform(symbols, ready.scalars.begin(), &Scalar::bits);
   }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <ranges>
 #include <utility>
 
 #include "weft/ir/core/message.hpp"
@@ -28,30 +27,33 @@ std::string layout_of(const std::vector<FixedCall>& calls) {
   return text;
 }
 
+/// A kernel without parts, such as a periodic boundary that a deep halo stands in for, touches nothing.
+Box cells_to_check(const KernelTask& task, const TilePart* first_part) {
+  return first_part != nullptr ? task.box : Box{task.box.lower, task.box.lower};
+}
+
 }  // namespace
 
 FixedLaunches::FixedLaunches(const TiledTask& tiled, Workspace& workspace, const DeviceScalars& scalars,
                              std::vector<Printer> ways)
-    : tiled_(tiled), fields_(workspace.arrays), ways_(std::move(ways)) {
+    : tiled_(tiled), fields_(workspace.arrays), ways_(std::move(ways)), steps_(tiled, workspace) {
   tasks_.reserve(tiled.body.size());
-  std::vector<const Input*> distinct;
   for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
-    resident_ += symbols_.emplace_back(task.function.body(), scalars).resident().size();
-    for (const Input& input : task.function.body().inputs) {
-      if (input.symbol) parameters_.push_back(number_among(distinct, input));
-    }
+    resident_ += symbols_.emplace_back(task.function.body(), scalars).resident().size() * tiled.schedule.steps();
     for (const int field : tasks_.emplace_back(task, workspace).fields()) {
       if (workspace.plan.fields[field].storage == Storage::array && std::ranges::count(arrays_, field) == 0)
         arrays_.push_back(field);
     }
   });
-  distinct_symbols_ = distinct.size();
 }
 
 FixedLaunches::Code& FixedLaunches::code_for(std::vector<FixedCall> calls) {
   Code& code = code_[layout_of(calls)];
   if (!code.calls.empty()) return code;
-  for (std::size_t number = 0; number < calls.size(); ++number) calls[number].resident = symbols_[number].resident();
+  for (std::size_t number = 0; number < calls.size(); ++number) {
+    calls[number].resident = symbols_[number].resident();
+    calls[number].parameters = steps_.parameters()[number];
+  }
   code = {std::move(calls), std::vector<Loaded>(ways_.size())};
   return code;
 }
@@ -75,8 +77,11 @@ std::vector<CompileJob> FixedLaunches::jobs(std::optional<std::size_t> only) {
   std::vector<FixedCall> calls;
   for (const TaskArguments& arguments : tasks_) {
     const KernelTask& task = arguments.task();
+    const TilePart* part = first_part_of(task);
+    if (task.box.empty() && part != nullptr) return {};
+    const Box cells = cells_to_check(task, part);
     CallArguments call{
-        .buffers = arguments.buffers(), .box = task.box, .frame = task.frame.value_or(task.box), .are_parts = true};
+        .buffers = arguments.buffers(), .box = cells, .frame = task.frame.value_or(cells), .are_parts = true};
     const std::vector<Input>& inputs = arguments.body().inputs;
     for (int input = 0; input < std::ssize(inputs) && inputs[input].symbol; ++input) {
       if (arguments.is_structural(input)) return {};
@@ -104,56 +109,66 @@ std::string FixedLaunches::identity() const {
 
 void FixedLaunches::claim() {
   for (int step = 0; step < tiled_.schedule.steps(); ++step) {
-    for (const Task& task : tiled_.body)
-      task.as<KernelTask>() != nullptr ? fields_.claim(*task.as<KernelTask>()) : fields_.rotate(*task.as<RotateTask>());
+    for (const Task& task : tiled_.body) {
+      if (const auto* kernel = task.as<KernelTask>()) fields_.claim(*kernel);
+      if (const auto* swap = task.as<RotateTask>()) fields_.rotate(*swap);
+    }
   }
-  swap_arrays_back(tiled_, fields_);
+  steps_.swap_back();
 }
 
-void FixedLaunches::add_to(LaunchQueue& queue, std::size_t way, std::int64_t tick, std::span<void* const> spares) {
+const TilePart* FixedLaunches::first_part_of(const KernelTask& kernel) const {
+  const auto is_it = [&](const Task& member) { return member.as<KernelTask>() == &kernel; };
+  const auto link = std::ranges::find_if(tiled_.body, is_it) - tiled_.body.begin();
+  for (const auto& step : tiled_.schedule.parts) {
+    if (!step[link].empty()) return &step[link].front();
+  }
+  return nullptr;
+}
+
+/// A rank may have none of a kernel's own cells, and yet compute some of its neighbours'.
+Invocation FixedLaunches::checked_call(std::size_t number) const {
+  const TaskArguments& task = tasks_[number];
+  const TilePart* part = first_part_of(task.task());
+  CheckedCall call = task.check(task.buffers(), cells_to_check(task.task(), part));
+  if (call.empty && part != nullptr) {
+    std::vector<Buffer> unmoved = std::move(call.invocation.buffers);
+    call = task.check(*part);
+    call.invocation.buffers = std::move(unmoved);
+  }
+  return std::move(call.invocation);
+}
+
+void FixedLaunches::launch(LaunchQueue& queue, std::size_t way, std::span<void* const> spares) {
   CallKey key;
   std::vector<std::uint64_t> words;
-  words.reserve(arrays_.size() + spares.size() + distinct_symbols_ + 1);
+  words.reserve(arrays_.size() + spares.size() + steps_.parameter_count());
   for (const int field : arrays_) words.push_back(reinterpret_cast<std::uintptr_t>(fields_.buffer(field).data));
   for (void* const spare : spares) words.push_back(reinterpret_cast<std::uintptr_t>(spare));
   const std::size_t first_symbol = words.size();
-  words.resize(first_symbol + distinct_symbols_);
+  words.resize(first_symbol + steps_.parameter_count());
   queue.reserve(resident_);
-  auto parameter = parameters_.begin();
   std::vector<std::uint64_t> own;
   for (std::size_t number = 0; number < tasks_.size(); ++number) {
+    for (int step = 0; const std::vector<int>& parameters : steps_.parameters()[number]) {
+      own.resize(parameters.size());
+      symbols_[number].pass(steps_.symbols_of(number, step++), queue, own);
+      for (std::size_t input = 0; input < own.size(); ++input) words[first_symbol + parameters[input]] = own[input];
+    }
     TaskArguments& task = tasks_[number];
-    const std::vector<Scalar>& values = task.read_symbols();
-    own.resize(values.size());
-    symbols_[number].pass(values, queue, own);
-    for (const std::uint64_t word : own) words[first_symbol + *parameter++] = word;
     if (task.report_address() != nullptr) words.push_back(reinterpret_cast<std::uintptr_t>(task.report_address()));
     std::ranges::copy(task.key(), std::back_inserter(key));
   }
-  words.push_back(tick);
   const auto check = [&] {
     std::vector<FixedCall> calls;
     calls.reserve(tasks_.size());
     for (const TaskArguments& task : tasks_)
-      calls.push_back({&task.task().function, task.check(task.buffers(), task.task().box).invocation, task.fields()});
+      calls.push_back({&task.task().function, checked_call(calls.size()), task.fields()});
     return &code_for(std::move(calls));
   };
   const Loaded& loaded = load(*prepared_.get(key, check), way);
   claim();
   queue.add(loaded.launcher, words);
-}
-
-void swap_arrays(const TiledTask& tiled, FieldArrays& arrays) {
-  for (int step = 0; step < tiled.schedule.steps(); ++step)
-    for_each_task<RotateTask>(tiled.body, [&](const RotateTask& swap) { arrays.rotate(swap); });
-}
-
-void swap_arrays_back(const TiledTask& tiled, FieldArrays& arrays) {
-  for (int step = 0; step < tiled.schedule.steps(); ++step) {
-    for (const Task& task : std::views::reverse(tiled.body)) {
-      if (const auto* swap = task.as<RotateTask>()) arrays.rotate_back(*swap);
-    }
-  }
 }
 
 }  // namespace weft::detail

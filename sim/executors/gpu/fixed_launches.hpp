@@ -12,6 +12,7 @@
 #include "weft/jit/gpu/compile_jobs.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/sim/executors/gpu/device_scalars.hpp"
+#include "weft/sim/executors/gpu/steps_ahead.hpp"
 #include "weft/sim/executors/recent.hpp"
 #include "weft/sim/executors/task_arguments.hpp"
 #include "weft/targets/gpu/print/fixed_calls.hpp"
@@ -27,8 +28,13 @@ class FixedLaunches {
 
   FixedLaunches(const TiledTask& tiled, Workspace& workspace, const DeviceScalars& scalars, std::vector<Printer> ways);
 
-  /// Checks the calls if their arguments are new, and queues the kernel. It leaves the swaps to the caller.
-  void add_to(LaunchQueue& queue, std::size_t way = 0, std::int64_t tick = 0, std::span<void* const> spares = {});
+  /// Computes the scalars of its steps ahead. It changes nothing, even if one of them is refused.
+  void rehearse(Clock clock) { steps_.rehearse(tasks_, clock); }
+  [[nodiscard]] StepsAhead& steps() { return steps_; }
+
+  /// Checks the calls if their arguments are new, and queues the kernel for the steps that were rehearsed. It leaves
+  /// advancing them to the caller.
+  void launch(LaunchQueue& queue, std::size_t way = 0, std::span<void* const> spares = {});
 
   /// Compile one way, or all, for the current arrays. There are none if a symbol decides which elements are touched.
   [[nodiscard]] std::vector<CompileJob> jobs(std::optional<std::size_t> only);
@@ -50,6 +56,8 @@ class FixedLaunches {
     std::vector<Loaded> ways;
   };
 
+  [[nodiscard]] const TilePart* first_part_of(const KernelTask& kernel) const;
+  [[nodiscard]] Invocation checked_call(std::size_t number) const;
   Code& code_for(std::vector<FixedCall> calls);
   const Loaded& load(Code& code, std::size_t way) const;
 
@@ -57,17 +65,12 @@ class FixedLaunches {
   FieldArrays& fields_;
   std::vector<Printer> ways_;
   std::vector<TaskArguments> tasks_;
-  std::vector<QueuedSymbols> symbols_;   // of each task
-  std::vector<std::size_t> parameters_;  // for each symbol of each task, its number among all
-  std::size_t distinct_symbols_ = 0;
+  std::vector<QueuedSymbols> symbols_;  // of each task
+  StepsAhead steps_;
   std::size_t resident_ = 0;
   std::vector<int> arrays_;
   std::map<std::string, Code> code_;  // by the layout of the calls
   Recent<CallKey, Code*> prepared_{16};
 };
-
-/// Does the swaps of all the steps of a task, or undoes them.
-void swap_arrays(const TiledTask& tiled, FieldArrays& arrays);
-void swap_arrays_back(const TiledTask& tiled, FieldArrays& arrays);
 
 }  // namespace weft::detail

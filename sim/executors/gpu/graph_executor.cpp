@@ -78,11 +78,8 @@ class QueuedBlock {
 
   /// Returns the repetitions that are left. The last goes alone, and so stores what the time blocks have left out.
   std::int64_t take_time_blocks(std::int64_t count, Clock clock, LaunchQueue& queue) const {
-    const std::int64_t tick = clock == Clock::advances ? 1 : 0;
-    SymbolValues& symbols = workspace_.symbols;
-    for (std::int64_t done = 1; in_time_ && count > in_time_->steps() && in_time_->add_to(queue, tick); ++done) {
+    for (std::int64_t done = 1; in_time_ && count > in_time_->steps() && in_time_->add_to(queue, clock); ++done) {
       count -= in_time_->steps();
-      if (clock == Clock::advances) symbols.set_step(symbols.step() + in_time_->steps());
       if (done % time_blocks_in_a_graph == 0) queue.flush();
     }
     return count;
@@ -166,7 +163,11 @@ class QueuedBlock {
     const auto call = std::make_shared<FixedLaunches>(task, workspace_, code_.scalars, std::vector{print});
     code_.fused.emplace_back(
         [call](CodeWanted& wanted) { std::ranges::move(call->jobs(0), std::back_inserter(wanted.jobs)); });
-    add_call(call);
+    const auto launch = [call](LaunchQueue& queue, Loops) {
+      call->rehearse(Clock::stands);
+      call->launch(queue);
+    };
+    add_member(launch, 1);
   }
 
   void add_pipeline(const TiledTask& task) {
@@ -175,7 +176,10 @@ class QueuedBlock {
       return [inner](LaunchQueue& queue) { inner->walk(queue, Loops::unrolled); };
     };
     const PipelineCall::Walk alone = walk_of(task.alone);
-    const auto call = std::make_shared<PipelineCall>(task, workspace_, code_.scalars, walk_of(task.opening), alone);
+    const auto apart = [alone, steps = task.schedule.steps()](LaunchQueue& queue) {
+      for (int step = 0; step < steps; ++step) alone(queue);
+    };
+    const auto call = std::make_shared<PipelineCall>(task, workspace_, code_.scalars, walk_of(task.opening), apart);
     code_.fused.emplace_back([call](CodeWanted& wanted) { call->list_code(wanted); });
     if (call->steps() > 1) in_time_ = call;
     const auto once = [call, alone](LaunchQueue& queue, Loops) {

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "weft/ir/access/boxes.hpp"
+#include "weft/ir/core/error.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/jit/gpu/verdicts.hpp"
 #include "weft/plan/schedule/pipeline_tiles.hpp"
@@ -24,23 +26,30 @@ std::set<int> arrays_updated_in_place(const Pipeline& line) {
   return fields;
 }
 
+/// A rank may have nothing to store.
+Pipeline pipeline_or_none(const Plan& plan, const TiledTask& task) {
+  OrRefusal<Pipeline> line = pipeline_of(plan, task);
+  return std::holds_alternative<Pipeline>(line) ? std::get<Pipeline>(std::move(line)) : Pipeline{};
+}
+
 }  // namespace
 
 PipelineCall::PipelineCall(const TiledTask& task, Workspace& workspace, const DeviceScalars& scalars, Walk opening,
-                           Walk alone)
+                           Walk apart)
     : task_(task),
       plan_(workspace.plan),
       arrays_(workspace.arrays),
       gpu_(Gpu::of(arrays_.placement().device)),
-      line_(std::get<Pipeline>(pipeline_of(plan_, task))),
+      line_(pipeline_or_none(plan_, task)),
       layouts_(layouts()),
       opening_(std::move(opening)),
-      alone_(std::move(alone)),
+      apart_(std::move(apart)),
       launches_(task, workspace, scalars, printers()) {}
 
 std::vector<PipelineLayout> PipelineCall::layouts() const {
   const GpuProperties& card = gpu_.properties();
-  if (task_.trials) return layouts_to_try(plan_, line_, card);
+  if (line_.stages.empty()) return {};
+  if (task_.trials->limits().measures) return layouts_to_try(plan_, line_, card);
   const Schedule& schedule = task_.schedule;
   std::optional<PipelineLayout> layout =
       schedule.is_given ? layout_in_tiles(plan_, line_, schedule.shape, card) : likely_layout(plan_, line_, card);
@@ -65,25 +74,32 @@ void PipelineCall::list_code(CodeWanted& wanted) {
   std::ranges::move(launches_.jobs(choice), std::back_inserter(wanted.jobs));
 }
 
-bool PipelineCall::add_to(LaunchQueue& queue, std::int64_t tick) {
+bool PipelineCall::add_to(LaunchQueue& queue, Clock clock) {
+  try {
+    launches_.rehearse(clock);
+  } catch (const Error&) {
+    return false;  // the single kernels get as far as that scalar, and refuse it again
+  }
   if (!choice_) choose(queue);
-  if (*choice_ == alone_choice() || !has_spares(queue)) {
+  const char* not_chosen = layouts_.empty() ? "no tile suits these cells on this card" : "they were faster in a trial";
+  task_.trials->note_obstacle(*choice_ == alone_choice() ? not_chosen : make_spares(queue));
+  if (task_.trials->obstacle()) {
     if (!spares_.empty()) queue.flush_once();
     spares_.clear();
     return false;
   }
-  add_layout_to(queue, *choice_, tick);
+  add_layout_to(queue, *choice_);
   for (auto& [field, spare] : spares_) arrays_.trade_memory(field, spare);
-  swap_arrays(task_, arrays_);
+  launches_.steps().advance();
   return true;
 }
 
-void PipelineCall::add_layout_to(LaunchQueue& queue, std::size_t layout, std::int64_t tick) {
+void PipelineCall::add_layout_to(LaunchQueue& queue, std::size_t layout) {
   std::vector<void*> addresses;
   addresses.reserve(spares_.size());
   for (const auto& [field, spare] : spares_) addresses.push_back(spare.data);
   opening_(queue);
-  launches_.add_to(queue, layout, tick, addresses);
+  launches_.launch(queue, layout, addresses);
 }
 
 bool PipelineCall::has_room_for(const std::set<int>& fields) const {
@@ -92,22 +108,28 @@ bool PipelineCall::has_room_for(const std::set<int>& fields) const {
   return 2 * static_cast<std::size_t>(bytes) <= gpu_.free_bytes();
 }
 
-bool PipelineCall::has_spares(LaunchQueue& queue) {
+std::optional<std::string> PipelineCall::make_spares(LaunchQueue& queue) {
+  const auto name = [&](int field) { return quote(plan_.fields[field].field.name()); };
   std::set<int> missing;
   for (const int field : line_.doubled) {
     const FieldPlan& entry = plan_.fields[field];
-    // The kernel writes no more than the ghosts that the plan knows.
-    const Box planned = grown(entry.interior, entry.ghost);
-    if (!entry.is_transient() && arrays_.array(field).box() != planned) return false;
-    if (!storage_of(arrays_.array(field)).can_trade_memory(gpu_.device())) return false;
+    // The kernel writes no more than the ghosts that the plan knows. A rank's deeper layers are fetched anew.
+    const Box planned = grown(entry.part, plan_.grid.sharing() != nullptr ? entry.halo : entry.ghost);
+    if (!entry.is_transient() && arrays_.array(field).box() != planned)
+      return concat("the array of ", name(field), " has more ghost layers than a second copy would keep; give it ",
+                    entry.ghost);
+    if (!storage_of(arrays_.array(field)).can_trade_memory(gpu_.device())) {
+      return concat(name(field), " cannot trade places with a second copy, since its memory is your own or a guard ",
+                    "has given you its address; bind a new Array to it");
+    }
     const auto spare = spares_.find(field);
     if (spare == spares_.end() || !spare->second.suits(arrays_.buffer(field))) missing.insert(field);
   }
-  if (missing.empty()) return true;
-  if (!has_room_for(missing)) return false;
+  if (missing.empty()) return std::nullopt;
+  if (!has_room_for(missing)) return "the card lacks the room for a second copy of " + name(*missing.begin());
   queue.flush_once();
   for (const int field : missing) spares_[field] = spare_copy(arrays_.buffer(field), gpu_, queue.stream());
-  return true;
+  return std::nullopt;
 }
 
 TileSize PipelineCall::size_of_choice(std::size_t choice) const {
@@ -122,7 +144,8 @@ std::string PipelineCall::key() const {
 }
 
 std::optional<std::size_t> PipelineCall::known_choice() const {
-  return task_.trials ? find_verdict(gpu_, key(), alone_choice() + 1) : std::optional<std::size_t>(0);
+  const bool has_choice = task_.trials->limits().measures && !layouts_.empty();
+  return has_choice ? find_verdict(gpu_, key(), alone_choice() + 1) : std::optional<std::size_t>(0);
 }
 
 void PipelineCall::choose(LaunchQueue& queue) {
@@ -141,13 +164,13 @@ void PipelineCall::choose(LaunchQueue& queue) {
       same->seconds_per_step = std::min(same->seconds_per_step, result.seconds_per_step);
     }
   }
-  if (task_.trials) task_.trials->settle(std::move(results), size_of_choice(winner));
+  task_.trials->settle(std::move(results), size_of_choice(winner));
 }
 
 std::vector<double> PipelineCall::measure(LaunchQueue& queue) {
   const std::set<int> updated = arrays_updated_in_place(line_);
   const auto is_foreign = [&](int field) { return storage_of(arrays_.array(field)).foreign_memory().has_value(); };
-  if (!has_spares(queue) || std::ranges::any_of(updated, is_foreign) || !has_room_for(updated)) return {};
+  if (make_spares(queue) || std::ranges::any_of(updated, is_foreign) || !has_room_for(updated)) return {};
   queue.flush_once();  // trials run at once, on what the earlier kernels leave
   compile_in_parallel(launches_.jobs(std::nullopt));
   void* const stream = queue.stream();
@@ -167,14 +190,14 @@ std::vector<double> PipelineCall::measure(LaunchQueue& queue) {
   contenders.reserve(layouts_.size() + 1);
   for (std::size_t layout = 0; layout < layouts_.size(); ++layout) {
     contenders.emplace_back([&, layout] {
-      add_layout_to(queue, layout, 0);
+      add_layout_to(queue, layout);
       queue.flush_once();
     });
   }
   contenders.emplace_back([&] {
-    for (int step = 0; step < steps(); ++step) alone_(queue);
+    apart_(queue);
     queue.flush_once();
-    swap_arrays_back(task_, arrays_);
+    launches_.steps().go_back();
   });
   try {
     std::vector<double> seconds = time_contenders(contenders, gpu_, stream);

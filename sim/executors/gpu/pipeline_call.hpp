@@ -19,10 +19,11 @@ namespace weft::detail {
 /// against the single kernels.
 class PipelineCall {
  public:
-  /// Queues a block of the task once.
+  /// Queues some kernels once.
   using Walk = std::function<void(LaunchQueue&)>;
 
-  PipelineCall(const TiledTask& task, Workspace& workspace, const DeviceScalars& scalars, Walk opening, Walk alone);
+  /// `apart` takes all its steps as single kernels, with the clock standing.
+  PipelineCall(const TiledTask& task, Workspace& workspace, const DeviceScalars& scalars, Walk opening, Walk apart);
   PipelineCall(const PipelineCall&) = delete;
   PipelineCall& operator=(const PipelineCall&) = delete;
 
@@ -30,17 +31,18 @@ class PipelineCall {
 
   void list_code(CodeWanted& wanted);
 
-  /// Does nothing and returns false if the single kernels are faster, or if an array that would have to trade its
-  /// memory cannot. `time_step()` grows by `tick` from one step to the next.
-  bool add_to(LaunchQueue& queue, std::int64_t tick = 0);
+  /// Does nothing and returns false if the single kernels are faster, if an array that would have to trade its memory
+  /// cannot, or if a scalar will be refused.
+  bool add_to(LaunchQueue& queue, Clock clock = Clock::stands);
 
  private:
   [[nodiscard]] std::vector<PipelineLayout> layouts() const;
   [[nodiscard]] std::vector<FixedLaunches::Printer> printers() const;
-  void add_layout_to(LaunchQueue& queue, std::size_t layout, std::int64_t tick);
+  void add_layout_to(LaunchQueue& queue, std::size_t layout);
 
   [[nodiscard]] bool has_room_for(const std::set<int>& fields) const;
-  bool has_spares(LaunchQueue& queue);
+  /// Returns why it cannot, if it cannot.
+  std::optional<std::string> make_spares(LaunchQueue& queue);
 
   /// A choice is a position among the layouts, or this one after them.
   [[nodiscard]] std::size_t alone_choice() const { return layouts_.size(); }
@@ -58,7 +60,7 @@ class PipelineCall {
   Pipeline line_;
   std::vector<PipelineLayout> layouts_;
   Walk opening_;
-  Walk alone_;
+  Walk apart_;
   FixedLaunches launches_;
   std::optional<std::size_t> choice_;
   std::map<int, SpareMemory> spares_;

@@ -1,8 +1,8 @@
 #include "weft/targets/gpu/print/fixed_calls.hpp"
 
 #include <algorithm>
+#include <map>
 
-#include "weft/ir/program/statement_node.hpp"
 #include "weft/targets/gpu/parameters.hpp"
 #include "weft/targets/gpu/print/scalars.hpp"
 
@@ -22,32 +22,23 @@ std::string declare_array(std::span<const FixedCall> calls, std::string_view nam
   return fmt::format("{}{}* {} {}{}, ", written ? "" : "const ", Prelude::element_type(type), qualifier, name, array);
 }
 
-std::vector<const Input*> symbols_of(std::span<const FixedCall> calls) {
-  std::vector<const Input*> symbols;
+struct SymbolParameter {
+  DType type = f64;
+  bool is_resident = false;
+};
+
+std::map<int, SymbolParameter> symbols_of(std::span<const FixedCall> calls) {
+  std::map<int, SymbolParameter> symbols;
   for (const FixedCall& call : calls) {
-    for (const Input& input : call.function->body().inputs) {
-      if (input.symbol) number_among(symbols, input);
+    for (const std::vector<int>& step : call.parameters) {
+      for (int input = 0; input < std::ssize(step); ++input)
+        symbols[step[input]] = {call.function->body().inputs[input].type, std::ranges::count(call.resident, input) > 0};
     }
   }
   return symbols;
 }
 
-bool is_resident(std::span<const FixedCall> calls, const Input& symbol) {
-  return std::ranges::any_of(calls, [&](const FixedCall& call) {
-    const auto is_it = [&](int input) { return call.function->body().inputs[input].symbol->same_as(*symbol.symbol); };
-    return std::ranges::any_of(call.resident, is_it);
-  });
-}
-
 }  // namespace
-
-std::size_t number_among(std::vector<const Input*>& symbols, const Input& input) {
-  const auto found = std::ranges::find_if(
-      symbols, [&](const Input* other) { return other->type == input.type && other->symbol->same_as(*input.symbol); });
-  const std::size_t number = found - symbols.begin();
-  if (number == symbols.size()) symbols.push_back(&input);
-  return number;
-}
 
 void open_fixed_kernel(std::span<const FixedCall> calls, const FixedArrays& arrays, const std::string& bounds,
                        Prelude& prelude, SourceWriter& out) {
@@ -59,36 +50,32 @@ void open_fixed_kernel(std::span<const FixedCall> calls, const FixedArrays& arra
     list += declare_array(calls, "array", array, qualifier(array), std::ranges::count(arrays.written, array) > 0);
   for (const int array : arrays.with_spares) list += declare_array(calls, "spare", array, qualifier(array), true);
   std::string resident;
-  const std::vector<const Input*> symbols = symbols_of(calls);
-  for (std::size_t number = 0; number < symbols.size(); ++number) {
-    const std::string_view type = prelude.value_type(symbols[number]->type);
-    if (!is_resident(calls, *symbols[number])) {
+  for (const auto& [number, symbol] : symbols_of(calls)) {
+    const std::string_view type = prelude.value_type(symbol.type);
+    if (!symbol.is_resident) {
       list += fmt::format("{} symbol{}, ", type, number);
       continue;
     }
     list += fmt::format("const u64* {} word{}, ", prelude.dialect().restrict_keyword, number);
     resident += fmt::format("const {} symbol{} = {};\n", type, number,
-                            value_in_word(fmt::format("*word{}", number), symbols[number]->type, prelude));
+                            value_in_word(fmt::format("*word{}", number), symbol.type, prelude));
   }
   for (std::size_t number = 0; number < calls.size(); ++number) {
     if (!calls[number].function->body().checks.empty()) list += fmt::format("i64 report{}, ", number);
   }
-  out.open("extern \"C\" __global__ void {} {}(\n    {}i64 tick)", bounds, gpu_fixed_entry, list);
+  out.open("extern \"C\" __global__ void {} {}(\n    {})", bounds, gpu_fixed_entry, list.substr(0, list.rfind(',')));
   if (!resident.empty()) out.lines(resident.substr(0, resident.size() - 1));
 }
 
 Addressing declare_fixed_call(std::span<const FixedCall> calls, int number, int step, const ScalarPrinter& scalars,
                               SourceWriter& out) {
-  const auto& [function, invocation, arrays, resident] = calls[number];
-  std::vector<const Input*> symbols = symbols_of(calls);
+  const auto& [function, invocation, arrays, resident, parameters] = calls[number];
   const Body& body = function->body();
   Addressing addressing = gpu_layout(body, gpu_traits(body), invocation).addressing;
   fix_strides(invocation, addressing);
   for (int i = 0; i < std::ssize(body.inputs); ++i) {
     std::string value = scalars.literal(invocation.scalars[i]);
-    if (body.inputs[i].symbol) value = fmt::format("symbol{}", number_among(symbols, body.inputs[i]));
-    if (step > 0 && body.inputs[i].symbol && body.inputs[i].symbol->same_as(time_step_symbol()))
-      value += fmt::format(" + {} * tick", step);
+    if (body.inputs[i].symbol) value = fmt::format("symbol{}", parameters[step][i]);
     if (body.inputs[i].kind == Input::Kind::report_address) value = fmt::format("report{}", number);
     out.line("const {} {} = {};", scalars.prelude().value_type(body.inputs[i].type), input_name(body, i), value);
   }

@@ -17,6 +17,8 @@ struct FixedCall {
   Invocation invocation{};      ///< whose addresses and symbols do not count
   std::vector<int> arrays{};    ///< for each field, a number that it has in all calls of the kernel
   std::vector<int> resident{};  ///< the inputs that are passed as the address of a word in device memory
+  /// For each step and each input that is a symbol, the number of its parameter among those of all calls.
+  std::vector<std::vector<int>> parameters{};
 };
 
 struct FixedKernel {
@@ -35,11 +37,8 @@ struct FixedArrays {
   std::span<const int> written{};  ///< besides those that the calls write, as after a swap
 };
 
-/// The position of an input's symbol, with its type, among those so far. A new one is appended.
-std::size_t number_among(std::vector<const Input*>& symbols, const Input& input);
-
 /// The kernel takes `array<n>` for all arrays, `spare<n>` for those with spares, the symbols in the order of
-/// `number_among`, the address of the reports of each call with checks, and `i64 tick`.
+/// their numbers, and the address of the reports of each call with checks.
 void open_fixed_kernel(std::span<const FixedCall> calls, const FixedArrays& arrays, const std::string& bounds,
                        Prelude& prelude, SourceWriter& out);
 

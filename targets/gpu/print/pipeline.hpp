@@ -9,7 +9,6 @@
 namespace weft::detail {
 
 /// There is a call for each kernel of the stages. Its `arrays` are the plan's numbers of the fields.
-/// `time_step()` grows by `tick` from one step to the next.
 FixedKernel print_pipeline(std::span<const FixedCall> calls, std::span<const int> arrays, const Pipeline& line,
                            const PipelineLayout& layout, const GpuProperties& card);
 

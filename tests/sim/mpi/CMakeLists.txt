@@ -17,7 +17,7 @@ function(weft_add_mpi_test name ranks cases)
 endfunction()
 
 weft_add_mpi_test(eight 8 workloads,solvers,random_programs)
-weft_add_mpi_test(four 4 statements,refusals,files,traffic,models,far_accesses,own_lists)
+weft_add_mpi_test(four 4 statements,refusals,files,traffic,models,far_accesses,own_lists,deep_halos)
 weft_add_mpi_test(tensors 3 shared_tensors)
 weft_add_mpi_test(stand-in 2 device WEFT_DEVICE=hip ${WEFT_STAND_IN_ENVIRONMENT})
 

@@ -16,6 +16,13 @@ detail::Plan plan_of(const Program& program, const Index& shape, const Index& sl
   return detail::make_plan({.program = program, .grid = Grid(shape).shared_by({{shape, slabs}, process, slabs})});
 }
 
+detail::Plan tiled_plan_of(const Program& program, const Index& shape, const Index& slabs, int process) {
+  return detail::make_plan({.program = program,
+                            .grid = Grid(shape).shared_by({{shape, slabs}, process, slabs}),
+                            .machine = {.cpu = {.threads = 1, .cores = 1, .l2_bytes = 1 << 20, .l3_bytes = 4 << 20}},
+                            .runs_own_code = true});
+}
+
 /// Messages and bytes.
 Index sent_in(const detail::Plan& plan, const detail::Block& block) {
   const auto [messages, bytes] = traffic_of(plan, block);
@@ -67,6 +74,21 @@ BOOST_AUTO_TEST_CASE(planning_takes_as_long_for_a_million_ranks_as_for_a_few) {
     return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   };
   const double few = seconds_for(5);
+  BOOST_TEST(seconds_for(101) < 4 * few);
+}
+
+BOOST_AUTO_TEST_CASE(so_does_planning_deep_halos) {
+  if (rank_in() != 1) return;
+  const auto seconds_for = [&](std::int64_t side) {
+    const Index shape = Index::filled(3, 18 * side), slabs = Index::filled(3, side);
+    const Program cycle = v_cycle_on(Field("u", 3), Field("f", 3), shape, Dirichlet{0});
+    const std::clock_t start = std::clock();
+    const detail::Plan plan = tiled_plan_of(cycle, shape, slabs, static_cast<int>(3 * (side * side + side + 1)));
+    BOOST_TEST(std::ranges::any_of(
+        plan.reasons, [](const std::string& line) { return line.find("one deep halo") != std::string::npos; }));
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  };
+  const double few = seconds_for(7);
   BOOST_TEST(seconds_for(101) < 4 * few);
 }
 

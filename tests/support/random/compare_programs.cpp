@@ -95,6 +95,27 @@ void tile_randomly(Chooser choose, const RandomProgram& program, SimulationOptio
   options.plan.cpu_optim = CpuOptimConfig{.threads = 1 + choose.below(3)};
 }
 
+void tile_one_step_or_more(Chooser choose, const RandomProgram& program, SimulationOptions& options) {
+  tile_randomly(choose.part(), program, options);
+  if (choose.one_in(3)) options.plan.tile_steps = 1;
+}
+
+void fuse_steps_randomly(Chooser choose, const RandomProgram& program, SimulationOptions& options) {
+  options.device = default_device();
+  options.plan.tile_steps = choose.among({2, 3, 3, 4, 5});
+  options.plan.tile_shape = {choose.among({16, 24})};
+  if (program.shape.size() == 3) options.plan.tile_shape.push_back(choose.among({16, 14, 15}));
+  options.plan.tile_shape.push_back(choose.below(9));
+}
+
+void fuse_stages_randomly(Chooser choose, const RandomProgram& program, SimulationOptions& options) {
+  options.device = default_device();
+  options.plan.tile_steps = 1;
+  for (int axis = 0; axis < program.shape.size(); ++axis)
+    options.plan.tile_shape.push_back(axis + 1 < program.shape.size() ? choose.among({11, 12, 14})
+                                                                      : 1 + choose.below(9));
+}
+
 void give_arrays_randomly(Chooser choose, const RandomProgram& program, const Grid& grid, SimulationOptions& options) {
   if (!choose.one_in(3)) return;
   Simulation model(program.program, grid, {.plan = {.optimize = false}, .jit = interpreter_jit()});

@@ -32,7 +32,7 @@ RandomProgram random_program(Chooser choose);
 /// Most of its stages use a costly formula at several offsets.
 RandomProgram random_recurring_program(Chooser choose);
 
-/// One stencil and its swaps, as a GPU fuses them in time.
+/// One stencil with its swaps, scalars and sum, as a GPU fuses them in time.
 RandomProgram random_stencil(Chooser choose);
 
 /// Many stages that hand on stored temporaries, as a solver's do, with boundaries, branches, loops, transfers between
@@ -41,6 +41,13 @@ RandomProgram random_chain(Chooser choose);
 
 /// Small tiles of random shapes and depths, for compiled code on the CPU.
 void tile_randomly(Chooser choose, const RandomProgram& program, SimulationOptions& options);
+
+/// The same for one step or more.
+void tile_one_step_or_more(Chooser choose, const RandomProgram& program, SimulationOptions& options);
+
+/// Pipelines of several steps, or of one step's stages, on the device that WEFT_DEVICE names.
+void fuse_steps_randomly(Chooser choose, const RandomProgram& program, SimulationOptions& options);
+void fuse_stages_randomly(Chooser choose, const RandomProgram& program, SimulationOptions& options);
 
 /// Gives some fields arrays of the user's, for the cells that this process has of the grid.
 void give_arrays_randomly(Chooser choose, const RandomProgram& program, const Grid& grid, SimulationOptions& options);

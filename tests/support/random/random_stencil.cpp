@@ -49,8 +49,19 @@ RandomProgram random_stencil(Chooser choose) {
   }
 
   const Index centre = Index::filled(rank, 0);
+  const Symbol gain("gain");
+  const auto set_gain = [&](const char* when) {
+    if (!choose.one_in(3)) return;
+    result.text += detail::concat("'gain' changes ", when, '\n');
+    statements.push_back(set_scalar(gain, gain / 2 + cast(writer.type, time_step() % 5) / 8));
+  };
+  set_gain("first");
+  Index faces = result.shape;
+  for (std::int64_t& extent : faces) ++extent;
+  const Field on_faces("on faces", rank, {.shape = faces});
   const std::vector<Expr> weights{1,
-                                  Symbol("gain"),
+                                  gain,
+                                  gain * (on_faces(Index::filled(rank, 1)) - on_faces()),
                                   Field("c", rank)(),
                                   Field("profile", 1, {.axes = {rank - 1}})(),
                                   cast(writer.type, time_step() % 3) / 4,
@@ -65,12 +76,17 @@ RandomProgram random_stencil(Chooser choose) {
     }
     swaps.push_back(swap_buffers(source, target));
   }
-  StageOptions where;
+  StageOptions where{.box = Box{centre, result.shape}};
   if (boundaries == 0 && choose.one_in(3)) where.iteration_slice = {{.start = 1}, {.stop = -1}};
   result.text += detail::concat(
       create_kernel(stores, {.iteration_slice = where.iteration_slice, .default_dtype = writer.type}).body());
   statements.push_back(stage(stores, where));
   statements.insert(statements.end(), swaps.begin(), swaps.end());
+  if (choose.one_in(3)) {
+    result.text += "'total' is the sum\n";
+    statements.push_back(set_sum(Symbol("total"), writer.element(sources[0], centre, 0)));
+  }
+  set_gain("last");
   result.program = {statements, {.default_dtype = writer.type}};
   return result;
 }
