@@ -139,9 +139,6 @@ void add_planned(const detail::Plan& plan, const detail::Block& block, double ru
     if (const auto* exchange = task.as<RankTask>(); exchange != nullptr && exchange->kind == RankTask::Kind::send) {
       const auto [messages, bytes] = traffic_of(plan, *exchange->exchange);
       sent = {sent.messages + runs * static_cast<double>(messages), sent.bytes + runs * static_cast<double>(bytes)};
-    } else if (const auto* tiled = task.as<TiledTask>()) {
-      add_planned(plan, tiled->is_set_aside() ? tiled->alone : tiled->body, runs, sent);
-      if (!tiled->is_set_aside()) add_planned(plan, tiled->opening, runs / tiled->schedule.steps(), sent);
     } else {
       const auto* loop = task.as<LoopTask>();
       const double times = loop != nullptr                    ? static_cast<double>(loop->count)
@@ -152,16 +149,18 @@ void add_planned(const detail::Plan& plan, const detail::Block& block, double ru
   }
 }
 
-/// Plans, and runs nothing. The size is that of one rank's part.
-void count_for_1000_ranks(const Request& request) {
-  constexpr int inner_rank = 444;
+/// Plans without tiles, so that the counts hold for any machine. The size is that of one rank's part.
+void count_messages(const Request& request) {
   const auto make = rank_workloads().at(request.workload);
   const Index part = make(request.settings).shape;
-  const Index slabs = part.size() == 3 ? Index{10, 10, 10} : Index{25, 40};
+  const Index thousand = part.size() == 3 ? Index{10, 10, 10} : Index{25, 40};
+  const Index slabs = request.split.empty() ? thousand : Index(request.split);
+  if (slabs.size() != part.size()) detail::fail("'--split' needs a count for each of the ", part.size(), " axes");
+  int inner_rank = 0;
+  for (const std::int64_t count : slabs) inner_rank = static_cast<int>(inner_rank * count + (count - 1) / 2);
   Settings whole{.steps = request.settings.steps};
   for (int axis = 0; axis < part.size(); ++axis) whole.size.push_back(part[axis] * slabs[axis]);
   const RankWorkload workload = make(whole);
-  omp_set_num_threads(1);
   const double start = MPI_Wtime();
   const detail::Plan plan =
       detail::make_plan({.program = workload.program,
@@ -179,7 +178,7 @@ void count_for_1000_ranks(const Request& request) {
 void add_options(CLI::App& app, Request& request) {
   Settings& settings = request.settings;
   app.add_option("workload", request.workload)->required()->check(CLI::IsMember(rank_workloads()));
-  app.add_option("mode", request.mode, "'sweeps' turns tiles off, and 'count' only plans, for 1,000 ranks")
+  app.add_option("mode", request.mode, "'sweeps' turns tiles off, and 'count' only plans, for 1,000 ranks or the split")
       ->check(CLI::IsMember({"tiles", "sweeps", "count"}))
       ->capture_default_str();
   app.add_option_function<std::string>(
@@ -208,7 +207,7 @@ int run_command(int argc, char** argv, int rank, int ranks) {
     return rank == 0 ? app.exit(error) : error.get_exit_code();
   }
   if (request.mode != "count") compare(request, rank, ranks);
-  if (request.mode == "count" && rank == 0) count_for_1000_ranks(request);
+  if (request.mode == "count" && rank == 0) count_messages(request);
   return EXIT_SUCCESS;
 }
 
