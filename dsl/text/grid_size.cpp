@@ -4,6 +4,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
+#include "weft/ir/physical/periodicity.hpp"
 
 namespace weft::detail::text {
 
@@ -28,19 +29,26 @@ std::optional<Index> grid_size(const Script& script, const std::vector<KnownShap
                                const std::optional<Index>& given, const std::string& source) {
   Index size = given.value_or(Index::filled(grid_rank(script), -1));
   std::vector<std::string> sources(size.size(), source);
-  for (const auto& [field, shape, its_source] : shapes) {
+  // A staggered field has no last face along a periodic axis.
+  Periodicity periodicity;
+  if (script.program) periodicity.add(*script.program, Grid(Index::filled(size.size(), 1)), {});
+  std::vector<KnownShape> centred_first = shapes;
+  std::ranges::stable_partition(centred_first, [](const KnownShape& known) { return stagger_of(known.field) == 0; });
+  for (const auto& [field, shape, its_source] : centred_first) {
     if (!is_on_grid(field)) continue;
     for (int dimension = 0; dimension < field.rank(); ++dimension) {
       const int axis = kernel_axis(field, dimension);
-      // Whether a staggered field has a last face depends on the Program.
-      if (axis >= size.size() || size[axis] == shape[dimension] ||
-          std::ranges::count(field.options().stagger, axis) > 0)
-        continue;
+      const bool has_last_face =
+          script.program && (stagger_of(field) & ~periodicity.closed(field) & with_axis(axis)) != 0;
+      const std::int64_t cells = std::max<std::int64_t>(shape[dimension] - (has_last_face ? 1 : 0), 0);
+      // Faces only settle what is open: a kernel knows no grid, and of the ranks only one has the last face.
+      const bool has_no_say = axis < size.size() && size[axis] >= 0 && (stagger_of(field) & with_axis(axis)) != 0;
+      if (axis >= size.size() || size[axis] == cells || has_no_say) continue;
       if (size[axis] >= 0) {
         fail(its_source, " has the shape ", shape, ", but ", sources[axis], " has ", size[axis], " cells along axis ",
              axis, "; give arrays of one size");
       }
-      size[axis] = shape[dimension];
+      size[axis] = cells;
       sources[axis] = its_source;
     }
   }
