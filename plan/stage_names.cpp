@@ -17,8 +17,9 @@ void name_stages(Plan& plan) {
 std::string kernel_name(const Plan& plan, const KernelTask& task) {
   if (!task.name.empty()) return task.name;
   if (task.halo) return "ghosts_" + plan.fields[task.halo->field].field.name();
-  if (task.function.name() != "stage") return task.function.name();
   const Body& body = task.function.body();
+  const bool is_source = task.role == Role::stage && body.index_list && !has_users_list(plan, task);
+  if (task.role == Role::stage && !is_source && task.function.name() != "stage") return task.function.name();
   std::string name;
   const auto add = [&](const std::string& part) { name += (name.empty() ? "" : "+") + part; };
   for (const FieldUse& use : body.fields) {
@@ -28,7 +29,6 @@ std::string kernel_name(const Plan& plan, const KernelTask& task) {
     if (reduction.symbol && !is_own_symbol(*reduction.symbol)) add(reduction.symbol->name());
   }
   if (name.empty()) return "scalar";
-  const bool is_source = task.role == Role::stage && body.index_list && !has_users_list(plan, task);
   return is_source ? "source_" + name : name;
 }
 
