@@ -11,6 +11,7 @@
 #include "weft/dsl/statements.hpp"
 #include "weft/dsl/text/operation.hpp"
 #include "weft/dsl/walls.hpp"
+#include "weft/ir/core/storage_tags.hpp"
 
 namespace weft::detail::text {
 namespace {
@@ -246,6 +247,8 @@ const std::map<std::string, Value, std::less<>>& constants() {
     for (int type = 0; type <= static_cast<int>(f64); ++type) {
       table.emplace(name_of(static_cast<DType>(type)), static_cast<DType>(type));
     }
+    for (const Tag& tag : {tags::stored, tags::inlined})
+      table.emplace("tags::" + tag.value, Braces{.items = {tag.kind, tag.value}, .designators = {{}, {}}, .size = 3});
     return table;
   }();
   return all;
