@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "tools/weft/commands/commands.hpp"
+#include "tools/weft/commands.hpp"
 #include "weft/dsl/text/source.hpp"
 
 namespace weft::tool {

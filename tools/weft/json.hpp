@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/weft/commands/reports.hpp"
+#include "tools/weft/subject/reports.hpp"
 
 namespace weft::tool {
 

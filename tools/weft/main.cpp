@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "tools/weft/command_line.hpp"
-#include "tools/weft/commands/commands.hpp"
-#include "tools/weft/repl.hpp"
+#include "tools/weft/commands.hpp"
+#include "tools/weft/repl/repl.hpp"
 
 int main(int count, char** words) {
   using namespace weft::tool;

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <vector>
 
-#include "tools/weft/execute/inputs.hpp"
+#include "tools/weft/subject/inputs.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
 
 namespace weft::tool {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "tools/weft/execute/inputs.hpp"
+#include "tools/weft/subject/inputs.hpp"
 #include "weft/ir/call/check_call.hpp"
 #include "weft/ir/formula/expr_node.hpp"
 #include "weft/ir/interpret/evaluator.hpp"

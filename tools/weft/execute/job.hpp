@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tools/weft/commands/subject.hpp"
+#include "tools/weft/subject/subject.hpp"
 
 namespace weft::tool {
 

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "tools/weft/commands/subject.hpp"
+#include "tools/weft/subject/subject.hpp"
 #include "weft/runtime/files/colour_map.hpp"
 
 namespace weft::tool {

@@ -1,4 +1,4 @@
-#include "tools/weft/line_editor.hpp"
+#include "tools/weft/repl/line_editor.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "tools/weft/commands/subject.hpp"
+#include "tools/weft/subject/subject.hpp"
 
 #include <algorithm>
 #include <charconv>

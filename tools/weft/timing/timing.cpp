@@ -1,10 +1,10 @@
-#include "tools/weft/execute/timing.hpp"
+#include "tools/weft/timing/timing.hpp"
 
 #include <chrono>
 #include <cmath>
 
-#include "tools/weft/commands/forms.hpp"
 #include "tools/weft/execute/job.hpp"
+#include "tools/weft/show/forms.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/runtime/machine.hpp"
 

@@ -2,8 +2,8 @@
 #include <sstream>
 #include <utility>
 
-#include "tools/weft/execute/timing.hpp"
 #include "tools/weft/json.hpp"
+#include "tools/weft/timing/timing.hpp"
 
 namespace weft::tool {
 namespace {

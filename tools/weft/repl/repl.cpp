@@ -1,4 +1,4 @@
-#include "tools/weft/repl.hpp"
+#include "tools/weft/repl/repl.hpp"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -13,10 +13,10 @@
 #include <utility>
 
 #include "tools/weft/command_line.hpp"
-#include "tools/weft/commands/commands.hpp"
-#include "tools/weft/draft.hpp"
-#include "tools/weft/line_editor.hpp"
+#include "tools/weft/commands.hpp"
 #include "tools/weft/outputs.hpp"
+#include "tools/weft/repl/draft.hpp"
+#include "tools/weft/repl/line_editor.hpp"
 #include "weft/dsl/text/document.hpp"
 #include "weft/dsl/text/functions.hpp"
 #include "weft/runtime/files/atomic_file.hpp"

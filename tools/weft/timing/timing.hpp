@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/weft/commands/subject.hpp"
+#include "tools/weft/subject/subject.hpp"
 
 namespace weft::tool {
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <map>
 
-#include "tools/weft/commands/forms.hpp"
+#include "tools/weft/show/forms.hpp"
 #include "weft/ir/cost/attribute_cost.hpp"
 #include "weft/ir/kernel/printer.hpp"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "tools/weft/execute/timing.hpp"
+#include "tools/weft/timing/timing.hpp"
 #include "weft/runtime/files/xml.hpp"
 
 namespace weft::tool {

@@ -1,9 +1,9 @@
-#include "tools/weft/execute/inputs.hpp"
+#include "tools/weft/subject/inputs.hpp"
 
 #include <algorithm>
 #include <filesystem>
 
-#include "tools/weft/execute/integer_division.hpp"
+#include "tools/weft/subject/integer_division.hpp"
 #include "weft/dsl/text/grid_size.hpp"
 #include "weft/ir/core/float_range.hpp"
 #include "weft/ir/formula/expr_node.hpp"

@@ -1,4 +1,4 @@
-#include "tools/weft/execute/integer_division.hpp"
+#include "tools/weft/subject/integer_division.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,8 +1,8 @@
 #include <filesystem>
 
-#include "tools/weft/commands/forms.hpp"
-#include "tools/weft/execute/timing.hpp"
 #include "tools/weft/json.hpp"
+#include "tools/weft/show/forms.hpp"
+#include "tools/weft/timing/timing.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
 
 namespace weft::tool {

@@ -1,13 +1,13 @@
-#include "tools/weft/commands/commands.hpp"
+#include "tools/weft/commands.hpp"
 
 #include <filesystem>
 #include <iostream>
 #include <map>
 
 #include "tools/weft/command_line.hpp"
-#include "tools/weft/commands/subject.hpp"
 #include "tools/weft/json.hpp"
 #include "tools/weft/outputs.hpp"
+#include "tools/weft/subject/subject.hpp"
 #include "weft/export.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/runtime/files/atomic_file.hpp"

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/weft/commands/subject.hpp"
+#include "tools/weft/subject/subject.hpp"
 
 namespace weft::tool {
 

@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include "tools/weft/commands/forms.hpp"
+#include "tools/weft/show/forms.hpp"
 #include "weft/ir/kernel/printer.hpp"
 
 namespace weft::tool {

@@ -2,8 +2,8 @@
 #include <functional>
 #include <map>
 
-#include "tools/weft/commands/forms.hpp"
 #include "tools/weft/json.hpp"
+#include "tools/weft/show/forms.hpp"
 #include "weft/export.hpp"
 
 namespace weft::tool {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/weft/commands/commands.hpp"
-#include "tools/weft/commands/reports.hpp"
+#include "tools/weft/commands.hpp"
+#include "tools/weft/subject/reports.hpp"
 #include "weft/dsl/text/document.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/plan.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tools/weft/commands/forms.hpp"
+#include "tools/weft/show/forms.hpp"
 #include "weft/ir/cost/machine.hpp"
 #include "weft/ir/passes/unroll.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"

@@ -1,4 +1,4 @@
-#include "tools/weft/draft.hpp"
+#include "tools/weft/repl/draft.hpp"
 
 #include <algorithm>
 #include <exception>
