@@ -41,6 +41,15 @@ add_executable(weft-tests ${sources} ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(weft-tests PRIVATE weft-test-main weft-test-support)
 weft_discover_suites(weft-tests)
 
+if(TARGET weft-tool-mpi AND TARGET weft-tool-io)
+  add_test(NAME tool_ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/weft/on_ranks
+    $<TARGET_FILE:weft-tool> ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3)
+  set_tests_properties(tool_ranks PROPERTIES ENVIRONMENT "${WEFT_MPI_ENVIRONMENT}" PROCESSORS 2)
+else()
+  add_test(NAME tool_ranks COMMAND ${CMAKE_COMMAND} -E echo "skipped: this test needs the tool, weft::mpi and weft::io")
+  set_tests_properties(tool_ranks PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()
+
 # The programs in api/ fix the spelling of the public API.
 weft_glob_sources(programs api)
 foreach(source IN LISTS programs)

@@ -7,6 +7,7 @@
 #include "tools/weft/command_line.hpp"
 #include "tools/weft/json.hpp"
 #include "tools/weft/outputs.hpp"
+#include "tools/weft/remedies.hpp"
 #include "tools/weft/subject/subject.hpp"
 #include "weft/export.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
@@ -74,8 +75,9 @@ std::string export_files(const Request& request, const Source& source) {
 }  // namespace
 
 void perform(const Request& request, const Source& source) {
-  const std::map<std::string, decltype(&show)> commands{
-      {"show", show}, {"run", run}, {"bench", bench}, {"compare", compare}, {"export", export_files}};
+  const std::map<std::string, decltype(&show)> commands{{"show", show},          {"run", run},         {"bench", bench},
+                                                        {"profile", profile},    {"compare", compare}, {"tune", tune},
+                                                        {"export", export_files}};
   check_outputs(request);
   const std::string text =
       request.command == "devices" ? list_devices(request) : commands.at(request.command)(request, source);
@@ -86,14 +88,14 @@ void perform(const Request& request, const Source& source) {
   std::cout << text;
 }
 
-int status_of(std::string_view speaker, const std::function<void()>& work) {
+int status_of(std::string_view speaker, const std::function<void()>& work, std::ostream& errors) {
   try {
     work();
     if (!std::cout.flush()) fail("the output could not be written");
     return 0;
   } catch (const std::exception& error) {
     const bool starved = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-    std::cerr << speaker << ": " << (starved ? "there is not enough memory" : error.what()) << '\n';
+    errors << speaker << ": " << (starved ? "there is not enough memory" : in_the_tools_words(error.what())) << '\n';
     return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <iostream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,7 +18,7 @@ using detail::text::Source;
 void perform(const Request& request, const Source& source);
 
 /// Runs `work`, and gives an exit status. An error is printed after `speaker`.
-int status_of(std::string_view speaker, const std::function<void()>& work);
+int status_of(std::string_view speaker, const std::function<void()>& work, std::ostream& errors = std::cerr);
 
 /// What `show` can print.
 struct Form {
@@ -32,6 +33,8 @@ std::vector<std::string> pass_names();
 std::string show(const Request& request, const Source& source);
 std::string run(const Request& request, const Source& source);
 std::string bench(const Request& request, const Source& source);
+std::string profile(const Request& request, const Source& source);
 std::string compare(const Request& request, const Source& source);
+std::string tune(const Request& request, const Source& source);
 
 }  // namespace weft::tool

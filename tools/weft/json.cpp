@@ -39,7 +39,59 @@ Json timing_of(const Timing& timing) {
           {"bytes_per_second", timing.bytes / timing.seconds()}};
 }
 
+Json roof_of(const Roof& roof) {
+  return {{"bytes_per_second", roof.bytes_per_second},
+          {"flops_per_second", roof.flops_per_second},
+          {"dtype", concat(roof.dtype)}};
+}
+
+Json kernel_of(const KernelReport& kernel) {
+  Json json{{"number", kernel.number}, {"name", kernel.name},   {"stages", kernel.stages},
+            {"runs_on", kernel.use},   {"flops", kernel.flops}, {"bytes", kernel.bytes}};
+  if (const auto& loops = kernel.loops) {
+    json["loop"] = {{"cells", loops->cells},
+                    {"instructions", loops->instructions},
+                    {"spills", loops->spills},
+                    {"reloads", loops->reloads},
+                    {"processor", loops->processor},
+                    {"cycles_per_cell", loops->cycles ? Json(*loops->cycles / loops->cells) : Json()},
+                    {"partial", loops->is_partial}};
+  }
+  return json;
+}
+
+Json row_of(const ProfileRow& row, const Roof& roof) {
+  return {{"name", row.name},
+          {"seconds", row.seconds},
+          {"flops", row.flops},
+          {"bytes", row.bytes},
+          {"bound", roof.bounds_by_memory(row.flops, row.bytes) ? "memory" : "compute"},
+          {"fraction", row.fraction_of(roof)},
+          {"in_tiles", row.in_tiles},
+          {"estimated", row.estimated}};
+}
+
+Json trial_of(const Trial& trial) { return {{"options", trial.options}, {"speed", trial.speed}}; }
+
 }  // namespace
+
+std::string json_of(const ProfileReport& report) {
+  Json json{{"device", concat(report.device)},  {"size", sizes_of(report.size)},
+            {"roofline", roof_of(report.roof)}, {"total", row_of(report.total, report.roof)},
+            {"kernels", Json::array()},         {"tags", Json::array()}};
+  for (const ProfileRow& row : report.kernels) json["kernels"].push_back(row_of(row, report.roof));
+  for (const ProfileRow& row : report.tags) json["tags"].push_back(row_of(row, report.roof));
+  return dumped(json);
+}
+
+std::string json_of(const TuneReport& report) {
+  Json json{{"size", sizes_of(report.size)},
+            {"best", trial_of(report.best)},
+            {"complete", report.is_complete},
+            {"trials", Json::array()}};
+  for (const Trial& trial : report.trials) json["trials"].push_back(trial_of(trial));
+  return dumped(json);
+}
 
 std::string json_of(const std::vector<DeviceReport>& devices) {
   Json list = Json::array();
@@ -62,16 +114,14 @@ std::string json_of(const RunReport& report) {
     if (field.shape.product() == 0) continue;
     json["fields"][field.name].update({{"min", number_of(field.lowest)}, {"max", number_of(field.highest)}});
   }
+  if (report.step) json["step"] = *report.step;
   return dumped(json);
 }
 
 std::string json_of(const BenchReport& report) {
   Json json = timing_of(report.timing);
-  json["roofline"] = {{"bytes_per_second", report.roof.bytes_per_second},
-                      {"flops_per_second", report.roof.flops_per_second},
-                      {"dtype", concat(report.roof.dtype)},
-                      {"bound", report.memory_bound() ? "memory" : "compute"},
-                      {"fraction", report.fraction()}};
+  json["roofline"] = roof_of(report.roof);
+  json["roofline"].update({{"bound", report.memory_bound() ? "memory" : "compute"}, {"fraction", report.fraction()}});
   return dumped(json);
 }
 
@@ -115,6 +165,7 @@ std::string json_of(const ParameterReport& report) {
 std::string json_of(const CodeReport& report) {
   Json json{{"text", report.text}};
   if (report.registers) json.update({{"registers", *report.registers}, {"spilled_bytes", report.spilled_bytes}});
+  for (const KernelReport& kernel : report.kernels) json["kernels"].push_back(kernel_of(kernel));
   return dumped(json);
 }
 

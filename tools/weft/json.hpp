@@ -11,6 +11,8 @@ namespace weft::tool {
 std::string json_of(const std::vector<DeviceReport>& devices);
 std::string json_of(const RunReport& report);
 std::string json_of(const BenchReport& report);
+std::string json_of(const ProfileReport& report);
+std::string json_of(const TuneReport& report);
 std::string json_of(const CompareReport& report);
 std::string json_of(const CostSummary& cost);
 std::string json_of(const ParameterReport& report);

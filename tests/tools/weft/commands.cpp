@@ -34,12 +34,6 @@ std::string npy_bytes(int version, bool fortran_order, bool big_endian) {
   return bytes;
 }
 
-double json_number(const std::string& json, const std::string& key, std::size_t from = 0) {
-  const std::size_t at = json.find('"' + key + "\": ", from);
-  BOOST_REQUIRE_MESSAGE(at != std::string::npos, key << " is not in " << json);
-  return std::stod(json.substr(at + key.size() + 4));
-}
-
 template <Target Vendor>
 Verdict can_compile_for(boost::unit_test::test_unit_id /*test*/) {
   Verdict verdict(!refused("", [] { detail::gpu_compiler(Vendor, "sm_90"); }));

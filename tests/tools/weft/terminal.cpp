@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <sstream>
 #include <utility>
 
 #include "tests/tools/weft/workshop.hpp"
@@ -131,6 +132,62 @@ BOOST_AUTO_TEST_CASE(errors_and_ctrl_c_leave_the_session_whole) {
   WEFT_CHECK(has_part(picture, "\x1b[38;2;"));
   terminal.type(":quit\r");
   BOOST_TEST(terminal.exit_status() == 0);
+}
+
+BOOST_AUTO_TEST_CASE(ctrl_c_stops_a_simulation_between_steps_and_keeps_it) {
+  const Workshop shop;
+  Terminal terminal(shop);
+  terminal.enter("field count: f64[1D]; program; count() += 1");
+  terminal.type(":run count=0 --size 8 --steps 1000000000\r");
+  terminal.wait_for(" of 1000000000");
+  terminal.type(control_c);
+  terminal.wait_for("interrupted after step ");
+  const std::int64_t reached = std::stoll(terminal.wait_for("weft> "));
+  WEFT_CHECK(has_part(terminal.enter(":step 2"), concat("after step ", reached + 2, "\r\n")));
+  WEFT_CHECK(has_part(terminal.enter("count() - time_step()"), "from 0.0 to 0.0"));
+}
+
+BOOST_AUTO_TEST_CASE(the_elastic_step_is_tuned_and_keeps_its_bits) {
+  const Workshop shop;
+  Terminal terminal(shop);
+  terminal.enter(":load ela\t");
+  // Tiles of one cell are far slower than any others, so there is something to find.
+  terminal.enter("option tile_shape = {1, 1, 1}");
+  WEFT_CHECK(has_part(terminal.enter(concat(":run --size 16 --steps 8 ", elastic_medium)), "vz: f32 (16, 16, 16)"));
+
+  const std::string kernels = terminal.enter(":kernels");
+  WEFT_CHECK(has_part(kernels, "on 16 x 16 x 16 cells"));
+  WEFT_CHECK(has_part(kernels, "xx+yy+zz+xy+xz+yz"));
+  const std::string profile = terminal.enter(":profile --steps 2 --rounds 1 --svg roofline.svg");
+  for (const char* row : {"vx+vy+vz", "part=velocity"}) {
+    WEFT_CHECK(has_part(profile, row));
+    WEFT_CHECK(has_part(shop.read("roofline.svg"), row));
+  }
+  const std::string loop = terminal.enter(":loop vz");
+  for (const char* part : {"in tiles", " spills, ", " cycles a cell on "}) WEFT_CHECK(has_part(loop, part));
+  WEFT_CHECK(
+      has_part(terminal.enter(":compare --with 'tile_shape={0, 4, 4}' --steps 2 --rounds 1"), "times that before"));
+
+  std::istringstream advice(terminal.enter(":tune --steps 2 --rounds 1 --seconds 1"));
+  int pasted = 0;
+  for (std::string line; std::getline(advice, line);) {
+    if (!line.starts_with("option ")) continue;
+    BOOST_TEST(terminal.enter(line.substr(0, line.find('\r'))).find("error") == std::string::npos, line);
+    ++pasted;
+  }
+  BOOST_TEST(pasted > 0, advice.str());
+  BOOST_TEST(terminal.enter(":plan").find("tiles of (1, 1, 1)") == std::string::npos);
+  WEFT_CHECK(has_part(terminal.enter(":step 8 --save vz=vz.npy --save traces=traces.npy"), "after step 16"));
+  terminal.enter(":save tuned.weft");
+  terminal.type(control_d);
+  BOOST_TEST(terminal.exit_status() == 0);
+
+  for (const char* text : {"elastic.weft --option optimize=false", "tuned.weft"}) {
+    const std::string report = shop.output_of(
+        concat("weft run ", text, " --size 16 --steps 16 --save vz=a.npy --save traces=b.npy --json ", elastic_medium));
+    BOOST_TEST(json_number(report, "max", report.find("\"traces\"")) > 0);
+    BOOST_TEST((shop.read("a.npy") == shop.read("vz.npy") && shop.read("b.npy") == shop.read("traces.npy")), text);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -10,7 +10,10 @@ std::filesystem::path binary_folder() { return std::filesystem::read_symlink("/p
 
 }  // namespace
 
-Workshop::Workshop() { write("heat.weft", detail::read_file(source_path("tests/api/heat.weft"))); }
+Workshop::Workshop() {
+  for (const char* path : {"tests/api/heat.weft", "examples/elastic.weft", "tests/tools/weft/data/ocean.weft"})
+    write(std::filesystem::path(path).filename().string(), detail::read_file(source_path(path)));
+}
 
 bool Workshop::has(std::string_view name) const { return std::filesystem::exists(folder_ / name); }
 
@@ -46,10 +49,24 @@ Verdict has_part(const std::string& text, const std::string& part) {
   return verdict;
 }
 
+double json_number(const std::string& json, const std::string& key, std::size_t from) {
+  const std::size_t at = json.find('"' + key + "\": ", from);
+  BOOST_REQUIRE_MESSAGE(at != std::string::npos, key << " is not in " << json);
+  return std::stod(json.substr(at + key.size() + 4));
+}
+
 Verdict has_tool(boost::unit_test::test_unit_id /*test*/) {
   Verdict verdict(std::filesystem::exists(binary_folder() / "weft"));
   verdict.message() << "the tool is not built";
   return verdict;
+}
+
+boost::unit_test::precondition needs_component(const std::string& name) {
+  return boost::unit_test::precondition([name](boost::unit_test::test_unit_id) {
+    Verdict verdict(std::filesystem::exists(binary_folder() / concat("../lib/libweft-tool-", name, ".so")));
+    verdict.message() << "the component " << name << " is not built";
+    return verdict;
+  });
 }
 
 boost::unit_test::precondition needs_program(const std::string& name) {

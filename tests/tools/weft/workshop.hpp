@@ -15,9 +15,12 @@ namespace weft::test {
 
 using detail::concat;
 
+/// The inputs of `elastic.weft`.
+inline constexpr const char* elastic_medium = "buoyancy=1 lambda=1 mu=1 sponge_x=1 sponge_y=1 sponge_z=1";
+
 class Workshop {
  public:
-  /// The folder starts with `heat.weft`.
+  /// The folder starts with `heat.weft`, `elastic.weft` and `ocean.weft`.
   Workshop();
 
   std::string operator/(std::string_view name) const { return folder_ / name; }
@@ -42,8 +45,12 @@ class Workshop {
 
 Verdict has_part(const std::string& text, const std::string& part);
 
+/// The first number under the key, from that place on.
+double json_number(const std::string& json, const std::string& key, std::size_t from = 0);
+
 /// Preconditions.
 Verdict has_tool(boost::unit_test::test_unit_id /*test*/);
+boost::unit_test::precondition needs_component(const std::string& name);
 boost::unit_test::precondition needs_program(const std::string& name);
 
 }  // namespace weft::test

@@ -1,13 +1,12 @@
 #include "tools/weft/execute/job.hpp"
 
 #include <algorithm>
-#include <iostream>
 
+#include "tools/weft/execute/program_job.hpp"
+#include "tools/weft/modules/modules.hpp"
 #include "tools/weft/subject/inputs.hpp"
 #include "weft/ir/call/check_call.hpp"
-#include "weft/ir/formula/expr_node.hpp"
 #include "weft/ir/interpret/evaluator.hpp"
-#include "weft/ir/physical/locations.hpp"
 #include "weft/ir/program/statement_node.hpp"
 #include "weft/runtime/array_storage.hpp"
 
@@ -15,29 +14,6 @@ namespace weft::tool {
 namespace {
 
 using Purpose = Job::Purpose;
-
-/// Floats lie between 1 and 2, away from zeros and denormals.
-Expr random_values(const Field& field, DType type, int seed) {
-  const Expr bits = field.rank() == 0 ? Expr(1) : Random(field.rank(), seed).bits();
-  return is_float(type) ? 1 + cast(f32, bits & 0xFFFF) / 65536 : cast(type, bits & 1);
-}
-
-[[noreturn]] void refuse_missing(const Field& field) {
-  fail("field ", quote(field.name()), " is read, but has no data; give ", field.name(), "=FILE.npy",
-       field.kind() == FieldKind::plain ? concat(" or ", field.name(), "=0") : "");
-}
-
-Scalar value_for(const Inputs& inputs, const Symbol& symbol, DType type, Purpose purpose) {
-  if (const std::optional<Scalar> value = inputs.value(symbol, type)) return *value;
-  if (purpose == Purpose::timing && is_float(type)) return 0.125;
-  fail("symbol ", quote(symbol.name()), " has no value; give ", symbol.name(), "=NUMBER");
-}
-
-Index size_for(const Subject& subject, const Inputs& inputs, Purpose purpose) {
-  if (const std::optional<Index> size = inputs.size(subject)) return *size;
-  if (purpose == Purpose::results) fail("nothing says how large the arrays are; give NAME=FILE.npy or --size");
-  return subject.size();
-}
 
 /// The kernel's largest offset, if that is known before the call.
 std::int64_t needed_ghosts(const KernelFunction& function) {
@@ -57,9 +33,17 @@ class KernelJob final : public Job {
  public:
   KernelJob(const Subject& subject, const Request& request, Purpose purpose)
       : function_(*subject.script().kernel), device_(subject.device()) {
-    if (request.steps || request.check_finite) {
-      fail(request.steps ? "--steps" : "--check-finite",
-           " is for a Program, but this is a kernel; add a line like 'swap_buffers(u, next)'");
+    for (const auto& [is_given, flag] : {std::pair{request.steps.has_value(), "--steps"},
+                                         {request.check_finite, "--check-finite"},
+                                         {request.progress, "--progress"},
+                                         {request.every.has_value(), "--every"},
+                                         {!request.series.empty(), "--series"},
+                                         {!request.checkpoint.empty(), "--checkpoint"},
+                                         {!request.restart.empty(), "--restart"},
+                                         {is_shared(), "'mpirun'"}}) {
+      if (is_given)
+        fail(flag,
+             " is for a Program, but this is a kernel; add the line 'program', or one like 'swap_buffers(u, next)'");
     }
     const std::int64_t ghost = request.ghost.value_or(purpose == Purpose::timing ? needed_ghosts(function_) : 0);
     const Inputs inputs(subject, request.inputs, ghost);
@@ -176,122 +160,30 @@ class KernelJob final : public Job {
   Results results_;
 };
 
-class ProgramJob final : public Job {
- public:
-  ProgramJob(const Subject& subject, const Request& request, Purpose purpose) {
-    constexpr std::int64_t timed_steps = 32;  // enough for time tiles to show
-    if (request.ghost)
-      fail("--ghost is for a kernel; a Program gets the ghosts that it reads, and 'fill_ghosts' fills them");
-    const Script& script = subject.script();
-    const Inputs inputs(subject, request.inputs, 0);
-    size_ = size_for(subject, inputs, purpose);
-    steps_ = request.steps.value_or(purpose == Purpose::timing ? timed_steps : 1);
-    how_.check_finite = request.check_finite;
-    if (!request.until.empty()) how_.until = detail::text::as<Expr>(subject.evaluate("--until", request.until));
-
-    SimulationOptions options{.device = subject.device(), .plan = script.plan};
-    for (const Field& field : script.fields) {
-      const bool is_list = field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;
-      const DType type = field.options().dtype.value_or(script.program->config().default_dtype.value_or(f64));
-      if (const auto loaded = is_list ? inputs.array(field, type) : std::nullopt)
-        options.arrays.emplace_back(field, *loaded);
-    }
-    simulation_ = subject.simulation(size_, options);
-
-    std::vector<std::string> names;
-    for (const Field& field : simulation_->fields()) names.push_back(field.name());
-    for (const Symbol& symbol : simulation_->symbols()) names.push_back(symbol.name());
-    for (const detail::PointLists& lists : simulation_->plan().points) {
-      const std::string& name = names.emplace_back(lists.points.name());
-      if (std::ranges::count(inputs.positions(), lists.points, &std::pair<Points, Positions>::first) == 0)
-        fail("the points ", quote(name), " have no positions; give ", name, "=FILE.npy or '", name, "={{x, y}, ...}'");
-    }
-    for (const Expr& expr : how_.until ? detail::post_order({&*how_.until, 1}) : std::vector<Expr>{}) {
-      if (expr.node().op != detail::Op::input) continue;
-      const auto& symbol = expr.node().as<Symbol>();
-      names.push_back(symbol.name());
-      if (const auto value = inputs.value(symbol, symbol.dtype().value_or(f64))) simulation_->set(symbol, *value);
-    }
-    inputs.check_used(names);
-    for (const auto& [points, positions] : inputs.positions()) simulation_->set(points, positions);
-    for (const detail::SymbolPlan& symbol : std::vector(simulation_->plan().symbols)) {
-      if (!symbol.is_input && !inputs.value(symbol.symbol, symbol.dtype)) continue;
-      simulation_->set(symbol.symbol, value_for(inputs, symbol.symbol, symbol.dtype, purpose));
-    }
-    const OffloadPlan offload = find_offload_variables(*script.program);
-    for (const Field& field : simulation_->fields()) fill(field, inputs, offload, purpose);
-  }
-
-  void start() override { simulation_->run(steps_, how_); }
-
-  void wait() override { simulation_->synchronize(); }
-
-  [[nodiscard]] std::vector<std::pair<Field, bool>> fields() const override {
-    std::vector<std::pair<Field, bool>> result;
-    for (const Field& field : simulation_->fields())
-      result.emplace_back(field, plan_of(field).written || plan_of(field).rotated);
-    return result;
-  }
-
-  [[nodiscard]] Array array(const Field& field) override { return simulation_->array(field); }
-
-  [[nodiscard]] std::vector<std::pair<std::string, Scalar>> results() const override {
-    std::set<const void*> assigned;
-    const detail::Block& step = simulation_->plan().reference;
-    detail::for_each_task<detail::ScalarTask>(step, [&](const auto& task) { assigned.insert(task.symbol.identity()); });
-    detail::for_each_task<detail::KernelTask>(step, [&](const detail::KernelTask& task) {
-      for (const detail::Reduction& reduction : task.function.body().reductions) {
-        if (reduction.symbol) assigned.insert(reduction.symbol->identity());
-      }
-    });
-    std::vector<std::pair<std::string, Scalar>> found;
-    for (const Symbol& symbol : simulation_->symbols()) {
-      if (!assigned.contains(symbol.identity()) || !simulation_->has_value(symbol)) continue;
-      found.emplace_back(symbol.name(), simulation_->scalar(symbol));
-    }
-    return found;
-  }
-
-  [[nodiscard]] double cells() const override { return static_cast<double>(grid_cells(simulation_->plan())); }
-
- private:
-  [[nodiscard]] const detail::FieldPlan& plan_of(const Field& field) const {
-    return simulation_->plan().fields[simulation_->plan().number_of(field)];
-  }
-
-  void fill(const Field& field, const Inputs& inputs, const OffloadPlan& offload, Purpose purpose) {
-    const DType type = plan_of(field).dtype;
-    const std::optional<Array> loaded = inputs.array(field, type);
-    if (field.kind() != FieldKind::plain) {
-      if (!loaded) refuse_missing(field);
-      return;
-    }
-    const std::optional<Expr> formula = inputs.formula(field, type);
-    // Zeros first tell the Simulation that the ghosts have values. Those of a file have none. Nor have those of a swap
-    // partner that is not given, whose zeros would replace the other's fixed values in every second step.
-    const bool has_ghosts = formula || (!loaded && !plan_of(field).rotated);
-    if (has_ghosts || purpose == Purpose::timing) simulation_->fill(field, cast(type, 0), Region::All);
-    if (loaded) {
-      array(field).copy_from(*loaded);
-    } else if (formula && detail::has_locations({&*formula, 1})) {
-      for (const auto& [symbol, value] : inputs.values()) simulation_->set(symbol, value);
-      simulation_->fill(field, *formula, Region::All);
-    } else if (formula) {
-      fill_array(array(field), *formula, inputs.values());
-    } else if (purpose == Purpose::timing) {
-      fill_array(array(field), random_values(field, type, simulation_->plan().number_of(field)));
-    } else if (std::ranges::count(offload.in, field) > 0) {
-      refuse_missing(field);
-    } else if (std::ranges::count(offload.inout, field) > 0) {
-      std::cerr << "note: " << quote(field.name()) << " starts as zeros\n";
-    }
-  }
-
-  std::optional<Simulation> simulation_;
-  RunOptions how_;
-};
-
 }  // namespace
+
+/// Floats lie between 1 and 2, away from zeros and denormals.
+Expr random_values(const Field& field, DType type, int seed) {
+  const Expr bits = field.rank() == 0 ? Expr(1) : Random(field.rank(), seed).bits();
+  return is_float(type) ? 1 + cast(f32, bits & 0xFFFF) / 65536 : cast(type, bits & 1);
+}
+
+void refuse_missing(const Field& field) {
+  fail("field ", quote(field.name()), " is read, but has no data; give ", field.name(), "=FILE.npy", " or ",
+       field.name(), field.kind() == FieldKind::index_list ? "=FILE.csv" : "=0");
+}
+
+Scalar value_for(const Inputs& inputs, const Symbol& symbol, DType type, Purpose purpose) {
+  if (const std::optional<Scalar> value = inputs.value(symbol, type)) return *value;
+  if (purpose == Purpose::timing && is_float(type)) return 0.125;
+  fail("symbol ", quote(symbol.name()), " has no value; give ", symbol.name(), "=NUMBER");
+}
+
+Index size_for(const Subject& subject, const Inputs& inputs, Purpose purpose) {
+  if (const std::optional<Index> size = inputs.size(subject)) return *size;
+  if (purpose == Purpose::results) fail("nothing says how large the arrays are; give NAME=FILE.npy or --size");
+  return subject.size();
+}
 
 std::unique_ptr<Job> Job::make(const Subject& subject, const Request& request, Purpose purpose) {
   if (subject.script().kernel) return std::make_unique<KernelJob>(subject, request, purpose);

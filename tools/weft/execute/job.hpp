@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "tools/weft/subject/inputs.hpp"
 #include "tools/weft/subject/subject.hpp"
 
 namespace weft::tool {
@@ -34,6 +35,9 @@ class Job {
   /// The cells that one call or one step computes.
   [[nodiscard]] virtual double cells() const = 0;
 
+  /// Null for a kernel.
+  [[nodiscard]] virtual Simulation* simulation() { return nullptr; }
+
   [[nodiscard]] const Index& size() const { return size_; }
   [[nodiscard]] std::int64_t steps() const { return steps_; }
 
@@ -41,6 +45,12 @@ class Job {
   Index size_;
   std::int64_t steps_ = 1;
 };
+
+// What kernels and Programs do alike with their inputs.
+Expr random_values(const Field& field, DType type, int seed);
+[[noreturn]] void refuse_missing(const Field& field);
+Scalar value_for(const Inputs& inputs, const Symbol& symbol, DType type, Job::Purpose purpose);
+Index size_for(const Subject& subject, const Inputs& inputs, Job::Purpose purpose);
 
 /// Sets every element, ghosts included, to a formula of the coordinates and of symbols that have these values.
 void fill_array(const Array& array, const Expr& formula, const std::vector<std::pair<Symbol, Scalar>>& values = {});

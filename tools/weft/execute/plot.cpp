@@ -85,13 +85,13 @@ PlotRequest::PlotRequest(const std::string& text) : name(text) {
   std::erase(subscripts, ' ');
 }
 
-Box PlotRequest::slice_of(const Buffer& buffer, int rank) const {
-  Box slice = buffer.interior();
+Box PlotRequest::slice_of(const Box& elements, int rank) const {
+  Box slice = elements;
   if (slice.empty()) fail("field ", quote(name), " has no cells to plot");
   const std::vector<std::string> parts = detail::text::split_names(subscripts);
   const auto refuse = [&] {
-    fail("a slice of ", quote(name), ", whose shape is ", buffer.interior().shape(),
-         ", needs ':' or an index for each ", "dimension, and at most two ':', but is ", quote("[" + subscripts + "]"));
+    fail("a slice of ", quote(name), ", whose shape is ", elements.shape(), ", needs ':' or an index for each ",
+         "dimension, and at most two ':', but is ", quote("[" + subscripts + "]"));
   };
   if (!subscripts.empty() && (std::ssize(parts) != slice.rank() || std::ranges::count(parts, ":") > 2)) refuse();
   for (int d = 0; d < slice.rank(); ++d) {
@@ -106,6 +106,16 @@ Box PlotRequest::slice_of(const Buffer& buffer, int rank) const {
     slice.upper[d] = slice.lower[d] + 1;
   }
   return slice;
+}
+
+std::vector<int> PlotRequest::free_dimensions() const {
+  if (subscripts.empty()) return {0, 1};
+  const std::vector<std::string> parts = detail::text::split_names(subscripts);
+  std::vector<int> dimensions;
+  for (int d = 0; d < std::ssize(parts); ++d) {
+    if (parts[d] == ":") dimensions.push_back(d);
+  }
+  return dimensions;
 }
 
 std::string plot(const std::string& name, const Buffer& buffer, const Box& slice) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/ir/core/buffer.hpp"
 
@@ -11,7 +12,10 @@ struct PlotRequest {
   explicit PlotRequest(const std::string& text);
 
   /// By default the first two axes, the middle of the others, and component 0.
-  [[nodiscard]] Box slice_of(const Buffer& buffer, int rank) const;
+  [[nodiscard]] Box slice_of(const Box& elements, int rank) const;
+
+  /// Those that have a `:`, or by default the first two.
+  [[nodiscard]] std::vector<int> free_dimensions() const;
 
   std::string name;
   std::string subscripts;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/dsl/text/document.hpp"
+#include "weft/dsl/text/print_formula.hpp"
 
 namespace weft::tool {
 namespace {
@@ -67,7 +68,36 @@ std::string without(std::string text, const Entry& entry) {
   return text.erase(entry.begin, entry.end - entry.begin + (whole_line ? 1 : 0));
 }
 
+/// An operator goes on from the line before.
+bool continues_last_line(const std::string& lines) {
+  const Source typed{"", lines};
+  const Token first = Lexer(typed).peek();
+  return first.kind == Token::Kind::punctuation && !first.is("(");
+}
+
+std::string written_out(const detail::text::Value& value) {
+  if (const auto* number = value.get<Scalar>()) return detail::concat(*number);
+  const auto* list = value.get<detail::text::Braces>();
+  if (list == nullptr) return detail::concat(detail::text::as<Expr>(value));
+  std::string text;
+  for (const detail::text::Value& item : detail::text::items_of(value))
+    text += (text.empty() ? "" : ", ") + written_out(item);
+  return '{' + text + '}';
+}
+
 }  // namespace
+
+std::optional<Draft::Formula> Draft::as_formula(const std::string& lines) const {
+  detail::text::Document document;
+  document.read({"", text()});
+  if (continues_last_line(lines) && document.does_something()) return std::nullopt;
+  try {
+    const detail::text::Value value = document.evaluate({"", lines});
+    return Formula{written_out(value), value.get<Scalar>() == nullptr && value.get<detail::text::Braces>() == nullptr};
+  } catch (const Error&) {
+    return std::nullopt;  // as a line of the text, it gets the better message
+  }
+}
 
 Draft::Version Draft::checked(const Source& source, std::size_t typed_end) {
   detail::text::Document document;
@@ -78,8 +108,7 @@ Draft::Version Draft::checked(const Source& source, std::size_t typed_end) {
 }
 
 std::vector<std::string> Draft::add(const std::string& lines) {
-  const Source typed{"", lines};
-  if (const Token first = Lexer(typed).peek(); first.kind == Token::Kind::punctuation && !first.is("(")) {
+  if (continues_last_line(lines)) {
     const std::string before = ending_in_newline(text().substr(0, current_.typed_end)) + lines;
     advance(checked({"", before + text().substr(current_.typed_end)}, before.size()));
     return {};

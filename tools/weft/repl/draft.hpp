@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,16 @@ class Draft {
   void undo();
 
   [[nodiscard]] const std::string& text() const { return current_.text; }
+
+  [[nodiscard]] bool is_program() const { return current_.is_program; }
+
+  struct Formula {
+    std::string text;
+    bool has_value = false;  ///< it is one formula, which a Simulation could compute
+  };
+
+  /// The lines written out, if they are a bare formula or a list of those.
+  [[nodiscard]] std::optional<Formula> as_formula(const std::string& lines) const;
 
   /// The text with its format's version.
   [[nodiscard]] std::string file_content() const;

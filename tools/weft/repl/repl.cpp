@@ -1,15 +1,14 @@
 #include "tools/weft/repl/repl.hpp"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <iostream>
+#include <memory>
 #include <utility>
 
 #include "tools/weft/command_line.hpp"
@@ -17,6 +16,7 @@
 #include "tools/weft/outputs.hpp"
 #include "tools/weft/repl/draft.hpp"
 #include "tools/weft/repl/line_editor.hpp"
+#include "tools/weft/repl/processes.hpp"
 #include "weft/dsl/text/document.hpp"
 #include "weft/dsl/text/functions.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
@@ -29,11 +29,15 @@ constexpr std::string_view overview = R"(Type the lines of a .weft file. Typing 
   symbol alpha = 0.125
   next() = u() + alpha * laplacian(u(), 2)
   option cpu_optim.lanes = 4
+A bare formula is written out, and computed if a Simulation is alive.
 
-  :show [FORM]            the IR or another form; ':asm' is short for ':show asm'
-  :run u=start.npy ...    run on data; --plot next shows a colour map
-  :bench                  time it, and place it on this machine's roofline
-  :compare --with math=fast   compare the code and the time under other options
+  :show [FORM] [NAME]     the IR or another form, of all or of one stage; ':asm' is short for ':show asm'
+  :run u=start.npy ...    run on data; --plot next shows a colour map. A Program's Simulation stays alive.
+  :step [N] [dt=0.1 ...]  go on with that Simulation, under the text as it is now
+  :stop                   free it
+  :bench  :profile        time it, or each kernel and tag, on this machine's roofline
+  :compare --with tile=false   compare the plan or the code, and the time, under other options
+  :tune                   try schedules, and print the options of the fastest
   :export -o heat.c       write source or an object file
   :devices                the CPU and the GPUs
   :list  :undo  :clear    the text so far
@@ -69,27 +73,6 @@ std::vector<std::string> words_in(std::string_view line) {
   if (quote != 0) detail::fail("the command has a ", quote, " that is not closed");
   std::ranges::transform(words, words.begin(), with_home_folder);
   return words;
-}
-
-/// Each command is a process, so Ctrl-C can stop it at any point, and nothing that it does can harm the REPL.
-void in_child_process(const std::function<void()>& command) {
-  std::cout.flush();
-  sigset_t interrupt;
-  sigemptyset(&interrupt);
-  sigaddset(&interrupt, SIGINT);
-  sigprocmask(SIG_BLOCK, &interrupt, nullptr);
-  const pid_t child = fork();
-  const int problem = errno;
-  if (child == 0) std::signal(SIGINT, SIG_DFL);
-  sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
-  if (child == 0) _exit(status_of("error", command));
-  if (child < 0) detail::fail("the command could not be started: ", std::strerror(problem));
-
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) kill(child, SIGINT);  // the signal may have reached us alone
-  if (!WIFSIGNALED(status)) return;
-  if (WTERMSIG(status) != SIGINT) detail::fail("the command was ended by a signal: ", strsignal(WTERMSIG(status)));
-  std::cerr << "\ninterrupted\n";
 }
 
 std::vector<std::string> files_like(const std::string& start) {
@@ -153,7 +136,7 @@ class Repl {
   static bool is_form(const std::string& name) { return std::ranges::count(form_names(), name) > 0; }
 
   static std::vector<std::string> commands() {
-    std::vector<std::string> names{"help", "quit", "list", "undo", "clear", "load", "save"};
+    std::vector<std::string> names{"help", "quit", "list", "undo", "clear", "load", "save", "stop"};
     append(names, command_words());
     append(names, form_names());
     return names;
@@ -178,6 +161,11 @@ class Repl {
       detail::fail("commands start with a colon: ':help' lists them, and ':quit' leaves");
     }
     const std::string lines = std::exchange(unfinished_, {}) + line;
+    if (const std::optional<Draft::Formula> formula = draft_.as_formula(lines)) {
+      std::cout << formula->text << '\n';
+      if (formula->has_value && is_live()) live_->describe(draft_.text(), lines);
+      return;
+    }
     try {
       for (const std::string& old : draft_.add(lines)) std::cout << "replaced: " << old << '\n';
     } catch (const detail::text::UnfinishedText&) {
@@ -186,16 +174,29 @@ class Repl {
     }
   }
 
+  [[nodiscard]] bool is_live() const { return live_ && live_->is_alive(); }
+
+  void carry_out(const std::vector<std::string>& words) {
+    std::optional<Request> request = parse_command(words, Caller::repl);
+    if (!request) return;
+    request->file = edited_;
+    if (is_live()) request->usual_size = live_->size();
+    const Source source{"", draft_.text()};
+    if (request->command == "step") {
+      if (!is_live()) detail::fail("no Simulation is alive; start one with ':run' on a Program");
+      live_->step(draft_.text(), edited_, words);
+    } else if (request->command == "run" && draft_.is_program()) {
+      if (std::unique_ptr<LiveSimulation> started = LiveSimulation::start(*request, source)) live_ = std::move(started);
+    } else {
+      in_child_process([&] { perform(*request, source); });
+    }
+  }
+
   void obey(std::vector<std::string> words) {
     const std::string command = words.empty() ? "help" : words[0];
     if (is_form(command)) words.insert(words.begin(), "show");
     if (!words.empty() && std::ranges::count(command_words(), words[0]) > 0) {
-      in_child_process([&] {
-        std::optional<Request> request = parse_command(words, Caller::repl);
-        if (!request) return;
-        request->file = edited_;
-        perform(*request, {"", draft_.text()});
-      });
+      carry_out(words);
       return;
     }
     if (command == "help") {
@@ -216,6 +217,7 @@ class Repl {
     if (command == "list") std::cout << draft_.text();
     if (command == "undo") draft_.undo();
     if (command == "clear") draft_.replace_all({});
+    if (command == "stop" || command == "clear" || command == "load") live_.reset();
     leaving_ = command == "quit" || command == "q";
   }
 
@@ -236,6 +238,7 @@ class Repl {
   }
 
   Draft draft_;
+  std::unique_ptr<LiveSimulation> live_;
   std::string edited_;  // the file that was loaded or saved last
   std::string unfinished_;
   bool leaving_ = false;

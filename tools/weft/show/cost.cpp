@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "tools/weft/show/forms.hpp"
 #include "weft/ir/cost/attribute_cost.hpp"
@@ -43,6 +45,26 @@ std::string cost_text(const CostSummary& cost) {
     text += fmt::format(" {:8.5g} {:8.5g} {:8.5g} {:8.5g}  {}={}\n", per_cell(row.flops), per_cell(row.own_flops),
                         per_cell(row.bytes), per_cell(row.own_bytes), detail::printed_name(row.tag.kind),
                         detail::printed_name(row.tag.value));
+  }
+  return text;
+}
+
+std::string kernel_table(const std::vector<KernelReport>& kernels) {
+  const bool has_loops =
+      std::ranges::any_of(kernels, [](const KernelReport& kernel) { return kernel.loops.has_value(); });
+  constexpr std::string_view loop_columns = " {:>6} {:>6} {:>7} {:>7}";
+  std::string text = fmt::format("{:>3}  {:<11} {:>6} {:>6}{}  kernel\n", "", "runs on", "flops", "bytes",
+                                 has_loops ? fmt::format(loop_columns, "cells", "spills", "reloads", "cycles") : "");
+  for (const auto& [number, name, stages, use, flops, bytes, loops] : kernels) {
+    text += fmt::format("{:>3}  {:<11} {:>6g} {:>6g}", number, use, flops, bytes);
+    if (loops) {
+      const std::string cycles =
+          loops->cycles ? fmt::format("{}{:.3g}", loops->is_partial ? ">" : "", *loops->cycles / loops->cells) : "-";
+      text += fmt::format(loop_columns, loops->cells, loops->spills, loops->reloads, cycles);
+    } else if (has_loops) {
+      text += fmt::format(loop_columns, "-", "-", "-", "-");
+    }
+    text += "  " + on_one_line(name) + '\n';
   }
   return text;
 }

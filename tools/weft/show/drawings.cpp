@@ -47,15 +47,6 @@ std::string drawn(const Marks& marks, int rank) {
   return text;
 }
 
-std::string graphviz_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += c == '&' ? "&amp;" : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
-  }
-  return result + '"';
-}
-
 std::string node_label(const detail::Body& body, const detail::Node& node) {
   using detail::Op;
   switch (node.op) {
@@ -69,57 +60,6 @@ std::string node_label(const detail::Body& body, const detail::Node& node) {
     default: return std::string(detail::info(node.op).spelling);
   }
 }
-
-/// Each write makes a new node for its field, so that the graph flows one way.
-class FlowGraph {
- public:
-  void add(const detail::Plan& plan, const detail::Block& block) {
-    for (const detail::Task& task : block) {
-      if (const auto* kernel = task.as<detail::KernelTask>()) add_kernel(*kernel);
-      if (const auto* rotation = task.as<detail::RotateTask>()) add_rotation(plan, rotation->fields);
-      const auto* tiled = task.as<detail::TiledTask>();
-      detail::for_each_block(task, [&](const detail::Block& inner) {
-        if (tiled == nullptr || &inner != &tiled->alone) add(plan, inner);
-      });
-    }
-  }
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  int new_node(const std::string& label, std::string_view style = {}) {
-    text_ += concat("  n", ++nodes_, " [label=", graphviz_string(label), style, "];\n");
-    return nodes_;
-  }
-  void connect(int from, int to, std::string_view style = {}) {
-    text_ += concat("  n", from, " -> n", to, style, ";\n");
-  }
-  int renewed(const Field& field) { return latest_[field.identity()] = new_node(field.name()); }
-  int latest(const Field& field) {
-    return latest_.contains(field.identity()) ? latest_[field.identity()] : renewed(field);
-  }
-
-  void add_kernel(const detail::KernelTask& kernel) {
-    const int node = new_node(kernel.label, ", shape=box");
-    for (const Footprint& footprint : kernel.function.footprints()) {
-      if (!footprint.reads.empty()) connect(latest(footprint.field), node);
-      if (!footprint.may_write.empty()) connect(node, renewed(footprint.field));
-    }
-  }
-
-  void add_rotation(const detail::Plan& plan, const std::vector<int>& fields) {
-    std::vector<int> before;
-    before.reserve(fields.size());
-    for (const int field : fields) before.push_back(latest(plan.fields[field].field));
-    for (std::size_t k = 0; k < fields.size(); ++k) {
-      connect(before[(k + 1) % fields.size()], renewed(plan.fields[fields[k]].field), " [style=dashed, label=swap]");
-    }
-  }
-
-  std::string text_;
-  std::map<const void*, int> latest_;
-  int nodes_ = 0;
-};
 
 }  // namespace
 
@@ -140,6 +80,15 @@ std::string footprint_text(const Part& part) {
                '\n', drawn(marks, footprint.field.rank()));
   }
   return text;
+}
+
+std::string graphviz_string(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += c == '&' ? "&amp;" : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
+  }
+  return result + '"';
 }
 
 std::string graph_of(const KernelFunction& function) {
@@ -172,12 +121,6 @@ std::string graph_of(const KernelFunction& function) {
     add_effect(concat(reduction.symbol->name(), " = ", name_of(reduction.combine)), reduction.value);
   }
   return text + "}\n";
-}
-
-std::string graph_of(const detail::Plan& plan) {
-  FlowGraph graph;
-  graph.add(plan, plan.step);
-  return "digraph program {\n" + graph.text() + "}\n";
 }
 
 }  // namespace weft::tool

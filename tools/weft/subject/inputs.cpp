@@ -1,12 +1,17 @@
 #include "tools/weft/subject/inputs.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <filesystem>
 
 #include "tools/weft/subject/integer_division.hpp"
+#include "tools/weft/subject/table_file.hpp"
 #include "weft/dsl/text/grid_size.hpp"
 #include "weft/ir/core/float_range.hpp"
 #include "weft/ir/formula/expr_node.hpp"
+#include "weft/ir/program/statement_node.hpp"
+#include "weft/runtime/array_storage.hpp"
 
 namespace weft::tool {
 namespace {
@@ -19,7 +24,7 @@ bool names_a_file(const std::string& value) {
   // Formulas such as `1.e3` and `Random(2, 1).uniform()` have endings too.
   const bool like_a_name =
       has_ending && value.find('(') == std::string::npos && std::isalpha(static_cast<unsigned char>(value[0])) != 0;
-  return like_a_path || like_a_name || ending == ".npy" || ending == ".npz" ||
+  return like_a_path || like_a_name || ending == ".npy" || ending == ".npz" || is_table_file(value) ||
          (has_ending && std::filesystem::exists(value, ignored));
 }
 
@@ -30,9 +35,46 @@ void check_literal(const Symbol& symbol, DType dtype, Scalar value) {
        value.cast(dtype), "; give the symbol a wider type, or scale the problem");
 }
 
-Positions positions_in(const DataFile& file, const std::string& name) {
+/// The names that a table's heading may give the axes.
+std::vector<std::vector<std::string>> axis_columns(std::int64_t rank) {
+  std::vector<std::vector<std::string>> columns{{"x", "i", "ix"}, {"y", "j", "iy"}, {"z", "k", "iz"}};
+  columns.resize(rank);
+  return columns;
+}
+
+Array rows_in_table(const std::string& path, const Field& field, DType dtype) {
+  const Index& components = field.options().components;
+  std::vector<std::vector<std::string>> columns(components.product());
+  if (components.empty()) columns[0] = {field.name()};
+  if (field.kind() == FieldKind::index_list) columns = axis_columns(components.product());
+  const std::vector<std::vector<double>> rows = read_table(path, columns);
+
+  const Array array({std::ssize(rows)}, {dtype, components});
+  const detail::Hold hold = detail::hold_of(array, detail::Intent::overwrite);
+  const Buffer buffer = hold.view().buffer();
+  const std::vector<Index> places = detail::components_of(field);
+  for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
+    for (std::size_t column = 0; column < places.size(); ++column) {
+      const Scalar number = rows[row][column];
+      const std::optional<Scalar> value = number.fitted(dtype);
+      constexpr double largest_exact = 0x1p53;
+      if (!value || detail::is_lost_in(dtype, number) ||
+          (!is_float(dtype) && std::abs(rows[row][column]) >= largest_exact))
+        fail("row ", row + 1, " of its numbers has ", number, ", which cannot be read as ", dtype);
+      Index element{row};
+      for (const std::int64_t index : places[column]) element.push_back(index);
+      const std::uint64_t bits = value->bits();
+      std::memcpy(buffer.address(element), &bits, size_of(dtype));
+    }
+  }
+  return array;
+}
+
+Positions positions_in(const DataFile& file, const Points& points) {
+  const std::string& name = points.name();
   std::optional<Array> array;
   try {
+    if (is_table_file(file.path)) return read_table(file.path, axis_columns(points.rank()));
     detail::NpyReader reader(file.path, {file.array.empty() ? name : file.array, !file.array.empty()});
     array = detail::read_array(reader, {.dtype = f64});
   } catch (const Error& error) {
@@ -61,6 +103,11 @@ std::optional<DataFile> data_file_in(const std::string& value) {
 }
 
 Inputs::File Inputs::open(const Field& field, const DataFile& given, const Script& script) {
+  if (is_table_file(given.path)) {
+    if (has_rows(field)) return {field, given, {}, nullptr};
+    fail("a table of text such as ", quote(given.path), " is for points and lists; give field ", quote(field.name()),
+         " a .npy file");
+  }
   detail::NpzChoice choice{given.array.empty() ? field.name() : given.array, !given.array.empty()};
   for (const Field& other : script.fields) choice.others.push_back(other.name());
   std::shared_ptr<detail::NpyReader> reader;
@@ -79,7 +126,7 @@ Inputs::File Inputs::open(const Field& field, const DataFile& given, const Scrip
          components.empty() ? "" : concat(" and then the components ", components), ", but ", quote(given.path),
          " has the shape ", extents);
   }
-  return {field, given.path, shape, reader};
+  return {field, given, shape, reader};
 }
 
 Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost) : ghost_(ghost) {
@@ -100,13 +147,16 @@ Inputs::Inputs(const Subject& subject, const std::vector<std::string>& settings,
     const auto field = std::ranges::find(script.fields, name, &Field::name);
     const std::optional<DataFile> file = data_file_in(given);
     if (std::ranges::count(script.point_sets, name, &Points::name) > 0) {
-      positions_.emplace_back(script.points(name), file ? positions_in(*file, name)
+      positions_.emplace_back(script.points(name), file ? positions_in(*file, script.points(name))
                                                         : detail::text::as<Positions>(subject.evaluate(name, given)));
     } else if (field == script.fields.end()) {
       if (file) fail(quote(name), " is a symbol, so it takes a number, not the file ", quote(given));
       values_.emplace_back(script.symbol(name), detail::text::as<Scalar>(subject.evaluate(name, given)));
     } else if (file) {
       files_.push_back(open(*field, *file, script));
+    } else if (field->kind() == FieldKind::index_list) {
+      fail("the index list ", quote(name), " takes a .npy or .csv file with a row for each cell, not ",
+           detail::text::excerpt(given));
     } else {
       formulas_.push_back({*field, detail::text::as<Expr>(subject.evaluate(name, given)), given});
     }
@@ -125,13 +175,31 @@ std::optional<Array> Inputs::array(const Field& field, DType dtype) const {
   if (file == files_.end()) return std::nullopt;
   if (file->array) return file->array;
   try {
-    file->array = detail::read_array(*file->reader, {.component_axes = field.options().components.size(),
-                                                     .ghost = field.kind() == FieldKind::plain ? ghost_ : 0,
-                                                     .dtype = dtype});
+    const Index& origin = field.options().origin;
+    const NpyOptions options{.component_axes = field.options().components.size(),
+                             .ghost = field.kind() == FieldKind::plain ? ghost_ : 0,
+                             .origin = origin.empty() ? PerAxis() : PerAxis(origin),
+                             .dtype = dtype};
+    file->array =
+        file->reader ? detail::read_array(*file->reader, options) : rows_in_table(file->name.path, field, dtype);
   } catch (const Error& error) {
-    fail("cannot read ", quote(file->path), " into field ", quote(field.name()), ": ", error.what());
+    fail("cannot read ", quote(file->name.path), " into field ", quote(field.name()), ": ", error.what());
   }
   return file->array;
+}
+
+Lists Inputs::lists(DType usual_type) const {
+  Lists found;
+  for (const File& file : files_) {
+    if (has_rows(file.field))
+      found.emplace_back(file.field, *array(file.field, file.field.options().dtype.value_or(usual_type)));
+  }
+  return found;
+}
+
+std::optional<DataFile> Inputs::file(const Field& field) const {
+  const auto found = std::ranges::find(files_, field, &File::field);
+  return found == files_.end() ? std::nullopt : std::optional(found->name);
 }
 
 std::optional<Expr> Inputs::formula(const Field& field, DType dtype) const {
@@ -167,7 +235,7 @@ std::optional<Index> Inputs::size(const Subject& subject) const {
 std::optional<Index> Inputs::size_among(const Subject& subject, const std::vector<File>& files) {
   std::vector<detail::text::KnownShape> shapes;
   shapes.reserve(files.size());
-  for (const File& file : files) shapes.push_back({file.field, file.shape, quote(file.path)});
+  for (const File& file : files) shapes.push_back({file.field, file.shape, quote(file.name.path)});
   return detail::text::grid_size(subject.script(), shapes, subject.given_size(), "--size");
 }
 

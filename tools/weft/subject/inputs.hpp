@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,7 @@
 
 namespace weft::tool {
 
-/// What the VALUE of NAME=VALUE names, if it is a file: `u.npy`, `state.npz` or `state.npz:velocity`.
+/// What the VALUE of NAME=VALUE names, if it is a file: `u.npy`, `cells.csv`, `state.npz` or `state.npz:velocity`.
 struct DataFile {
   std::string path;
   std::string array{};  ///< within an archive
@@ -23,6 +24,14 @@ class Inputs {
  public:
   /// Arrays from files get `ghost` layers of zeros.
   Inputs(const Subject& subject, const std::vector<std::string>& settings, std::int64_t ghost);
+
+  /// Those on the command line, in its order.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] bool gives(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
+
+  /// The lists that were given. `usual_type` is that of fields that have none.
+  [[nodiscard]] Lists lists(DType usual_type) const;
+  [[nodiscard]] std::optional<DataFile> file(const Field& field) const;
 
   /// What was given for the field, which holds `dtype`.
   [[nodiscard]] std::optional<Array> array(const Field& field, DType dtype) const;
@@ -44,10 +53,10 @@ class Inputs {
  private:
   struct File {
     Field field;
-    std::string path;
+    DataFile name;
     Index shape;
-    std::shared_ptr<detail::NpyReader> reader;
-    mutable std::optional<Array> array{};  ///< read once the field's type is known
+    std::shared_ptr<detail::NpyReader> reader;  ///< null for a table
+    mutable std::optional<Array> array{};       ///< read once the field's type is known
   };
 
   struct Formula {

@@ -10,6 +10,7 @@
 
 #include "weft/ir/kernel/kernel_function.hpp"
 #include "weft/runtime/device.hpp"
+#include "weft/targets/cpu/loop_analysis.hpp"
 
 namespace weft::tool {
 
@@ -33,6 +34,7 @@ struct FieldSummary {
 struct RunReport {
   std::vector<std::pair<std::string, Scalar>> results;
   std::vector<FieldSummary> fields;
+  std::optional<std::int64_t> step{};  ///< that a Program has reached
 };
 
 /// Amounts are those of one call of a kernel, or of all the steps of a Program.
@@ -53,16 +55,56 @@ struct Roof {
   double bytes_per_second = 0;
   double flops_per_second = 0;
   DType dtype = f64;
+
+  [[nodiscard]] bool bounds_by_memory(double flops, double bytes) const {
+    return bytes / bytes_per_second >= flops / flops_per_second;
+  }
+  [[nodiscard]] double least_seconds(double flops, double bytes) const {
+    return std::max(bytes / bytes_per_second, flops / flops_per_second);
+  }
 };
 
 struct BenchReport {
   Timing timing;
   Roof roof;
 
-  [[nodiscard]] double memory_seconds() const { return timing.bytes / roof.bytes_per_second; }
-  [[nodiscard]] double compute_seconds() const { return timing.flops / roof.flops_per_second; }
-  [[nodiscard]] bool memory_bound() const { return memory_seconds() >= compute_seconds(); }
-  [[nodiscard]] double fraction() const { return std::max(memory_seconds(), compute_seconds()) / timing.seconds(); }
+  [[nodiscard]] bool memory_bound() const { return roof.bounds_by_memory(timing.flops, timing.bytes); }
+  [[nodiscard]] double fraction() const { return roof.least_seconds(timing.flops, timing.bytes) / timing.seconds(); }
+};
+
+/// Amounts are those of one step, or of one call of a kernel.
+struct ProfileRow {
+  std::string name{};
+  double seconds = 0;
+  double flops = 0;
+  double bytes = 0;
+  bool in_tiles = false;
+  bool estimated = false;  ///< the seconds are a share of a measurement
+
+  [[nodiscard]] double fraction_of(const Roof& roof) const {
+    return seconds > 0 ? roof.least_seconds(flops, bytes) / seconds : 0;
+  }
+};
+
+struct ProfileReport {
+  Device device{};
+  Index size{};
+  Roof roof{};
+  ProfileRow total{};
+  std::vector<ProfileRow> kernels{};
+  std::vector<ProfileRow> tags{};  ///< named KIND=VALUE
+};
+
+struct Trial {
+  std::vector<std::string> options;  ///< NAME=VALUE
+  double speed = 1;                  ///< as a multiple of that without them
+};
+
+struct TuneReport {
+  Index size{};
+  std::vector<Trial> trials{};
+  Trial best{};
+  bool is_complete = true;  ///< the time sufficed for all that there was to try
 };
 
 struct CompareReport {
@@ -90,10 +132,22 @@ struct ParameterReport {
   std::vector<std::string> constraints;
 };
 
+/// One compiled form of a kernel. Flops and bytes are those of a cell.
+struct KernelReport {
+  int number = 1;
+  std::string name{};
+  std::vector<std::string> stages{};
+  std::string use{};
+  double flops = 0;
+  double bytes = 0;
+  std::optional<detail::LoopAnalysis> loops{};  ///< on the CPU
+};
+
 struct CodeReport {
   std::string text{};
   std::optional<int> registers{};
   int spilled_bytes = 0;
+  std::vector<KernelReport> kernels{};
 };
 
 }  // namespace weft::tool

@@ -6,6 +6,7 @@
 
 #include "weft/dsl/text/grid_size.hpp"
 #include "weft/plan/make_plan.hpp"
+#include "weft/runtime/array_storage.hpp"
 #include "weft/runtime/machine.hpp"
 
 namespace weft::tool {
@@ -17,29 +18,13 @@ std::optional<Target> target_of_architecture(const std::string& architecture) {
   return architecture.starts_with("sm_") || architecture.starts_with("compute_") ? Target::Cuda : Target::Cpu;
 }
 
-/// Loops with a condition count as one pass, and both sides of a branch count.
-void collect_parts(const detail::Block& block, double passes, std::vector<Part>& parts) {
-  for (const detail::Task& task : block) {
-    if (const auto* kernel = task.as<detail::KernelTask>()) {
-      auto cells = static_cast<double>(kernel->box.cells());
-      for (const detail::AxisRange& range : kernel->function.body().ranges) cells /= static_cast<double>(range.step);
-      if (kernel->function.body().index_list) cells = 0;
-      parts.push_back({kernel->function, kernel->label, passes * cells});
-    } else if (const auto* tiled = task.as<detail::TiledTask>()) {
-      collect_parts(tiled->opening, passes, parts);
-      collect_parts(tiled->body, passes, parts);
-    } else {
-      const auto* loop = task.as<detail::LoopTask>();
-      const double inner = loop != nullptr && !loop->until ? passes * static_cast<double>(loop->count) : passes;
-      detail::for_each_block(task, [&](const detail::Block& body) { collect_parts(body, inner, parts); });
-    }
-  }
-}
-
 }  // namespace
 
 Subject::Subject(const Request& request, const Source& source, std::optional<Target> target)
-    : document_(std::make_unique<detail::text::Document>()), size_(request.size) {
+    : document_(std::make_unique<detail::text::Document>()),
+      size_(request.size),
+      usual_size_(request.usual_size),
+      architecture_(request.architecture) {
   document_->read(source);
   for (const std::string& setting : request.options) {
     const auto [name, value] = split_setting(setting, "an option as NAME=VALUE");
@@ -91,6 +76,7 @@ std::optional<Index> Subject::given_size() const {
 
 Index Subject::size() const {
   if (const std::optional<Index> given = given_size()) return *given;
+  if (rank() == usual_size_.size()) return usual_size_;
   if (rank() == 0) return {};
   double cell_bytes = 0;
   for (const Field& field : script_.fields) {
@@ -108,50 +94,74 @@ Index Subject::size() const {
   return size;
 }
 
-Program Subject::program() const {
-  if (script_.program) return *script_.program;
-  const CreateKernelConfig& config = script_.kernel->config();
-  const Statement only = stage(script_.kernel->assignments(), {.name = config.function_name,
-                                                               .iteration_slice = config.iteration_slice,
-                                                               .index_field = config.index_field,
-                                                               .sweep = config.sweep,
-                                                               .assume_independent = config.assume_independent});
-  return {std::vector{only},
-          {config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked}};
+detail::GpuProperties Subject::card() const {
+  if (architecture_.empty() && is_present(device_)) return detail::machine_of(device_).gpu;
+  return detail::usual_gpu_properties(architecture_.empty() ? detail::usual_architecture(script_.target)
+                                                            : architecture_);
 }
 
-Simulation Subject::simulation(const Index& size, const SimulationOptions& options) const {
+Program Subject::program() const { return script_.program ? *script_.program : program_of(*script_.kernel); }
+
+OffloadPlan Subject::uses() const {
+  OffloadPlan found;
+  document_->with_lines(program(), [&](const Program& statements) { found = find_offload_variables(statements); });
+  return found;
+}
+
+Lists Subject::with_all_lists(Lists lists) const {
+  const auto entry_of = [&](const Field& field) { return std::ranges::find(lists, field, &Lists::value_type::first); };
+  for (const Field& field : script_.fields) {
+    if (!has_rows(field) || entry_of(field) != lists.end()) continue;
+    const auto list = entry_of(field.list().value_or(field));
+    const DType type = field.options().dtype.value_or(program().config().default_dtype.value_or(f64));
+    const Array zeros(list != lists.end() ? list->second.shape() : Index{1}, {type, field.options().components});
+    lists.emplace_back(field, zeros);
+  }
+  return lists;
+}
+
+Simulation Subject::simulation(const Grid& grid, const SimulationOptions& options) const {
   std::optional<Simulation> made;
-  document_->with_lines(
-      program(), [&](const Program& statements) { made.emplace(statements, Grid(size, script_.grid), options); });
+  document_->with_lines(program(), [&](const Program& statements) { made.emplace(statements, grid, options); });
   return std::move(made.value());
 }
 
-detail::Plan Subject::plan(const Index& size) const {
+detail::Plan Subject::plan(const Index& size, const Lists& lists) const {
   PlanOptions options = script_.plan;
   options.tile &= !script_.kernel;  // a kernel is called once, so it has no steps to tile
-  if (device_.is_host()) return simulation(size, {.plan = options}).plan();
+  const Grid grid(size, script_.grid);
+  if (device_.is_host()) return simulation(grid, {.arrays = with_all_lists(lists), .plan = options}).plan();
   // A Simulation would ask for the card.
+  detail::PlanRequest request{.program = program(),
+                              .grid = grid,
+                              .options = options,
+                              .machine = {.target = script_.target, .gpu = card()},
+                              .jit = default_jit(script_.target),
+                              .runs_own_code = true};
+  for (const auto& [field, rows] : with_all_lists(lists)) {
+    request.arrays.push_back(
+        {field, rows.dtype(), rows.box(), rows.ghost(), rows.components(), detail::storage_of(rows).layout().strides});
+  }
   std::optional<detail::Plan> made;
   document_->with_lines(program(), [&](const Program& statements) {
-    made = detail::make_plan({.program = statements,
-                              .grid = Grid(size, script_.grid),
-                              .options = options,
-                              .machine = {.target = script_.target},
-                              .jit = default_jit(script_.target),
-                              .runs_own_code = true});
+    request.program = statements;
+    made = detail::make_plan(request);
   });
   return std::move(made.value());
 }
 
-std::vector<Part> Subject::parts(const Index& size, bool as_written) const {
-  if (script_.kernel) return {{.function = *script_.kernel, .size = given_size().value_or(Index{})}};
-  const detail::Plan planned = plan(size);
-  const std::int64_t cells = grid_cells(planned);
-  std::vector<Part> parts;
-  collect_parts(as_written ? planned.reference : planned.step, 1 / std::max(static_cast<double>(cells), 1.0), parts);
-  return parts;
+Program program_of(const KernelFunction& function) {
+  const CreateKernelConfig& config = function.config();
+  const Statement only = stage(function.assignments(), {.name = config.function_name,
+                                                        .iteration_slice = config.iteration_slice,
+                                                        .index_field = config.index_field,
+                                                        .sweep = config.sweep,
+                                                        .assume_independent = config.assume_independent});
+  return {std::vector{only},
+          {config.default_dtype, config.index_dtype, config.math, config.flush_denormals, config.checked}};
 }
+
+bool is_present(Device device) { return device.is_host() || std::ranges::count(available_devices(), device) > 0; }
 
 std::int64_t grid_cells(const detail::Plan& plan) {
   if (plan.grid.rank() > 0) return plan.grid.whole().cells();
@@ -166,6 +176,11 @@ std::pair<std::string, std::string> split_setting(const std::string& setting, st
     fail("expected ", expected, ", but found ", detail::text::excerpt(setting));
   }
   return {setting.substr(0, mark), setting.substr(mark + 1)};
+}
+
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == '\\'; }, '?');
+  return text;
 }
 
 std::string size_text(const Index& size) { return size.empty() ? "1" : fmt::to_string(fmt::join(size, " x ")); }

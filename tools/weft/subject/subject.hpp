@@ -11,6 +11,7 @@
 #include "tools/weft/commands.hpp"
 #include "tools/weft/subject/reports.hpp"
 #include "weft/dsl/text/document.hpp"
+#include "weft/ir/cost/machine.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/plan.hpp"
 #include "weft/weft.hpp"
@@ -26,13 +27,12 @@ inline constexpr std::array<std::string_view, 3> cpu_levels{"x86-64", "x86-64-v3
 
 DeviceReport describe(Device device);
 
-/// A kernel of a Program, or the kernel of a text.
-struct Part {
-  KernelFunction function;
-  std::string label{};
-  double cells = 1;  ///< that it computes in one step, for each cell of the grid
-  Index size{};      ///< of the arrays that its code is shown for; empty: large ones
-};
+/// Index lists and the fields beside them, with their rows.
+using Lists = std::vector<std::pair<Field, Array>>;
+
+inline bool has_rows(const Field& field) {
+  return field.kind() == FieldKind::index_list || field.kind() == FieldKind::per_index;
+}
 
 /// The kernel or Program that a command is about, with the command line's options applied.
 class Subject {
@@ -53,31 +53,48 @@ class Subject {
   [[nodiscard]] int rank() const;
   [[nodiscard]] std::optional<Index> given_size() const;
 
-  /// The given size, or else one at which the arrays are well out of the caches.
+  /// The given size, or the REPL's, or else one at which the arrays are well out of the caches.
   [[nodiscard]] Index size() const;
+
+  /// The GPU of --arch, or else this machine's, or else a usual one.
+  [[nodiscard]] detail::GpuProperties card() const;
 
   /// The Program, or the kernel as a Program of one stage.
   [[nodiscard]] Program program() const;
-  [[nodiscard]] detail::Plan plan(const Index& size) const;
+
+  /// What it reads and writes. An error points at its line.
+  [[nodiscard]] OffloadPlan uses() const;
+
+  /// Adds the lists that are missing, as one row of zeros.
+  [[nodiscard]] Lists with_all_lists(Lists lists) const;
+  [[nodiscard]] detail::Plan plan(const Index& size, const Lists& lists = {}) const;
 
   /// Throws what a Simulation would, but with the line that causes it.
-  [[nodiscard]] Simulation simulation(const Index& size, const SimulationOptions& options) const;
-
-  /// As they run, or with `as_written` before the planner has fused them.
-  [[nodiscard]] std::vector<Part> parts(const Index& size, bool as_written = false) const;
+  [[nodiscard]] Simulation simulation(const Grid& grid, const SimulationOptions& options) const;
 
  private:
   std::unique_ptr<detail::text::Document> document_;
   Script script_;
   Device device_;
   std::string size_;
+  Index usual_size_;
+  std::string architecture_;
 };
+
+/// The kernel as a Program of one stage.
+Program program_of(const KernelFunction& function);
+
+/// Whether this machine has the device.
+bool is_present(Device device);
 
 /// The cells of the grid, or without one those of the largest field.
 std::int64_t grid_cells(const detail::Plan& plan);
 
 /// The name and the value in NAME=VALUE.
 std::pair<std::string, std::string> split_setting(const std::string& setting, std::string_view expected);
+
+/// A name of the user's that can neither end a comment nor drive a terminal.
+std::string on_one_line(std::string text);
 
 /// As in `512 x 512`.
 std::string size_text(const Index& size);

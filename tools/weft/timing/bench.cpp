@@ -1,4 +1,5 @@
-#include <filesystem>
+#include <algorithm>
+#include <cmath>
 
 #include "tools/weft/json.hpp"
 #include "tools/weft/show/forms.hpp"
@@ -7,17 +8,6 @@
 
 namespace weft::tool {
 namespace {
-
-/// f32 if the subject computes in that and in nothing wider.
-DType roof_type(const std::vector<Part>& parts) {
-  const auto uses = [&](DType type) {
-    return std::ranges::any_of(parts, [&](const Part& part) {
-      return std::ranges::any_of(part.function.body().fields,
-                                 [&](const detail::FieldUse& use) { return detail::loaded_type(use.dtype) == type; });
-    });
-  };
-  return uses(f32) && !uses(f64) ? f32 : f64;
-}
 
 std::string bench_text(const BenchReport& report, bool is_program) {
   const auto& [timing, roof] = report;
@@ -53,14 +43,17 @@ std::string bench_text(const BenchReport& report, bool is_program) {
 std::string bench(const Request& request, const Source& source) {
   const Subject subject(request, source);
   const Script& script = subject.script();
-  BenchReport report{time_subjects(std::array{&subject}, request).at(0), {}};
-  report.roof = measure_roof(subject.device(), roof_type(subject.parts(report.timing.size)),
-                             script.kernel ? script.kernel->config().cpu_optim : script.plan.cpu_optim);
-  if (!request.svg.empty()) {
-    const std::string file = std::filesystem::path(source.origin).stem();
-    detail::write_file(request.svg, roofline_svg(report, !file.empty()   ? file
-                                                         : script.kernel ? script.kernel->name()
-                                                                         : "program"));
+  BenchReport report;
+  std::vector<Part> statements;
+  {
+    const TimedJob timed(subject, request);
+    report.timing = time_in_turns({&timed}, request.rounds).at(0);
+    statements = statements_of(subject, *timed.job);
+  }
+  report.roof = measure_roof(subject, statements);
+  if (const Timing& timing = report.timing; !request.svg.empty()) {
+    const ProfileRow total{short_name(subject, source), timing.seconds(), timing.flops, timing.bytes};
+    detail::write_file(request.svg, roofline_svg({timing.device, timing.size, report.roof, total}));
   }
   return request.json ? json_of(report) : bench_text(report, script.program.has_value());
 }

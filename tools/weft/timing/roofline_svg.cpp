@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "tools/weft/timing/timing.hpp"
 #include "weft/runtime/files/xml.hpp"
@@ -23,24 +26,55 @@ struct LogAxis {
   double stop;
 };
 
+/// A row's place in the chart. Logarithms have none for work that only moves data, so that stands far to the left.
+struct Mark {
+  const ProfileRow* row;
+  std::string_view colour;
+  std::string key{};  ///< what stands beside it and in the legend
+
+  [[nodiscard]] double intensity() const {
+    return row->flops > 0 && row->bytes > 0 ? row->flops / row->bytes : 1.0 / 64;
+  }
+  [[nodiscard]] double rate() const { return (row->flops > 0 ? row->flops : row->bytes * intensity()) / row->seconds; }
+};
+
+std::vector<Mark> marks_of(const ProfileReport& report) {
+  constexpr double least_share = 0.005;
+  std::vector<Mark> marks;
+  const auto add = [&](const ProfileRow& row, std::string_view colour, const char* letter, int& count) {
+    if (row.seconds > least_share * report.total.seconds && row.flops + row.bytes > 0)
+      marks.push_back({&row, colour, concat(letter, ++count)});
+  };
+  int kernels = 0, tags = 0;
+  for (const ProfileRow& row : report.kernels) add(row, "#1f77b4", "k", kernels);
+  for (const ProfileRow& row : report.tags) add(row, "#2e8b57", "t", tags);
+  if (report.total.flops + report.total.bytes > 0) marks.push_back({&report.total, "#c0392b", "all"});
+  return marks;
+}
+
 }  // namespace
 
-std::string roofline_svg(const BenchReport& report, const std::string& name) {
-  const auto& [timing, roof] = report;
+std::string roofline_svg(const ProfileReport& report) {
+  const Roof& roof = report.roof;
+  const std::vector<Mark> marks = marks_of(report);
   const double ridge = roof.flops_per_second / roof.bytes_per_second;
-  // Logarithms have no place for a kernel that only moves data, so it stands where one flop per cell would.
-  const double flops = timing.flops > 0 ? timing.flops : timing.cells;
-  const double intensity = flops / (timing.bytes > 0 ? timing.bytes : timing.cells);
-  const double rate = flops / timing.seconds();
-  const LogAxis x(std::min(intensity, ridge) / 3, std::max(intensity, ridge) * 3, 100, 690);
-  const LogAxis y(std::min(rate / 1.5, x.lowest() * roof.bytes_per_second), std::max(rate, roof.flops_per_second) * 1.5,
-                  400, 50);
+  std::vector<double> intensities{ridge}, rates{roof.flops_per_second};
+  for (const Mark& mark : marks) {
+    intensities.push_back(mark.intensity());
+    rates.push_back(mark.rate());
+  }
+  const LogAxis x(std::ranges::min(intensities) / 3, std::ranges::max(intensities) * 3, 100, 690);
+  const LogAxis y(std::min(std::ranges::min(rates) / 1.5, x.lowest() * roof.bytes_per_second),
+                  std::ranges::max(rates) * 1.5, 400, 50);
 
-  std::string svg = R"(<svg xmlns="http://www.w3.org/2000/svg" width="720" height="460" viewBox="0 0 720 460" )"
-                    R"(font-family="sans-serif" font-size="13">)"
-                    "\n"
-                    R"(<rect width="720" height="460" fill="white"/>)"
-                    "\n";
+  constexpr int legend_top = 475, legend_line = 20;
+  std::string svg =
+      fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{0}" viewBox="0 0 720 {0}" )"
+                  R"(font-family="sans-serif" font-size="13">)"
+                  "\n"
+                  R"(<rect width="720" height="{0}" fill="white"/>)"
+                  "\n",
+                  legend_top + legend_line * marks.size());
   const auto label = [&](double at_x, double at_y, std::string_view anchor, std::string_view text) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)"
                        "\n",
@@ -66,17 +100,36 @@ std::string roofline_svg(const BenchReport& report, const std::string& name) {
       fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}H{:.1f}" fill="none" stroke="#1f4e79" stroke-width="2.5"/>)"
                   "\n",
                   x.start, y(x.lowest() * roof.bytes_per_second), x(ridge), peak, x.stop);
-  svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="6" fill="#c0392b"/>)"
-                     "\n",
-                     x(intensity), y(rate));
   label(x.stop - 4, peak - 8, "end", concat(with_prefix(roof.flops_per_second, "flop/s"), " in ", roof.dtype));
   label(x(ridge) - 14, peak, "end", with_prefix(roof.bytes_per_second, "B/s"));
-  const bool on_the_left = x(intensity) < (x.start + x.stop) / 2;
-  label(x(intensity) + (on_the_left ? 10 : -10), y(rate) + 18, on_the_left ? "start" : "end",
-        fmt::format("{}: {:.0f}% of the roof{}", name, 100 * report.fraction(),
-                    timing.flops > 0 ? "" : " (drawn with one flop per cell)"));
+  const auto dot = [&](double at_x, double at_y, const Mark& mark) {
+    svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="{}" fill-opacity="0.8"/>)"
+                       "\n",
+                       at_x, at_y, mark.colour);
+  };
+  std::vector<std::pair<double, double>> taken;
+  for (const Mark& mark : marks) {
+    const double at_x = x(mark.intensity()), at_y = y(mark.rate());
+    // Keys move down until they are clear of each other, and a line leads back to their dots.
+    std::pair place(at_x + 24, at_y + 4);
+    const auto is_near = [&](const auto& other) {
+      return std::abs(other.first - place.first) < 26 && std::abs(other.second - place.second) < 13;
+    };
+    while (std::ranges::any_of(taken, is_near)) place.second += 4;
+    const double line = legend_top + legend_line * static_cast<double>(taken.size());
+    taken.push_back(place);
+    grid_line(at_x, at_y, place.first - 2, place.second - 4);
+    dot(at_x, at_y, mark);
+    label(place.first, place.second, "start", mark.key);
+    dot(100, line - 4, mark);
+    label(112, line, "start", mark.key);
+    label(
+        142, line, "start",
+        fmt::format("{}: {:.0f}% of the roof, {:.0f}% of the time{}", mark.row->name, 100 * mark.row->fraction_of(roof),
+                    100 * mark.row->seconds / report.total.seconds, mark.row->flops > 0 ? "" : "; it has no flops"));
+  }
   label(395, 445, "middle", "flops per byte");
-  label(395, 28, "middle", concat("Roofline of ", timing.device.model(), ", at ", size_text(timing.size)));
+  label(395, 28, "middle", concat("Roofline of ", report.device.model(), ", at ", size_text(report.size)));
   return svg + "</svg>\n";
 }
 

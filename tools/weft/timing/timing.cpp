@@ -1,7 +1,10 @@
 #include "tools/weft/timing/timing.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <filesystem>
+#include <utility>
 
 #include "tools/weft/execute/job.hpp"
 #include "tools/weft/show/forms.hpp"
@@ -10,32 +13,6 @@
 
 namespace weft::tool {
 namespace {
-
-/// Repeats short work within a round, so that the clock's grain does not matter.
-class Stopwatch {
- public:
-  Stopwatch(std::function<void()> start, std::function<void()> wait)
-      : start_(std::move(start)), wait_(std::move(wait)) {
-    constexpr double shortest_round = 0.02;
-    first = seconds_per_call();
-    while (seconds_per_call() * static_cast<double>(calls_) < shortest_round) calls_ *= 4;
-  }
-
-  [[nodiscard]] double seconds_per_call() const {
-    const auto began = std::chrono::steady_clock::now();
-    for (std::int64_t call = 0; call < calls_; ++call) start_();
-    wait_();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() /
-           static_cast<double>(calls_);
-  }
-
-  double first = 0;
-
- private:
-  std::function<void()> start_;
-  std::function<void()> wait_;
-  std::int64_t calls_ = 1;
-};
 
 /// Seconds per cell of a kernel from one array into another, at its best.
 double best_seconds(const KernelFunction& function, Device device, DType type, const Index& shape) {
@@ -51,31 +28,74 @@ double best_seconds(const KernelFunction& function, Device device, DType type, c
   return best / static_cast<double>(shape.product());
 }
 
+/// f32 if the subject computes in that and in nothing wider. The weights of points do not count.
+DType roof_type(const std::vector<Part>& parts) {
+  const auto uses = [&](DType type) {
+    return std::ranges::any_of(parts, [&](const Part& part) {
+      return part.cells > 0 && std::ranges::any_of(part.function.body().fields, [&](const detail::FieldUse& use) {
+               return detail::loaded_type(use.dtype) == type;
+             });
+    });
+  };
+  return uses(f32) && !uses(f64) ? f32 : f64;
+}
+
 }  // namespace
 
-std::vector<Timing> time_subjects(std::span<const Subject* const> subjects, const Request& request) {
-  std::vector<std::unique_ptr<Job>> jobs;
-  std::vector<Stopwatch> watches;
+Stopwatch::Stopwatch(std::function<void()> start, std::function<void()> wait)
+    : start_(std::move(start)), wait_(std::move(wait)) {
+  constexpr double shortest_round = 0.02;
+  first = seconds_per_call();
+  for (warm = seconds_per_call(); warm * static_cast<double>(calls_) < shortest_round; warm = seconds_per_call())
+    calls_ *= 4;
+}
+
+double Stopwatch::seconds_per_call() const {
+  const auto began = std::chrono::steady_clock::now();
+  for (std::int64_t call = 0; call < calls_; ++call) start_();
+  wait_();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() / static_cast<double>(calls_);
+}
+
+TimedJob::TimedJob(const Subject& its_subject, const Request& request)
+    : subject(its_subject),
+      job(timeable_job(its_subject, request)),
+      watch([this] { job->start(); }, [this] { job->wait(); }) {}
+
+std::unique_ptr<Job> timeable_job(const Subject& subject, const Request& request) {
+  std::unique_ptr<Job> job = Job::make(subject, request, Job::Purpose::timing);
+  if (job->cells() == 0)
+    fail("no cell is computed at the size ", size_text(job->size()), ", so there is nothing to time");
+  return job;
+}
+
+std::vector<Part> statements_of(const Subject& subject, Job& job) {
+  if (job.simulation() != nullptr) return written_parts(job.simulation()->plan());
+  return {{*subject.script().kernel}};
+}
+
+std::vector<Timing> time_in_turns(const std::vector<const TimedJob*>& jobs, int rounds) {
   std::vector<Timing> timings;
-  for (const Subject* subject : subjects) {
-    Job& job = *jobs.emplace_back(Job::make(*subject, request, Job::Purpose::timing));
+  for (const TimedJob* timed : jobs) {
+    Job& job = *timed->job;
     const double cells = job.cells() * static_cast<double>(job.steps());
-    if (cells == 0) fail("no cell is computed at the size ", size_text(job.size()), ", so there is nothing to time");
-    const CostSummary cost = cost_of(subject->parts(job.size(), true));
-    timings.push_back({subject->device(), job.size(), job.steps(), cells, cells * cost.flops, cells * cost.bytes});
-    watches.emplace_back([&job] { job.start(); }, [&job] { job.wait(); });
+    const CostSummary cost = cost_of(statements_of(timed->subject, job));
+    timings.push_back({timed->subject.device(), job.size(), job.steps(), cells, cells * cost.flops, cells * cost.bytes,
+                       timed->watch.first});
   }
-  for (int round = 0; round < request.rounds; ++round) {
-    for (std::size_t i = 0; i < watches.size(); ++i) timings[i].rounds.push_back(watches[i].seconds_per_call());
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t i = 0; i < jobs.size(); ++i) timings[i].rounds.push_back(jobs[i]->watch.seconds_per_call());
   }
-  for (std::size_t i = 0; i < watches.size(); ++i) {
-    std::ranges::sort(timings[i].rounds);
-    timings[i].first_seconds = watches[i].first;
-  }
+  for (Timing& timing : timings) std::ranges::sort(timing.rounds);
   return timings;
 }
 
-Roof measure_roof(Device device, DType type, const std::optional<CpuOptimConfig>& wishes) {
+Roof measure_roof(const Subject& subject, const std::vector<Part>& statements) {
+  const Device device = subject.device();
+  const DType type = roof_type(statements);
+  const Script& script = subject.script();
+  const std::optional<CpuOptimConfig>& wishes =
+      script.kernel ? script.kernel->config().cpu_optim : script.plan.cpu_optim;
   const Field from("from", 2, {.dtype = type}), to("to", 2, {.dtype = type});
   CreateKernelConfig config{.target = device.target()};
   if (device.is_host()) config.cpu_optim = {.threads = wishes ? wishes->threads : std::nullopt};
@@ -108,6 +128,11 @@ Roof measure_roof(Device device, DType type, const std::optional<CpuOptimConfig>
   const KernelFunction busy = create_kernel(steps, config);
   const double compute = best_seconds(busy, device, type, {row, 16 * describe(device).cores});
   return {2 * size_of(type) / copy, cost_of({{busy}}).flops / compute, type};
+}
+
+std::string short_name(const Subject& subject, const Source& source) {
+  const std::string file = std::filesystem::path(source.origin).stem();
+  return !file.empty() ? file : subject.script().kernel ? subject.script().kernel->name() : "program";
 }
 
 std::string with_prefix(double amount, std::string_view unit) {
