@@ -1,6 +1,7 @@
 // All of Weft's core. Users include it as <weft/weft.hpp>.
 #pragma once
 
+#include "weft/dsl/adjoint/differentiate.hpp"
 #include "weft/dsl/assignments.hpp"
 #include "weft/dsl/calculus/diff.hpp"
 #include "weft/dsl/calculus/differences.hpp"

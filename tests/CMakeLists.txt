@@ -60,7 +60,7 @@ foreach(source IN LISTS programs)
   add_test(NAME api/${program} COMMAND api-${program})
   set_tests_properties(api/${program} PROPERTIES LABELS api)
 endforeach()
-foreach(program lazy model)
+foreach(program adjoint lazy model)
   add_test(NAME api/${program}/stand-in COMMAND api-${program})
   set_tests_properties(api/${program}/stand-in PROPERTIES LABELS "api;stand-in"
     ENVIRONMENT "WEFT_DEVICE=hip:0;${WEFT_STAND_IN_ENVIRONMENT}")

@@ -61,7 +61,35 @@ Expr unary_slope(const Expr& f, const Expr& x) {
   }
 }
 
-/// The derivative of f(a, b) or f(a, b, c) with respect to one operand.
+bool is_literal_one(const Expr& value) {
+  return value.node().op == Op::constant && value.node().as<Scalar>() == Scalar(1.0);
+}
+
+Tangent sum_of_partials(const Expr& f, std::span<const Tangent> operands) {
+  Tangent sum;
+  for (int operand = 0; operand < std::ssize(operands); ++operand) {
+    if (!operands[operand]) continue;
+    const Expr slope = partial_slope(f, operand);
+    // A tangent of 1.0 stays in the product, where it makes an integer slope real.
+    const Expr term = is_literal_one(slope) ? *operands[operand] : slope * *operands[operand];
+    sum = sum ? *sum + term : term;
+  }
+  return sum;
+}
+
+Expr reduction_tangent(const Expr& f, const Expr& tangent) {
+  const ExprNode& node = f.node();
+  const auto& [combine, index] = node.as<ReduceOver>();
+  const auto reduce = [&, &index = index](Combine how, const Expr& term) {
+    return make_expr(Op::reduce, {node.operands[0], node.operands[1], term}, ReduceOver{how, index});
+  };
+  if (combine == Combine::sum) return reduce(Combine::sum, tangent);
+  const Expr slope = reduction_slope(combine, node.operands[2], reduce);
+  return reduce(Combine::sum, where(slope == 0, 0.0, slope * tangent));
+}
+
+}  // namespace
+
 Expr partial_slope(const Expr& f, int operand) {
   const ExprNode& node = f.node();
   const Expr& a = node.operands[0];
@@ -84,42 +112,29 @@ Expr partial_slope(const Expr& f, int operand) {
   }
 }
 
-bool is_literal_one(const Expr& value) {
-  return value.node().op == Op::constant && value.node().as<Scalar>() == Scalar(1.0);
-}
-
-Tangent sum_of_partials(const Expr& f, std::span<const Tangent> operands) {
-  Tangent sum;
-  for (int operand = 0; operand < std::ssize(operands); ++operand) {
-    if (!operands[operand]) continue;
-    const Expr slope = partial_slope(f, operand);
-    // A tangent of 1.0 stays in the product, where it makes an integer slope real.
-    const Expr term = is_literal_one(slope) ? *operands[operand] : slope * *operands[operand];
-    sum = sum ? *sum + term : term;
+std::optional<Expr> takes_first(const Expr& value) {
+  const std::vector<Expr>& in = value.node().operands;
+  switch (value.node().op) {
+    case Op::select: return in[0];
+    case Op::min: return in[0] <= in[1];
+    case Op::max: return in[0] >= in[1];
+    default: return std::nullopt;
   }
-  return sum;
 }
 
-Expr reduction_tangent(const Expr& f, const Expr& tangent) {
-  const ExprNode& node = f.node();
-  const auto& [combine, index] = node.as<ReduceOver>();
-  const Expr& begin = node.operands[0];
-  const Expr& end = node.operands[1];
-  const Expr& value = node.operands[2];
-  const auto sum = [&, &index = index](const Expr& term) { return sum_over(index, begin, end, term); };
-  if (combine == Combine::sum) return sum(tangent);
+Expr reduction_slope(Combine combine, const Expr& term, const std::function<Expr(Combine, const Expr&)>& reduce) {
+  if (combine == Combine::sum) return 1.0;
   if (combine == Combine::product) {
-    // A factor of 0 cannot be divided out. Its own term survives if it is the only one.
-    const Expr zero = value == 0;
-    const Expr others = product_over(index, begin, end, where(zero, 1.0, value));
-    return f * sum(where(zero, 0.0, tangent / value)) +
-           where(sum(cast(i64, zero)) == 1, others * sum(where(zero, tangent, 0.0)), 0.0);
+    // A factor of 0 cannot be divided out. It alone has a slope, if it is the only one.
+    const Expr zero = term == 0;
+    const Expr zeros = reduce(Combine::sum, cast(i64, zero));
+    const Expr others = reduce(Combine::product, where(zero, 1.0, term));
+    return where(zero, where(zeros == 1, others, 0.0), where(zeros == 0, others / term, 0.0));
   }
-  // Values that tie for the minimum or maximum share it.
-  return sum(where(value == f, tangent, 0.0)) / max(sum(cast(i64, value == f)), 1);
+  // Terms that tie for the minimum or maximum share it.
+  const Expr ties = term == reduce(combine, term);
+  return where(ties, 1.0 / max(reduce(Combine::sum, cast(i64, ties)), 1), 0.0);
 }
-
-}  // namespace
 
 bool is_smooth_in(const Expr& value, int operand) {
   const ExprNode& node = value.node();
@@ -143,16 +158,14 @@ bool is_smooth_in(const Expr& value, int operand) {
 Tangent chain_rule(const Expr& value, std::span<const Tangent> operands) {
   if (std::ranges::none_of(operands, &Tangent::has_value)) return std::nullopt;
   const ExprNode& node = value.node();
-  const std::vector<Expr>& in = node.operands;
-  const auto of = [&](int operand) { return operands[operand].value_or(0.0); };
+  const auto of = [&](std::size_t operand) { return operands[operand].value_or(0.0); };
+  if (const std::optional<Expr> first = takes_first(value))
+    return where(*first, of(operands.size() - 2), of(operands.size() - 1));
   switch (node.op) {
     case Op::tagged: return of(0);
     case Op::physical: return make_expr(node.op, {of(0)}, node.payload);
     case Op::shift: return shift(of(0), node.as<Index>());
     case Op::cast: return cast(loaded_type(node.as<DType>()), of(0));
-    case Op::select: return where(in[0], of(1), of(2));
-    case Op::min: return where(in[0] <= in[1], of(0), of(1));
-    case Op::max: return where(in[0] >= in[1], of(0), of(1));
     case Op::reduce: return reduction_tangent(value, of(2));
     default: return sum_of_partials(value, operands);
   }

@@ -21,11 +21,16 @@ class Engine {
   [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] const Plan& plan() const { return main_->plan(); }
   [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const SimulationOptions& options() const { return options_; }
   SymbolValues& symbols() { return symbols_; }
 
   /// `self` is what the user's own functions are given.
   void run(Simulation& self, std::int64_t steps, const RunOptions& options);
   void prepare(const RunOptions& options);
+
+  /// Throws what a run of these steps would before its first, and fills the ghosts that it would fill then.
+  void get_ready(Simulation& self, std::int64_t steps);
+
   void synchronize() { main_->synchronize(); }
   RunProfile profile(Simulation& self, std::int64_t steps, const std::string& kind);
   void apply(Simulation& self, const Program& statements);

@@ -208,6 +208,13 @@ void Engine::run(Simulation& self, std::int64_t steps, const RunOptions& options
   if (progress && done < steps) progress->stop(done);
 }
 
+void Engine::get_ready(Simulation& self, std::int64_t steps) {
+  follow_lists();
+  ghosts();
+  torn_.check("run");
+  forecast(self, *main_, steps);
+}
+
 void Engine::check_finite(bool wanted) {
   symbols_.slot(pass_symbol()).value = std::int64_t{0};
   if (std::exchange(checks_finite_, wanted) == wanted) return;
