@@ -160,7 +160,7 @@ class CacheModel final : public TileModel {
     // There, tiles gain only by keeping temporaries small, and by sparing the threads a meeting after each stage.
     const bool saves_no_bytes =
         !is_forced() && is_cached && (repetitions > 1 || temporaries.empty() || bytes < least_tiled_bytes);
-    const Refusal in_caches{"its arrays stay in the caches anyway", force_remedy, true};
+    Refusal in_caches{"its arrays stay in the caches anyway", force_remedy, true};
     if (saves_no_bytes && (repetitions > 1 || processes_of(plan.grid) == 1)) return in_caches;
 
     TileRequest wanted{.steps = repetitions > 1 ? 2 : 1, .temporaries = temporaries};

@@ -84,7 +84,7 @@ RandomProgram random_stencil(Chooser choose) {
   statements.insert(statements.end(), swaps.begin(), swaps.end());
   if (choose.one_in(3)) {
     result.text += "'total' is the sum\n";
-    statements.push_back(set_sum(Symbol("total"), writer.element(sources[0], centre, 0)));
+    statements.emplace_back(set_sum(Symbol("total"), writer.element(sources[0], centre, 0)));
   }
   set_gain("last");
   result.program = {statements, {.default_dtype = writer.type}};
