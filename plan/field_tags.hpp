@@ -9,6 +9,9 @@ namespace weft::detail {
 /// repeats only if its formula does. Its rules that read other fields leave the corners to later ones.
 inline const Tag as_written{"weft::period", "as written"};
 
+/// Its array is another in each step, so no time block can span two.
+inline const Tag lent_for_a_step{"weft::array", "lent for a step"};
+
 /// Among ranks, whatever its accesses are.
 inline const Tag cut_like_the_grid{"weft::cuts", "like the grid"};
 inline const Tag held_whole{"weft::cuts", "none"};

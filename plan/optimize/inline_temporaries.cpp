@@ -334,6 +334,19 @@ class Inliner {
     return std::ranges::all_of(changes, follows_tiles) ? &*run : nullptr;
   }
 
+  static bool is_read_in_place(const KernelGroup& writer, const KernelGroup& reader) {
+    return writer.kernel()->box == reader.kernel()->box && std::ranges::all_of(writer.uses, [&](const auto& entry) {
+             const VariableUse* read = taken(reader, entry.first, entry.second);
+             return read == nullptr || read->reads == std::set{Offset{}};
+           });
+  }
+
+  static double bytes_stored_by(const KernelGroup& writer) {
+    double bytes = 0;
+    for (const auto& [variable, use] : writer.uses) bytes += use.bytes_written;
+    return bytes;
+  }
+
   bool pays(int position, const std::vector<ReaderChange>& changes) {
     const KernelGroup& writer = groups_[position];
     if (writes_tagged(*writer.kernel(), tags::inlined)) {
@@ -351,11 +364,16 @@ class Inliner {
     };
     KernelTimes stored{byte_time, overlaps};
     KernelTimes inlined{byte_time, overlaps};
-    stored.add(writer, time_of(work_of(position)), writer.bytes());
+    // Stored for the sake of later readers, it can still be one kernel with the first.
+    const bool joins_first = changes.size() > 1 && is_read_in_place(writer, groups_[changes.front().position]);
+    if (!joins_first) stored.add(writer, time_of(work_of(position)), writer.bytes());
     for (const ReaderChange& change : changes) {
       const KernelGroup& reader = groups_[change.position];
-      stored.add(reader, time_of(work_of(change.position)), reader.bytes());
-      inlined.add(reader, time_of(work_of(change.position), change.added), change.bytes);
+      const double with_formula = time_of(work_of(change.position), change.added);
+      joins_first && &change == changes.data()
+          ? stored.add(reader, with_formula, change.bytes + bytes_stored_by(writer))
+          : stored.add(reader, time_of(work_of(change.position)), reader.bytes());
+      inlined.add(reader, with_formula, change.bytes);
     }
     // Arithmetic is free while the run waits for memory.
     const bool pays = inlined.time <= stored.time + (run != nullptr ? std::max(run->idle_time, 0.0) : 0);

@@ -43,7 +43,7 @@ class CornerTrimming {
       for_each_block(task, [&](Block& inner) { trim_corners(plan_, inner); });
       if (auto* kernel = task.as<KernelTask>()) {
         const bool has_corners = kernel->halo && covers_corners(*kernel);
-        if (has_corners && kernel->role == Role::boundary && !reads_only_across(*kernel)) trim(*kernel, reversed);
+        if (has_corners && kernel->role == Role::boundary && pays_for_corners(*kernel)) trim(*kernel, reversed);
         if (has_corners) note_overwritten(*kernel->halo);
         note_reads(*kernel);
       } else if (task.as<ScalarTask>() == nullptr) {
@@ -60,6 +60,11 @@ class CornerTrimming {
     const FieldPlan& field = plan_.fields[number];
     return task.role != Role::reverse_exchange &&
            across == with_range(grown(field.interior, field.ghost), axis, across.lower[axis], across.upper[axis]);
+  }
+
+  /// A temporary whose unset ghosts are copied would seem to outlast the step, and so stay out of windows.
+  [[nodiscard]] bool pays_for_corners(const KernelTask& rule) const {
+    return !reads_only_across(rule) || plan_.fields[rule.halo->field].field.kind() == FieldKind::temporary;
   }
 
   void note_overwritten(const Halo& halo) {

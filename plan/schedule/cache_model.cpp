@@ -17,7 +17,8 @@ namespace {
 constexpr double least_speedup = 1.1;
 
 /// Tiles that spare temporaries their arrays need only break even, if this share of the kernels' bytes stays in
-/// windows.
+/// windows. Beyond it the model flatters untiled kernels, which then walk many arrays at once: on Zen 3, a Runge-Kutta
+/// step that was expected to break even ran 1.5 times as fast in tiles.
 constexpr double least_speedup_with_windows = 1;
 constexpr double ample_share_in_windows = 1.0 / 3;
 
@@ -108,8 +109,8 @@ class CacheModel final : public TileModel {
       if (options.tile_shape[axis] > 0 && chain.is_swept(axis))
         gain += concat("; axis ", axis, " stays whole, since a sweep runs along it");
     }
-    // Options that ask for tiles get the longest chain.
-    const double saved_time = is_forced() ? std::pow(stages_in(chain), 2) : choice.saved_time;
+    // Options that ask for tiles get the longest chain. What is proposed at all counts as a gain.
+    const double saved_time = is_forced() ? std::pow(stages_in(chain), 2) : std::max(choice.saved_time, 1.0);
     return TileProposal{std::move(layout), std::move(gain), saved_time};
   }
 
@@ -272,8 +273,11 @@ class CacheModel final : public TileModel {
         schedule.steps() == 1 && !schedule.is_independent() && caches_help && (cpu().threads > 1 || !saves_exchanges);
     const double without_windows = moves_data ? least_speedup_in_one_step : least_speedup;
     if (schedule.is_cached) return without_windows;
-    const double windowed = profile.bytes_scratch / std::max(ample_share_in_windows * profile.bytes_apart, 1e-9);
-    return std::lerp(without_windows, least_speedup_with_windows, std::min(windowed, 1.0));
+    const double share = profile.bytes_scratch / std::max(profile.bytes_apart, 1e-9);
+    if (share < ample_share_in_windows)
+      return std::lerp(without_windows, least_speedup_with_windows, share / ample_share_in_windows);
+    return std::lerp(least_speedup_with_windows, least_speedup_to_try,
+                     std::min((share - ample_share_in_windows) / (1 - ample_share_in_windows), 1.0));
   }
 };
 

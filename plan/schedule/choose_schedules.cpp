@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/ir/core/message.hpp"
+#include "weft/plan/field_tags.hpp"
 #include "weft/plan/graph/liveness.hpp"
 #include "weft/plan/graph/step_graph.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
@@ -82,7 +83,9 @@ class ScheduleChoice {
         may_join_(request.options.optimize && request.options.tile) {}
 
   void run() {
-    choose(plan_.step, request_.outer == nullptr ? limits::coordinate : 1, "the step");
+    const auto is_lent = [](const FieldPlan& field) { return has_tag(field.field, lent_for_a_step); };
+    const bool repeats = request_.outer == nullptr && std::ranges::none_of(plan_.fields, is_lent);
+    choose(plan_.step, repeats ? limits::coordinate : 1, "the step");
     const PlanOptions& options = request_.options;
     if (options.tile_steps.value_or(1) > 1 && !steps_count_) refuse_option("tile_steps");
     if (!options.tile_shape.empty() && !shape_counts_) refuse_option("tile_shape");
