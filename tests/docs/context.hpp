@@ -29,7 +29,13 @@ extern View tensor;
 
 namespace lazy_md {
 extern LazyContext context;
-extern Tensor values, faces;
+extern Tensor values, faces, rhs, water;
+struct State {
+  Tensor residual;
+};
+extern State state;
+State relax(const State& state, const Tensor& rhs);
+Tensor rk4(const Tensor& water, const Tensor& dt);
 extern Kernel kernel;
 extern Symbol weight;
 extern GeneratedProgram program;

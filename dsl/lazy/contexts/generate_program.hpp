@@ -46,8 +46,8 @@ class GeneratedProgram : public Program {
   std::vector<std::pair<Tensor, Field>> fields_;
 };
 
-/// The statements that compute the named tensors: one for each node that the planner stores, operands first. Numbers
-/// are constants.
+/// The statements that compute the named tensors: one for each node that the planner stores, or for several that
+/// share their work, operands first. Numbers are constants.
 GeneratedProgram generate_program(const std::vector<std::pair<std::string, Tensor>>& results,
                                   const GenerateOptions& options = {});
 

@@ -35,11 +35,11 @@ Expr layer_of(const Vertex& view, int axis, std::int64_t coordinate, const Box& 
   return simplify_subscripts(with_tags_of(view, formulas.element(view.operands[piece + 1], site)), outermost);
 }
 
-}  // namespace
-
-std::vector<Statement> plain_boundaries(const Graph& graph, int id, Formulas& formulas) {
-  std::vector<Statement> statements;
-  for (const Border& border : graph[id].borders) {
+/// Periods come last. Corners that they copied before a wall had filled them would keep the array out of windows.
+void add_plain_boundaries(const Graph& graph, int id, Formulas& formulas, std::vector<Statement>& statements) {
+  std::vector<Border> borders = graph[id].borders;
+  std::ranges::stable_sort(borders, {}, &Border::wraps);
+  for (const Border& border : borders) {
     const Field& field = formulas.field(id);
     if (border.wraps()) {
       if (border.face % 2 == 0) statements.push_back(fill_ghosts(field, Periodic{}, both_faces(border.face / 2)));
@@ -50,13 +50,11 @@ std::vector<Statement> plain_boundaries(const Graph& graph, int id, Formulas& fo
       statements.push_back(fill_ghosts(field, rule_of({value}), face_of(border)));
     }
   }
-  return statements;
 }
 
-std::vector<Statement> layer_boundaries(const Graph& graph, int id, Formulas& formulas) {
+void add_layers(const Graph& graph, int id, Formulas& formulas, std::vector<Statement>& statements) {
   const Vertex& view = graph[id];
   const Vertex& inner = graph[view.operands[0]];
-  std::vector<Statement> statements;
   for (const Border& border : inner.borders) {
     if (border.kind != Border::Kind::layers || border.source != id) continue;
     const int axis = border.face / 2;
@@ -69,9 +67,45 @@ std::vector<Statement> layer_boundaries(const Graph& graph, int id, Formulas& fo
       layers.push_back(layer_of(view, axis, at, outermost, formulas));
     statements.push_back(fill_ghosts(formulas.field(view.operands[0]), rule_of(std::move(layers)), face_of(border)));
   }
-  // Where the view is padded in turn, that decides the corners.
-  if (!statements.empty() && !view.borders.empty())
-    std::ranges::move(plain_boundaries(graph, view.operands[0], formulas), std::back_inserter(statements));
+}
+
+}  // namespace
+
+BoundaryWriter::BoundaryWriter(const LoweredGraph& lowered) : lowered_(lowered), views_(lowered.graph.size()) {
+  const Graph& graph = lowered.graph;
+  std::vector<int> ready(graph.size());
+  std::vector<bool> reads_ghosts(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    for (const int operand : graph[id].operands) {
+      ready[id] = std::max(ready[id], ready[operand]);
+      reads_ghosts[id] = reads_ghosts[id] || reads_ghosts[operand];
+    }
+    const auto* padded = graph[id].as<Padded>();
+    if (padded != nullptr && !padded->layers.empty()) {
+      Views& views = views_[ready[id]];
+      const bool is_early = ready[id] == lowered.stage_ends[graph[id].operands[0]] && !reads_ghosts[id];
+      (is_early ? views.first : views.last).push_back(id);
+    }
+    const bool is_stored = lowered.storage[id] != Storage::none;
+    if (is_stored) ready[id] = lowered.stage_ends[id];
+    reads_ghosts[id] = (reads_ghosts[id] || padded != nullptr) && lowered.storage[id] != Storage::required;
+  }
+}
+
+std::vector<Statement> BoundaryWriter::after(int id, Formulas& formulas) const {
+  const Graph& graph = lowered_.graph;
+  std::vector<Statement> statements;
+  for (const int view : views_[id].first) add_layers(graph, view, formulas, statements);
+  const auto [first, end] = std::ranges::equal_range(lowered_.stage_ends, id);
+  for (auto member = first; member != end; ++member) {
+    const auto array = static_cast<int>(member - lowered_.stage_ends.begin());
+    if (lowered_.storage[array] == Storage::required) add_plain_boundaries(graph, array, formulas, statements);
+  }
+  for (const int view : views_[id].last) {
+    add_layers(graph, view, formulas, statements);
+    // Where the view is padded in turn, that decides the corners.
+    if (!graph[view].borders.empty()) add_plain_boundaries(graph, graph[view].operands[0], formulas, statements);
+  }
   return statements;
 }
 

@@ -7,10 +7,24 @@
 
 namespace weft::detail::graph {
 
-/// Fills the ghosts of a node's array that need nothing but that array and numbers.
-std::vector<Statement> plain_boundaries(const Graph& graph, int id, Formulas& formulas);
+/// Fills each array's ghosts as soon as it can. A boundary that came later would keep the array's earlier readers from
+/// being inlined.
+class BoundaryWriter {
+ public:
+  explicit BoundaryWriter(const LoweredGraph& lowered);
 
-/// Fills the ghosts that hold the layers of a Padded node.
-std::vector<Statement> layer_boundaries(const Graph& graph, int id, Formulas& formulas);
+  /// Those that follow the node's own statements.
+  [[nodiscard]] std::vector<Statement> after(int id, Formulas& formulas) const;
+
+ private:
+  /// The Padded nodes whose layers wait for nothing later.
+  struct Views {
+    std::vector<int> first{};  ///< come from interiors alone, and go before the array's other rules
+    std::vector<int> last{};
+  };
+
+  const LoweredGraph& lowered_;
+  std::vector<Views> views_;
+};
 
 }  // namespace weft::detail::graph

@@ -8,9 +8,6 @@
 namespace weft::detail::graph {
 namespace {
 
-/// Compilers take more than linear time, so formulas are cut at about this many operations.
-constexpr std::size_t largest_formula = 2000;
-
 /// Where a node is read. Reads by one route are of one element in each cell of one formula.
 struct Route {
   static constexpr int several = -1;
@@ -126,10 +123,7 @@ std::vector<Storage> find_storage(const Graph& graph) {
       storage[id] = Storage::weighed;
     }
     if (storage[id] != Storage::none) route = {id};
-    // A GPU's kernels have little room for parameters.
-    const auto is_parameter = [&](int operand) { return graph[operand].as<Number>() != nullptr; };
-    if (route.formula != Route::several)
-      sizes[route.formula] += 1 + 8 * std::ranges::count_if(node.operands, is_parameter);
+    if (route.formula != Route::several) sizes[route.formula] += formula_size(graph, node);
     if (node.as<Contract>() != nullptr || (node.as<Bounded>() != nullptr && !is_checked_ahead(graph, id))) route = {};
     for (const int operand : node.operands) {
       const Index& shape = graph[operand].shape;
@@ -148,6 +142,12 @@ std::vector<Storage> find_storage(const Graph& graph) {
   }
   store_before_computed_subscripts(graph, storage);
   return storage;
+}
+
+std::size_t formula_size(const Graph& graph, const Vertex& node) {
+  // A GPU's kernels have little room for parameters.
+  const auto is_parameter = [&](int operand) { return graph[operand].as<Number>() != nullptr; };
+  return 1 + 8 * std::ranges::count_if(node.operands, is_parameter);
 }
 
 bool spreads_its_terms(const Vertex& node) {

@@ -23,6 +23,12 @@ bool asks_for_array(const Vertex& node);
 /// The stores or reductions of one stage.
 inline constexpr std::int64_t most_roots = 32;
 
+/// Compilers take more than linear time, so formulas are cut at about this many operations.
+inline constexpr std::size_t largest_formula = 2000;
+
+/// What the node counts towards that.
+std::size_t formula_size(const Graph& graph, const Vertex& node);
+
 /// Whether a contraction has too few elements to share out among threads, and enough terms.
 bool spreads_its_terms(const Vertex& node);
 

@@ -160,6 +160,7 @@ Formulas::Formulas(const LoweredGraph& lowered)
     : graph_(lowered.graph),
       storage_(lowered.storage),
       homes_(lowered.homes),
+      lasting_tags_(lowered.lasting_tags),
       outputs_(graph_.outputs.begin(), graph_.outputs.end()) {
   // The user's names are taken first, and of those the outputs'.
   const auto choose_name = [&](int id) {
@@ -244,6 +245,7 @@ Field Formulas::new_field(int home) {
   // A field's tags would claim what the other nodes store in it.
   if (heir != heirs_.end()) std::erase_if(options.tags, is_users_tag);
   options.tags.insert(as_written);
+  if (lasts) options.tags.insert(lasting_tags_.begin(), lasting_tags_.end());
   if (!lasts && storage_[id] == Storage::required) options.tags.insert(tags::stored);
   return lasts ? Field(name, node.rank(), options) : Field::temporary(name, node.rank(), options);
 }

@@ -67,6 +67,7 @@ class Formulas {
   const Graph& graph_;
   const std::vector<Storage>& storage_;
   const std::vector<int>& homes_;
+  const TagSet& lasting_tags_;
   std::map<int, int> heirs_;  // for each home that several nodes have, the last of them
   std::set<int> outputs_;
   std::vector<Expr> formulas_;

@@ -1,6 +1,7 @@
 #include "weft/dsl/lazy/graph/graph.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/core/storage_tags.hpp"
@@ -35,6 +36,21 @@ void Graph::renumber_roots(const std::vector<int>& ids) {
   for (int& output : outputs) output = ids[output];
   for (Carry& carry : carried) carry = {ids[carry.from], ids[carry.to]};
   if (condition) condition = ids[*condition];
+}
+
+std::vector<int> Graph::reorder(const std::vector<int>& order) {
+  std::vector<int> ids(order.size());
+  std::vector<Vertex> before = std::exchange(vertices, {});
+  for (const int id : order) {
+    ids[id] = size();
+    vertices.push_back(std::move(before[id]));
+  }
+  for (Vertex& node : vertices) {
+    for (int& operand : node.operands) operand = ids[operand];
+    for (Border& border : node.borders) border.source = ids[border.source];
+  }
+  renumber_roots(ids);
+  return ids;
 }
 
 int Graph::add_copy(int id) {

@@ -211,6 +211,9 @@ struct Graph {
   [[nodiscard]] std::vector<int> roots() const;
   void renumber_roots(const std::vector<int>& ids);
 
+  /// Puts the nodes in this order, and returns their new numbers.
+  std::vector<int> reorder(const std::vector<int>& order);
+
   /// Appends a node with the same elements, and returns its number.
   int add_copy(int id);
 

@@ -6,6 +6,7 @@
 
 #include "weft/dsl/lazy/graph/distribution.hpp"
 #include "weft/dsl/lazy/graph/find_homes.hpp"
+#include "weft/dsl/lazy/graph/group_stages.hpp"
 #include "weft/dsl/lazy/graph/place_boundaries.hpp"
 
 namespace weft::detail::graph {
@@ -44,6 +45,7 @@ LoweredGraph lower_graph(Graph graph, const Grid& grid, bool is_eager) {
   lowered.ids = place_boundaries(lowered.graph, fewest_cells);
   mark_cuts(lowered.graph, grid);
   lowered.storage = find_storage(lowered.graph);
+  group_stages(lowered);
   lowered.homes = find_homes(lowered.graph, lowered.storage);
   return lowered;
 }

@@ -12,7 +12,9 @@ struct LoweredGraph {
   Graph graph;
   std::vector<int> ids{};  ///< of the nodes that the graph had before
   std::vector<Storage> storage{};
-  std::vector<int> homes{};  ///< see find_homes.hpp
+  std::vector<int> stage_ends{};  ///< the last node that each is computed with
+  std::vector<int> homes{};       ///< see find_homes.hpp
+  TagSet lasting_tags{};          ///< for the fields of inputs and outputs
 };
 
 /// The graph of an eager context is one operation, which has nothing to share a tile with.

@@ -21,7 +21,13 @@ namespace {
 class ProgramWriter {
  public:
   ProgramWriter(const LoweredGraph& lowered, const std::vector<std::string>& propagated, std::optional<void*> stream)
-      : graph_(lowered.graph), formulas_(lowered), propagated_(propagated), stream_(stream), evaluated_(graph_.size()) {
+      : graph_(lowered.graph),
+        lowered_(lowered),
+        formulas_(lowered),
+        boundaries_(lowered),
+        propagated_(propagated),
+        stream_(stream),
+        evaluated_(graph_.size()) {
     for (int id = 0; id < graph_.size(); ++id) {
       if (lowered.homes[id] != id) written_.overwritten.insert(lowered.homes[id]);
     }
@@ -32,13 +38,13 @@ class ProgramWriter {
       const Vertex& node = graph_[id];
       note_tags(id);
       if (node.as<Bounded>() != nullptr) check(id);
-      if (node.as<Padded>() != nullptr) append(layer_boundaries(graph_, id, formulas_));
       if (node.as<KernelCall>() != nullptr) {
         append(call_statements(graph_, id, formulas_, stream_));
       } else if (is_stored(id) && node.as<Given>() == nullptr && node.as<KernelResult>() == nullptr) {
         store(id);
       }
-      if (formulas_.storage(id) == Storage::required) append(plain_boundaries(graph_, id, formulas_));
+      if (lowered_.stage_ends[id] == id) end_stage(node.shape);
+      append(boundaries_.after(id, formulas_));
     }
     // Last, so that kernels need not wait for the host. Meanwhile a subscript that is out of range is clamped, so
     // the kernels need no checks of their own.
@@ -65,14 +71,23 @@ class ProgramWriter {
     }
   }
 
+  [[nodiscard]] Assignment labelled(int id, const Assignment& assignment) const {
+    AssignmentNode node = assignment.node();
+    node.gathered = node.tags = evaluated_[id];
+    return Assignment(std::move(node));
+  }
+
+  void add_stage(const std::vector<Assignment>& assignments, const Box& cells, StageOptions options) {
+    statements_.push_back(stage(simplify_subscripts(assignments, cells).assignments, std::move(options)));
+  }
+
   void add_stage(int id, std::vector<Assignment> assignments, const Box& cells, StageOptions options) {
-    assignments = simplify_subscripts(assignments, cells).assignments;
-    for (Assignment& assignment : assignments) {
-      AssignmentNode labelled = assignment.node();
-      labelled.gathered = labelled.tags = evaluated_[id];
-      assignment = Assignment(std::move(labelled));
-    }
-    statements_.push_back(stage(std::move(assignments), std::move(options)));
+    for (Assignment& assignment : assignments) assignment = labelled(id, assignment);
+    add_stage(assignments, cells, std::move(options));
+  }
+
+  void end_stage(const Index& shape) {
+    if (!stores_.empty()) add_stage(std::exchange(stores_, {}), cells_of(shape), {.name = stage_name_});
   }
 
   void store(int id) {
@@ -87,7 +102,12 @@ class ProgramWriter {
       return;
     }
     std::vector<NodeStage> stages = node_stages(graph_, id, formulas_);
-    if (stages.empty()) add_stage(id, {field() = formulas_.formula(id)}, cells_of(node.shape), {.name = field.name()});
+    if (stages.empty()) {
+      // The earlier ones may read what this overwrites.
+      if (lowered_.homes[id] != id) end_stage(node.shape);
+      stores_.push_back(labelled(id, field() = formulas_.formula(id)));
+      stage_name_ = stores_.size() == 1 ? field.name() : "";
+    }
     for (auto& [assignments, options] : stages) {
       options.name = field.name();
       add_stage(id, std::move(assignments), *options.box, options);
@@ -185,11 +205,15 @@ class ProgramWriter {
   }
 
   const Graph& graph_;
+  const LoweredGraph& lowered_;
   Formulas formulas_;
+  BoundaryWriter boundaries_;
   const std::vector<std::string>& propagated_;
   std::optional<void*> stream_;
   std::vector<TagSet> evaluated_;  // for each node, the tags to propagate from it and from those in its formula
   std::vector<Statement> statements_;
+  std::vector<Assignment> stores_;  // of the stage that is being gathered
+  std::string stage_name_;
   std::vector<Statement> verdicts_;
   WrittenProgram written_{};
 };

@@ -82,7 +82,9 @@ std::shared_ptr<TensorValue> ContextState::gather(const Tensor& tensor) {
 std::shared_ptr<GraphRunner> ContextState::new_runner(const graph::Graph& graph, const PlanOptions& plan) const {
   SimulationOptions options = options_;
   options.plan = plan;
-  return std::make_shared<GraphRunner>(lower_graph(graph, grid_, eager_), grid_, options);
+  graph::LoweredGraph lowered = lower_graph(graph, grid_, eager_);
+  if (graph.carried.empty()) lowered.lasting_tags = {lent_for_a_step};
+  return std::make_shared<GraphRunner>(std::move(lowered), grid_, options);
 }
 
 std::shared_ptr<GraphRunner> ContextState::runner_for(const graph::Graph& graph) {

@@ -33,6 +33,16 @@ BOOST_AUTO_TEST_CASE(a_node_is_stored_if_repeating_it_costs_more) {
   BOOST_TEST(flops_of(costly[5]) == 1);
 }
 
+BOOST_AUTO_TEST_CASE(the_components_of_a_flux_are_one_stage) {
+  const Slice lower{{}, -1}, upper{1};
+  constexpr std::int64_t cells = 50'000;
+  const Tensor v = lazy.thaw(filled({cells})), speed = exp(sin(v[lower] * v[upper]));
+  const Tensor first = speed * v[lower], second = speed * v[upper];
+  const Tensor result = (first[upper] - first[lower]) * (second[upper] - second[lower]);
+  BOOST_TEST(statements_of(result) == 2);
+  BOOST_TEST(flops_of(result) == 5 * (cells - 1) + 3 * (cells - 2));
+}
+
 BOOST_AUTO_TEST_CASE(tags_override_the_choice) {
   BOOST_TEST(statements_of(smoothed((u * u).tagged(tags::stored))) == 2);
   BOOST_TEST(statements_of(smoothed((2 * exp(u)).tagged(tags::inlined))) == 1);

@@ -18,21 +18,20 @@ Tensor cut(const Tensor& a, int axis, const Slice& slice) {
 }
 
 /// With three more layers at both ends of the axis.
-Tensor extended(const Tensor& a, int axis, bool is_normal_momentum) {
+Tensor extended(const Tensor& a, int axis, bool is_normal_velocity) {
   if (axis == 0) return pad(a, {3, 0, 0}, PadMode::Symmetric);
   if (axis == 1) return pad(a, {0, 3, 0}, PadMode::Wrap);
-  if (!is_normal_momentum) return pad(a, {0, 0, 3}, PadMode::Symmetric);
+  if (!is_normal_velocity) return pad(a, {0, 0, 3}, PadMode::Symmetric);
   return concatenate({-cut(a, 2, {2, {}, -1}), a, -cut(a, 2, {-1, -4, -1})}, 2);
 }
 
 template <int Axis>
-State outflow(const State& q) {
-  Gas<Tensor> wide, left, right;
-  for (int c = 0; c < 5; ++c) wide[c] = extended(q[c], Axis, c == 1 + Axis);
-  const Gas<Tensor> w = primitives_of(wide);
-  const std::int64_t faces = q[0].shape()[Axis] + 1;
+State outflow(const Gas<Tensor>& w) {
+  Gas<Tensor> left, right;
+  const std::int64_t faces = w[0].shape()[Axis] + 1;
   for (int c = 0; c < 5; ++c) {
-    const auto at = [&](int first) { return cut(w[c], Axis, {first, first + faces}); };
+    const Tensor wide = extended(w[c], Axis, c == 1 + Axis);
+    const auto at = [&](int first) { return cut(wide, Axis, {first, first + faces}); };
     left[c] = weno(at(0), at(1), at(2), at(3), at(4));
     right[c] = weno(at(5), at(4), at(3), at(2), at(1));
   }
@@ -46,7 +45,8 @@ State runge_kutta(const State& first) {
   const Tensor ratio = cfl_number / weft::max(signal_speed(primitives_of(gas_of(first))));
   State q = first;
   for (int stage = 0; stage < 3; ++stage) {
-    const State x = outflow<0>(q), y = outflow<1>(q), z = outflow<2>(q);
+    const Gas<Tensor> w = primitives_of(gas_of(q));
+    const State x = outflow<0>(w), y = outflow<1>(w), z = outflow<2>(w);
     for (int c = 0; c < 5; ++c) {
       const Tensor euler = q[c] - ratio * (x[c] + y[c] + z[c]);
       q[c] = stage == 0 ? euler : kept_in(stage) * first[c] + (1 - kept_in(stage)) * euler;
