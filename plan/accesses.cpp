@@ -9,6 +9,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/ir/program/formulas.hpp"
+#include "weft/plan/moved_components.hpp"
 
 namespace weft::detail {
 namespace {
@@ -320,7 +321,8 @@ double bytes_moved(const Plan& plan, const KernelTask& task) {
   std::set<std::tuple<int, int, bool>> counted;
   double bytes = 0;
   for (const FieldAccess& access : task.accesses) {
-    for (int component = access.first_component; component < access.end_component; ++component) {
+    const int end = end_of_moved(plan, task, access);
+    for (int component = access.first_component; component < end; ++component) {
       if (!counted.emplace(access.field, component, access.writes()).second) continue;
       bytes += static_cast<double>(access.cells.cells()) * size_of(plan.fields[access.field].dtype);
     }

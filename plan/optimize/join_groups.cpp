@@ -20,8 +20,10 @@ auto sweep_of(const KernelTask& task) {
   return std::pair(task.function.body().ordered_axes, task.function.body().backward);
 }
 
+bool is_stream(const VariableUse& use) { return use.bytes_read + use.bytes_written > 0; }
+
 std::size_t streams_in(const KernelGroup& group) {
-  return std::distance(group.uses.lower_bound({0, 0}), group.uses.end());
+  return std::ranges::count_if(group.uses, [](const auto& entry) { return is_stream(entry.second); });
 }
 
 std::optional<Refusal> refusal_by_form(const KernelGroup& group) {
@@ -145,7 +147,7 @@ class GroupJoining {
     for (const auto& [variable, b] : later.uses) {
       if (!variable.is_field()) continue;
       const auto found = earlier.uses.find(variable);
-      streams += found == earlier.uses.end() ? 1 : 0;
+      streams += found == earlier.uses.end() && is_stream(b) ? 1 : 0;
       if (found == earlier.uses.end()) continue;
       const VariableUse& a = found->second;
       if (!meet_within_cell(a.writes, b.reads) || !meet_within_cell(a.reads, b.writes) ||

@@ -7,6 +7,7 @@
 #include "weft/ir/program/formulas.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/graph/step_graph.hpp"
+#include "weft/plan/moved_components.hpp"
 
 namespace weft::detail {
 namespace {
@@ -29,11 +30,12 @@ void add_accesses(const Plan& plan, const KernelTask& task, KernelGroup& group) 
     // The cells along an axis that the field lacks all store into one element.
     const bool is_shared =
         access.writes() && access.offset && along_field(task.box, field.field).cells() < task.box.cells();
+    const int moved_end = end_of_moved(plan, task, access);
     for (int component = access.first_component; component < access.end_component; ++component) {
       VariableUse& use = group.uses[{access.field, component}];
       (access.writes() ? use.writes : use.reads).insert(is_shared ? any_offset : offset_of(access));
       double& known = access.writes() ? use.bytes_written : use.bytes_read;
-      if (known == 0) known = bytes;
+      if (known == 0 && component < moved_end) known = bytes;
     }
     if (!access.offset && loose.insert(access.field).second && has_run_time_offsets(task.function, field.field))
       group.fields_at_run_time_offsets.insert(access.field);

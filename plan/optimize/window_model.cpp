@@ -5,6 +5,7 @@
 
 #include "weft/ir/cost/operation_cost.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/moved_components.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 
 namespace weft::detail {
@@ -26,10 +27,13 @@ bool may_run_in_tiles(const Task& task) {
 
 /// For each step: every array once, and again if it is written.
 double bytes_through_memory(const Plan& plan, const TiledTask& tiled) {
-  std::map<int, int> passes;
+  std::map<int, double> passes;
   for_each_task<KernelTask>(tiled.body, [&](const KernelTask& task) {
-    for (const FieldAccess& access : task.accesses)
-      passes[access.field] = std::max(passes[access.field], access.writes() ? 2 : 1);
+    for (const FieldAccess& access : task.accesses) {
+      const double named = access.end_component - access.first_component;
+      const double share = (end_of_moved(plan, task, access) - access.first_component) / named;
+      passes[access.field] = std::max(passes[access.field], access.writes() ? 2 * share : share);
+    }
   });
   for (const int field : tiled.schedule.scratch) passes.erase(field);
   double bytes = 0;
@@ -101,7 +105,8 @@ void WindowModel::add_run(const Plan& plan, std::span<Task> tasks, std::vector<W
     for (const FieldAccess& access : kernel->accesses) {
       const FieldPlan& field = plan.fields[access.field];
       const double bytes = static_cast<double>(access.cells.cells()) * size_of(field.dtype);
-      for (int component = access.first_component; component < access.end_component; ++component) {
+      const int end = end_of_moved(plan, *kernel, access);
+      for (int component = access.first_component; component < end; ++component) {
         Traffic& own = traffic.try_emplace({access.field, component}, Traffic{!access.writes()}).first->second;
         if (!access.writes() && own.comes_from_memory) own.read = std::max(own.read, bytes);
         if (access.writes() && !field.is_transient()) own.written = std::max(own.written, bytes);

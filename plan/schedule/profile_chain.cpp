@@ -6,6 +6,7 @@
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
 #include "weft/plan/accesses.hpp"
+#include "weft/plan/moved_components.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/schedule/lay_out.hpp"
 #include "weft/plan/schedule/rolling_windows.hpp"
@@ -65,7 +66,8 @@ void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProf
     std::set<std::tuple<int, int, bool>> in_windows;
     for (const FieldAccess& access : task.accesses) {
       const double bytes = static_cast<double>(access.cells.cells()) * size_of(plan.fields[access.field].dtype);
-      for (int component = access.first_component; component < access.end_component; ++component) {
+      const int end = end_of_moved(plan, task, access);
+      for (int component = access.first_component; component < end; ++component) {
         ComponentTraffic& entry = traffic[{access.field, component}];
         entry = {std::max(entry.bytes, bytes / cells), entry.written || access.writes()};
         if (std::ranges::count(tiled.schedule.scratch, access.field) > 0 &&
