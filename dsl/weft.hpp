@@ -10,6 +10,7 @@
 #include "weft/dsl/histories.hpp"
 #include "weft/dsl/lazy/contexts/array_context.hpp"
 #include "weft/dsl/lazy/contexts/generate_program.hpp"
+#include "weft/dsl/lazy/contexts/gradients.hpp"
 #include "weft/dsl/lazy/tensors/apply_kernel.hpp"
 #include "weft/dsl/lazy/tensors/elementwise.hpp"
 #include "weft/dsl/lazy/tensors/reductions.hpp"

@@ -20,7 +20,7 @@ Adjoints::Adjoints(const ForwardRun& run, const std::vector<Field>& fields, cons
     : run_(run) {
   for (const Field& field : fields) activate(*wanted_.insert(run.plan().number_of(field)).first);
   for (const Symbol& symbol : symbols) activate(symbol);
-  activate(run.result());
+  for (const Symbol& result : run.results()) activate(result);
   // Nothing is known of what a call's results depend on.
   for (const CallTask* call : run.calls()) {
     for (const int field : call->reads) activate(field);

@@ -37,7 +37,8 @@ class Derivation {
     ProgramConfig config = simulation_.program().config();
     config.index_dtype = i64;
     config.checked = false;
-    Statements seeding{adjoints_.add_to(run_.result(), 1)};
+    Statements seeding;
+    for (const Symbol& result : run_.results()) seeding.push_back(adjoints_.add_to(result, 1));
     append(seeding, without_tape(run_.objective()));
     programs_.seeding = {seeding, config};
 

@@ -27,7 +27,8 @@ Gradients differentiate(Simulation& simulation, std::int64_t steps, const Expr& 
 }
 
 Adjoint::Adjoint(Simulation& simulation, std::int64_t steps, const Expr& objective, GradientOptions options)
-    : run_(std::make_unique<detail::adjoint::GradientRun>(simulation, steps, objective, std::move(options))) {}
+    : run_(std::make_unique<detail::adjoint::GradientRun>(simulation, steps, std::vector{objective},
+                                                          std::move(options))) {}
 
 Adjoint::Adjoint(Adjoint&& other) noexcept = default;
 Adjoint& Adjoint::operator=(Adjoint&& other) noexcept = default;

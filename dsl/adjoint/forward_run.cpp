@@ -51,8 +51,8 @@ SampleLists lists_by_point(Plan& plan, int rank) {
 
 }  // namespace
 
-ForwardRun::ForwardRun(Simulation& simulation, const Expr& objective) : result_(own_symbol_name("objective"), f64) {
-  lower(simulation, objective);
+ForwardRun::ForwardRun(Simulation& simulation, std::span<const Expr> objectives) {
+  lower(simulation, objectives);
   lists_ = arrays_of_lists(simulation);
   for (const auto& [number, array] : lists_) {
     if (plan_.fields[number].contents) plan_.fields[number].interior = array.box();
@@ -63,7 +63,7 @@ ForwardRun::ForwardRun(Simulation& simulation, const Expr& objective) : result_(
   find_state();
 }
 
-void ForwardRun::lower(Simulation& simulation, const Expr& objective) {
+void ForwardRun::lower(Simulation& simulation, std::span<const Expr> objectives) {
   const Plan& theirs = simulation.plan();
   const ProgramConfig& config = simulation.program().config();
   PlanRequest request{.grid = unshared(theirs.grid), .periodicity = theirs.periodicity};
@@ -73,11 +73,15 @@ void ForwardRun::lower(Simulation& simulation, const Expr& objective) {
     request.arrays.push_back({field, entry.dtype, entry.interior, entry.ghost, field.options().components});
   }
   const Program step = locate(simulation.program(), theirs.grid, request.periodicity);
-  const Program sum = reduction_program(theirs, Combine::sum, result_, objective, config);
+  std::vector<Program> sums;
+  for (const Expr& objective : objectives) {
+    results_.emplace_back(own_symbol_name(concat("objective ", results_.size())), f64);
+    sums.push_back(reduction_program(theirs, Combine::sum, results_.back(), objective, config));
+  }
   const Symbol mark(own_symbol_name("mark"), i64);
   const Statement between(StatementNode{SetScalar{mark, 0}});
   request.program = Program({standing_boundaries(theirs, all, StepEnd::finish), between, step, between,
-                             locate(sum, theirs.grid, request.periodicity)},
+                             locate(sums, theirs.grid, request.periodicity)},
                             config);
   plan_ = lower_program(request);
   list_symbols(plan_);
@@ -117,9 +121,9 @@ void ForwardRun::declare_point_formulas(const Program& program, std::size_t& nex
     inject != nullptr ? void(lists.fields = by_point) : void(lists.fields = by_cell);
     plan_.points.push_back(lists);
     const Field point = Field::per_index(own_symbol_name("point"), plan_.fields[by_cell.cells].field, {.dtype = i64});
-    const Assignment formula = inject != nullptr
-                                   ? store_into(inject->target, cast_to(f64, inject->amount))
-                                   : Assignment({ReduceToSymbol{Combine::sum, result_, cast_to(f64, sample->value)}});
+    const Assignment formula =
+        inject != nullptr ? store_into(inject->target, cast_to(f64, inject->amount))
+                          : Assignment({ReduceToSymbol{Combine::sum, results_.front(), cast_to(f64, sample->value)}});
     declared_points_.push_back({plan_.fields[inject != nullptr ? by_cell.cells : by_point.cells].field,
                                 with_point_number(formula, point()), lists.axes, by_cell, by_point,
                                 own_list(plan_, point)});

@@ -27,7 +27,7 @@ struct PointFormula {
 
 class ForwardRun {
  public:
-  ForwardRun(Simulation& simulation, const Expr& objective);
+  ForwardRun(Simulation& simulation, std::span<const Expr> objectives);
   ForwardRun(const ForwardRun&) = delete;
   ForwardRun& operator=(const ForwardRun&) = delete;
   ~ForwardRun() = default;
@@ -38,9 +38,9 @@ class ForwardRun {
   [[nodiscard]] const Block& opening() const { return blocks_[0]; }
   [[nodiscard]] const Block& step() const { return blocks_[1]; }
 
-  /// The sum of the objective, into `result`.
+  /// The sum of each objective, into one of the `results`.
   [[nodiscard]] const Block& objective() const { return blocks_[2]; }
-  [[nodiscard]] const Symbol& result() const { return result_; }
+  [[nodiscard]] const std::vector<Symbol>& results() const { return results_; }
 
   /// Null unless the task is a kernel or a scalar statement.
   [[nodiscard]] const FlatKernel* kernel_of(const Task& task) const;
@@ -79,7 +79,7 @@ class ForwardRun {
   [[nodiscard]] bool is_read(const FlatKernel& kernel) const { return read_kernels_.contains(&kernel); }
 
  private:
-  void lower(Simulation& simulation, const Expr& objective);
+  void lower(Simulation& simulation, std::span<const Expr> objectives);
   void declare_point_formulas(const Program& program, std::size_t& next);
   [[nodiscard]] std::map<int, Array> arrays_of_lists(Simulation& simulation) const;
   void watch_lists(Simulation& simulation);
@@ -91,7 +91,7 @@ class ForwardRun {
   void find_state();
 
   Plan plan_;
-  Symbol result_;
+  std::vector<Symbol> results_;
   std::array<Block, 3> blocks_;
   std::vector<Field> mirrors_;
   std::map<int, Array> lists_;

@@ -29,8 +29,9 @@ PerAxis per_axis(const Index& layers, int rank) {
 
 }  // namespace
 
-GradientRun::GradientRun(Simulation& simulation, std::int64_t steps, const Expr& objective, GradientOptions options)
-    : simulation_(simulation), steps_(steps), objective_(objective), options_(std::move(options)) {
+GradientRun::GradientRun(Simulation& simulation, std::int64_t steps, std::vector<Expr> objectives,
+                         GradientOptions options)
+    : simulation_(simulation), steps_(steps), objectives_(std::move(objectives)), options_(std::move(options)) {
   if (steps < 0 || steps > limits::coordinate)
     fail("a gradient needs from 0 to ", limits::coordinate, " steps, but got ", steps);
   if (options_.fields.empty() && options_.symbols.empty())

@@ -35,7 +35,7 @@ Gradients GradientRun::run() {
     if (!forward_ || !forward_->follow(simulation_)) {
       planned_.reset();
       rooms_.clear();
-      forward_ = std::make_unique<ForwardRun>(simulation_, objective_);
+      forward_ = std::make_unique<ForwardRun>(simulation_, objectives_);
       check_options();
     }
     const auto until_the_tape_fits = [&] {
@@ -163,7 +163,7 @@ void GradientRun::finish_forward_run() {
   run_steps(simulation_, now_->first_step + steps_ - simulation_.step(), now_->forward_steps);
   now_->has_finished = true;
   forward_->check_lists_stay(simulation_);
-  now_->value = simulation_.sum(objective_);
+  for (const Expr& objective : objectives_) now_->value += simulation_.sum(objective);
   State(simulation_, *forward_, all_fields(*forward_)).load_into(planned_->seeding, *forward_);
   start_adjoints(planned_->seeding, {});
   planned_->seeding.run();

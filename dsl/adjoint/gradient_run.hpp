@@ -15,7 +15,8 @@ namespace weft::detail::adjoint {
 
 class GradientRun {
  public:
-  GradientRun(Simulation& simulation, std::int64_t steps, const Expr& objective, GradientOptions options);
+  /// The objectives are summed apart, so their fields may differ in shape.
+  GradientRun(Simulation& simulation, std::int64_t steps, std::vector<Expr> objectives, GradientOptions options);
 
   Gradients run();
 
@@ -66,7 +67,7 @@ class GradientRun {
 
   Simulation& simulation_;
   std::int64_t steps_;
-  Expr objective_;
+  std::vector<Expr> objectives_;
   GradientOptions options_;
   std::unique_ptr<ForwardRun> forward_;
   LoopRooms rooms_;

@@ -52,6 +52,8 @@ struct Counted {
 template <class Condition>
 struct While;
 
+struct PullingBack;
+
 }  // namespace detail
 
 /// What `ArrayContext::compile` returns. Copies share their traces, and so do the loops over it.
@@ -113,6 +115,7 @@ class CompiledArrayFunction {
  private:
   template <class Condition>
   friend struct detail::While;
+  friend struct detail::PullingBack;
 
   template <class... Arguments>
   using Result = std::decay_t<std::invoke_result_t<const Function&, const detail::AsTensorArgument<Arguments>&...>>;

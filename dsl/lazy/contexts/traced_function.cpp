@@ -95,6 +95,7 @@ TracedFunction::TracedFunction(std::shared_ptr<ContextState> context, const Arra
   }
   const Leaves result = call.function(stand_ins);
   model_ = result.model;
+  outline_ = result.outline;
   std::vector<Tensor> roots = result.tensors;
   std::vector<std::string> root_names;
   append_names("result", roots.size(), root_names);

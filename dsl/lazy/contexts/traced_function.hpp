@@ -10,6 +10,8 @@
 
 namespace weft::detail {
 
+class Pullback;
+
 /// The graph that a function builds for one signature.
 class TracedFunction {
  public:
@@ -26,6 +28,9 @@ class TracedFunction {
 
   Leaves run(std::vector<Tensor> arguments, const GraphRunner::Drive& drive);
 
+  /// A gradient for each argument. See pullback.cpp.
+  std::vector<Tensor> pull_back(const std::vector<Tensor>& arguments, const Leaves& cotangent, std::int64_t passes);
+
  private:
   /// The argument at a position, or a tensor that the function captured.
   using InputSource = std::variant<std::size_t, Tensor>;
@@ -38,6 +43,8 @@ class TracedFunction {
   bool is_loop_;
   bool is_steady_ = true;
   std::shared_ptr<const void> model_;
+  std::string outline_;
+  std::shared_ptr<Pullback> pullback_;
   std::vector<bool> weak_results_;
   graph::Graph graph_;
   std::vector<InputSource> arrays_;

@@ -110,6 +110,21 @@ class Traces::Data {
     return *function;
   }
 
+  std::vector<Tensor> pull_back(ArrayCall call, const Leaves& cotangent) {
+    check_usable(call.tensors);
+    check_usable(cotangent.tensors);
+    if (calls_directly()) fail("'vjp' and 'grad' need a lazy context, and one that is not tracing a function");
+    TracedFunction& function = traced(call);
+    std::int64_t passes = call.loop ? call.loop->passes : 1;
+    if (!function.is_steady()) {
+      fail("'vjp' and 'grad' need a loop whose first state has the shapes and types of the later ones; give it ",
+           "tensors of those");
+    }
+    if (call.loop && start_loop(call) == nullptr) passes = 0;
+    if (passes > 0 && call.loop && call.loop->condition) finish_loop(function, call, passes, passes);
+    return function.pull_back(call.tensors, cotangent, passes);
+  }
+
   std::shared_ptr<ContextState> context;
   std::uint64_t serial = 0;
   int count = 0;
@@ -166,6 +181,10 @@ Leaves Traces::call(ArrayCall call) const {
     std::copy_n(call.tensors.begin(), call.counts.front(), std::back_inserter(state.tensors));
   }
   return state;
+}
+
+std::vector<Tensor> Traces::pull_back(ArrayCall call, const Leaves& cotangent) const {
+  return data_->pull_back(std::move(call), cotangent);
 }
 
 std::string Traces::plan(ArrayCall call) const { return concat(data_->traced_for_inspection(call).runner().plan()); }

@@ -59,6 +59,9 @@ class Traces {
   [[nodiscard]] std::string plan(ArrayCall call) const;
   [[nodiscard]] RunProfile profile(ArrayCall call, const std::optional<std::string>& kind) const;
 
+  /// A gradient for each of the call's tensors.
+  [[nodiscard]] std::vector<Tensor> pull_back(ArrayCall call, const Leaves& cotangent) const;
+
   [[nodiscard]] int count() const;
   [[nodiscard]] const std::shared_ptr<ContextState>& context() const;
 

@@ -17,6 +17,7 @@ class ContextState : public std::enable_shared_from_this<ContextState> {
 
   [[nodiscard]] bool is_eager() const { return eager_; }
   [[nodiscard]] Device device() const;
+  [[nodiscard]] const SimulationOptions& options() const { return options_; }
   [[nodiscard]] const Grid& grid() const { return grid_; }
   [[nodiscard]] const std::shared_ptr<ArrayPool>& pool() const { return pool_; }
 
