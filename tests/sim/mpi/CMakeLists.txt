@@ -19,6 +19,7 @@ endfunction()
 weft_add_mpi_test(eight 8 workloads,solvers,random_programs)
 weft_add_mpi_test(four 4 statements,refusals,files,traffic,models,far_accesses,own_lists,deep_halos)
 weft_add_mpi_test(tensors 3 shared_tensors)
+weft_add_mpi_test(gradients 3 shared_gradients)
 weft_add_mpi_test(stand-in 2 device WEFT_DEVICE=hip ${WEFT_STAND_IN_ENVIRONMENT})
 
 add_test(NAME mpi/kill COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kill_in_save
