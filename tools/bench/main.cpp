@@ -49,6 +49,8 @@ const std::vector<Workload> all_workloads{
     {"wave25x32-survey", "the same with points between the cells, a log and snapshots", workloads::wave25_survey,
      workloads::wave25_survey},
     {"wave25x32-energy", "the same with a log of the energy", workloads::wave25_energy, workloads::wave25_energy},
+    {"wave25-gradient", "the gradient of 1,000 wave steps, with room for 30 states", workloads::wave25_gradient,
+     workloads::wave25_gradient},
     {"lbm19x32", "32 steps of lbm19", workloads::lbm19_steps, gpu::lbm19_steps},
     {"tridiagonal", "a Thomas solve in every column", workloads::tridiagonal, workloads::tridiagonal},
     {"cg", "20 iterations of conjugate gradients", workloads::cg, workloads::cg},

@@ -20,6 +20,7 @@ Report wave25_steps(const Settings& settings);
 Report wave25_source_steps(const Settings& settings);
 Report wave25_survey(const Settings& settings);
 Report wave25_energy(const Settings& settings);
+Report wave25_gradient(const Settings& settings);
 Report lbm19_steps(const Settings& settings);
 Report tridiagonal(const Settings& settings);
 Report cg(const Settings& settings);

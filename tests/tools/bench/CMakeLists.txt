@@ -7,9 +7,10 @@ add_test(NAME bench/results COMMAND weft-bench --size 37 --rounds 5 --contenders
   lbm19 jacobi7-compile call dot red-black bounce-back d3q27-compile jacobi7x32-periodic wave25x32-source tridiagonal cg
   wave25x32-energy jacobi7-tensors jacobi7x32-tensors hdiff-tensors dg-tensors)
 add_test(NAME bench/weno-tensors COMMAND weft-bench --size 17 --steps 2 --rounds 5 --contenders weft weno-rk3-tensors)
+add_test(NAME bench/gradient COMMAND weft-bench --size 24 --rounds 5 --contenders weft wave25-gradient)
 add_test(NAME bench/json
   COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:weft-bench> -P ${CMAKE_CURRENT_SOURCE_DIR}/check_json.cmake)
-set_tests_properties(bench/results bench/weno-tensors bench/json PROPERTIES LABELS bench)
+set_tests_properties(bench/results bench/weno-tensors bench/gradient bench/json PROPERTIES LABELS bench)
 
 # Results are checked on a small grid. The code that a large one gets is recorded, and goes to the real hipRTC.
 function(weft_check_applications name small large)
