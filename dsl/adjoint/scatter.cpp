@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
@@ -44,8 +45,12 @@ class Untangling {
         scatter_(std::move(scatter)),
         adjoints_(adjoints),
         statements_(statements) {
-    for (const Subscript& subscript : place_.subscripts)
-      axes_.push_back(body_.varies(subscript) & FlatKernel::per_cell);
+    for (Subscript subscript : place_.subscripts) {
+      // A loop's index varies with its bounds too, but those become a condition on the term.
+      const bool is_index = subscript.dynamic != no_node && body_[subscript.dynamic].op == Op::bound_index;
+      const Varies level = is_index ? with_bound_index(body_[std::exchange(subscript.dynamic, no_node)].index()) : 0;
+      axes_.push_back((body_.varies(subscript) | level) & FlatKernel::per_cell);
+    }
   }
 
   Scatter run() {
