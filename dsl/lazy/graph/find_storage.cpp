@@ -92,6 +92,32 @@ void store_before_computed_subscripts(const Graph& graph, std::vector<Storage>& 
   }
 }
 
+/// A running sum, as of Runge-Kutta stages, may be stored as it grows. Otherwise all its terms would last to its end.
+void offer_partial_results(const Graph& graph, std::vector<Storage>& storage) {
+  struct Inputs {
+    int depth = 0;   ///< in arrays that were computed one from another
+    int arrays = 0;  ///< that its formula reads in the cell itself, up to 2
+    bool has_temporary = false;
+  };
+  std::vector<Inputs> inputs(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    const Vertex& node = graph[id];
+    Inputs& own = inputs[id];
+    for (const int operand : node.operands) own.depth = std::max(own.depth, inputs[operand].depth);
+    for (const int operand : node.operands) {
+      if (node.as<Apply>() == nullptr || node.rank() == 0 || graph[operand].shape != node.shape) continue;
+      const Inputs& theirs = inputs[operand];
+      if (storage[operand] == Storage::none && theirs.depth < own.depth && theirs.arrays > 1 && theirs.has_temporary)
+        storage[operand] = Storage::weighed;
+      const bool is_stored = storage[operand] != Storage::none;
+      own.arrays = std::min(own.arrays + (is_stored ? 1 : theirs.arrays), 2);
+      own.has_temporary =
+          own.has_temporary || (is_stored ? storage[operand] == Storage::weighed : theirs.has_temporary);
+    }
+    if (storage[id] == Storage::required && !node.operands.empty()) ++own.depth;
+  }
+}
+
 }  // namespace
 
 bool asks_for_array(const Vertex& node) {
@@ -140,6 +166,7 @@ std::vector<Storage> find_storage(const Graph& graph) {
       routes[operand] = routes[operand].value_or(own) == own ? own : Route{};
     }
   }
+  offer_partial_results(graph, storage);
   store_before_computed_subscripts(graph, storage);
   return storage;
 }

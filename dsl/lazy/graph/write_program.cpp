@@ -52,6 +52,7 @@ class ProgramWriter {
     carry_numbers();
     carry_arrays();
     written_.program = Program(std::move(statements_), {.math = Math::Strict, .checked = false});
+    written_.opening = Program(std::move(opening_));
     written_.fields = formulas_.fields();
     written_.symbols = formulas_.symbols();
     return std::move(written_);
@@ -90,6 +91,15 @@ class ProgramWriter {
     if (!stores_.empty()) add_stage(std::exchange(stores_, {}), cells_of(shape), {.name = stage_name_});
   }
 
+  /// Whether a loop replaces only a region of this state. Both its arrays then keep the other cells from the start.
+  [[nodiscard]] bool keeps_rim(int id) const {
+    const auto* assemble = graph_[id].as<Assemble>();
+    if (assemble == nullptr || !assemble->in_regions) return false;
+    const int state = graph_[id].operands[0];
+    return std::ranges::count(graph_.carried, Carry{id, state}) > 0 && !written_.overwritten.contains(state) &&
+           std::ranges::count(graph_.carried, state, &Carry::from) == 0;
+  }
+
   void store(int id) {
     const Vertex& node = graph_[id];
     if (formulas_.storage(id) == Storage::symbol) {
@@ -111,6 +121,9 @@ class ProgramWriter {
     for (auto& [assignments, options] : stages) {
       options.name = field.name();
       add_stage(id, std::move(assignments), *options.box, options);
+      if (&options == &stages.back().options || !keeps_rim(id)) continue;
+      opening_.push_back(statements_.back());
+      statements_.pop_back();
     }
   }
 
@@ -211,6 +224,7 @@ class ProgramWriter {
   const std::vector<std::string>& propagated_;
   std::optional<void*> stream_;
   std::vector<TagSet> evaluated_;  // for each node, the tags to propagate from it and from those in its formula
+  std::vector<Statement> opening_;
   std::vector<Statement> statements_;
   std::vector<Assignment> stores_;  // of the stage that is being gathered
   std::string stage_name_;

@@ -13,6 +13,7 @@ namespace weft::detail::graph {
 
 struct WrittenProgram {
   Program program{};
+  Program opening{};                 ///< of a loop: runs once, before its first pass
   std::map<int, Field> fields{};     ///< by node; an input that nothing reads may have none
   std::map<int, Symbol> symbols{};   ///< likewise
   std::vector<int> checked_ahead{};  ///< the Bounded nodes that the Program leaves to its caller

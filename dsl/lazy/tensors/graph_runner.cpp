@@ -102,7 +102,11 @@ void GraphRunner::run_on(const std::vector<std::shared_ptr<TensorValue>>& values
       if (is_overwritten(loans_[k])) values[k]->refill(std::move(slot));
     }
   };
-  run_then([&] { drive(simulation_); }, take_back);
+  const auto run = [&] {
+    if (!written_.opening.statements().empty()) simulation_.apply(written_.opening);
+    drive(simulation_);
+  };
+  run_then(run, take_back);
 }
 
 std::vector<std::shared_ptr<TensorValue>> GraphRunner::run(GraphInputs& inputs, const std::shared_ptr<ArrayPool>& pool,

@@ -39,6 +39,23 @@ BOOST_AUTO_TEST_CASE(a_loop_equals_a_plain_one) {
   BOOST_TEST(step.traces() == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_keeps_the_cells_around_its_region) {
+  constexpr int n = 5000;
+  const LazyContext context(default_device());
+  const auto step =
+      context.compile([](const Tensor& u) { return u.with(Slice{1, -1}, u[Slice{0, -2}] - u[Slice{2}]); });
+  for (const int steps : {3, 4}) {
+    std::vector<double> now(n);
+    for (int i = 0; i < n; ++i) now[i] = scattered_at(i) + steps;
+    const Tensor start = context.thaw(listed(f64, now));
+    std::vector<double> next = now;
+    for (int pass = 0; pass < steps; ++pass, now.swap(next)) {
+      for (int i = 1; i + 1 < n; ++i) next[i] = now[i - 1] - now[i + 1];
+    }
+    BOOST_CHECK(holds(context.freeze(step.repeated(steps)(start)), now));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_solver_runs_until_its_condition_fails) {
   const LazyContext lazy(default_device());
   const EagerContext eager(default_device());
