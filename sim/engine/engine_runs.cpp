@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <exception>
 #include <ranges>
 #include <utility>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/call/reports.hpp"
+#include "weft/ir/core/error.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/formulas.hpp"
 #include "weft/ir/program/stage_function.hpp"
@@ -54,6 +56,25 @@ bool calls_may_set_walls(const Plan& plan, const GhostForecast& forecast) {
     found = found || std::ranges::any_of(call.writes, [&](int field) { return plan.fields[field].rotated; });
   });
   return found && !forecast.walls.empty();
+}
+
+/// The steps that all ranks can take. One that refuses the first waits for the others to get here, since its failure
+/// would stop them halfway through an earlier step.
+std::int64_t admit_on_all(Runner& runner, const GhostForecast& forecast, std::int64_t steps, std::int64_t left) {
+  const Grid& grid = runner.plan().grid;
+  if (grid.sharing() == nullptr) return runner.admit(forecast, steps);
+  std::int64_t stretch = 1;
+  std::exception_ptr refusal;
+  try {
+    stretch = runner.admit(forecast, steps);
+  } catch (const Error&) {
+    refusal = std::current_exception();
+  }
+  run_then([&] { stretch = shortest_stretch(grid, stretch, left); },
+           [&] {
+             if (refusal) std::rethrow_exception(refusal);
+           });
+  return stretch;
 }
 
 }  // namespace
@@ -124,8 +145,7 @@ std::shared_ptr<const GhostForecast> Engine::forecast(Simulation& self, Runner& 
 
 std::int64_t Engine::advance(Simulation& self, std::int64_t steps, std::int64_t left) {
   std::shared_ptr<const GhostForecast> ahead = forecast(self, *main_, steps);
-  std::int64_t stretch = main_->admit(*ahead, calls_may_set_walls(plan(), *ahead) ? 1 : steps);
-  if (grid_.sharing() != nullptr) stretch = shortest_stretch(grid_, stretch, left);
+  const std::int64_t stretch = admit_on_all(*main_, *ahead, calls_may_set_walls(plan(), *ahead) ? 1 : steps, left);
   if (stretch < steps) ahead = forecast(self, *main_, stretch);
   walls_.check(*main_, *ahead);
   set_by_calls_.clear();

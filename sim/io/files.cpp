@@ -4,6 +4,7 @@
 
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/physical/periodicity.hpp"
+#include "weft/plan/plan.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
 #include "weft/runtime/files/npy_reader.hpp"
 #include "weft/sim/engine/shared_fields.hpp"
@@ -19,6 +20,15 @@ using detail::peers_of;
 using detail::quote;
 using detail::SharedArray;
 using detail::StreamOrder;
+
+namespace {
+
+bool is_in_default_frame(const detail::Plan& plan, const Field& field) {
+  return field.kind() == FieldKind::plain && field.options().stagger.empty() &&
+         plan.fields[plan.number_of(field)].interior == plan.grid.whole();
+}
+
+}  // namespace
 
 void save_npy(const std::string& path, Simulation& simulation, const Field& field) {
   detail::on_all_ranks(simulation, "save_npy", outline_of(simulation, {field}), [&](Peers& peers) {
@@ -78,10 +88,8 @@ void save_frame(const std::string& path, Simulation& simulation, const std::vect
     std::vector<SharedArray> arrays;
     std::optional<Field> first;
     for (const Field& field : fields.empty() ? simulation.fields() : fields) {
-      if (fields.empty() && field.kind() != FieldKind::plain) continue;
+      if (fields.empty() && !is_in_default_frame(simulation.plan(), field)) continue;
       SharedArray array = detail::shared_array(simulation, field);
-      const bool is_on_grid = array.whole == simulation.grid().whole();
-      if (fields.empty() && (!is_on_grid || !field.options().stagger.empty())) continue;
       if (!first) first = field;
       if (detail::stagger_of(field) != detail::stagger_of(*first)) {
         detail::fail("the fields of a frame must lie in the same places, but ", detail::quote(first->name()), " and ",

@@ -45,6 +45,24 @@ BOOST_AUTO_TEST_CASE(failures_leave_no_communicator_and_no_message_behind) {
   check_on_ranks(heat_trial());
 }
 
+BOOST_AUTO_TEST_CASE(a_step_that_is_refused_ahead_lets_a_slow_rank_finish_the_one_before) {
+  const Field u("u", 2), traces("traces", 2, {.shape = {3, 2}});
+  const Program shot{u() += 1, receivers(traces, {{1, 0}, {1, 7}}, u())};
+  // Only the last rank has cells of the source, so only it learns that the wavelet has run out.
+  const Field wavelet("wavelet", 1, {.shape = {2}});
+  const Program fed{shot, point_source(u(), {{1, 7}}, wavelet.at(time_step()))};
+  for (const Program& program : {shot, fed}) {
+    Simulation alone(program, Grid({400, 8}), {.jit = interpreter_jit()});
+    Simulation shared(program, mpi::distribute(Grid({400, 8}), MPI_COMM_WORLD, {.ranks = {1, 4}}),
+                      {.jit = interpreter_jit()});
+    for (Simulation* sim : {&alone, &shared}) {
+      CHECK_REFUSED("cannot run", sim->run(9));
+      CHECK_REFUSED("cannot run", sim->run(1));  // and not that a step has ended halfway
+    }
+    BOOST_TEST(has_same_bits(shared, alone));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(files)
@@ -55,6 +73,15 @@ BOOST_FIXTURE_TEST_CASE(all_ranks_learn_that_a_series_is_another_runs, ScratchFo
   Simulation sim({u() += 1}, grid), other({u() += 1}, grid);
   for (const double time : {2, 1}) io::save_frame(path("u.pvd"), sim, {}, {.time = time});
   CHECK_REFUSED("another run is writing", io::save_frame(path("u.pvd"), other));
+  BOOST_TEST(std::filesystem::exists(path("u_000001.pvti")) == (rank_in() == 0));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_call_declares_only_the_fields_of_its_frame, ScratchFolder) {
+  const Field u("u", 2), coarse("coarse", 2, {.shape = {4, 4}});
+  const auto save = [&](Simulation& now) { io::save_frame(path("u.pvd"), now); };
+  Simulation({u() += 1, coarse() += 1, call("save", save, {.reads = {u}})},
+             mpi::distribute(Grid({8, 8}), MPI_COMM_WORLD), {.jit = interpreter_jit()})
+      .run(2);
   BOOST_TEST(std::filesystem::exists(path("u_000001.pvti")) == (rank_in() == 0));
 }
 
