@@ -9,6 +9,10 @@ namespace weft::detail {
 /// repeats only if its formula does. Its rules that read other fields leave the corners to later ones.
 inline const Tag as_written{"weft::period", "as written"};
 
+/// A rule fills its ghosts with values that need not repeat, or reads it for such values. So where it is longer than
+/// a period, it may not be cut down to one.
+inline const Tag used_by_layers{"weft::period", "used by layers"};
+
 /// Its array is another in each step, so no time block can span two.
 inline const Tag lent_for_a_step{"weft::array", "lent for a step"};
 

@@ -101,7 +101,7 @@ class CornerTrimming {
     Box across = rule.halo->across;
     Block rings;
     for (int axis = 0; axis < field.rank(); ++axis) {
-      if (axis == rule.halo->axis) continue;
+      if (axis == rule.halo->axis || field.ghost[axis] == 0) continue;
       const bool reads_along = std::ranges::any_of(rule.accesses, [&](const FieldAccess& access) {
         return access.field == rule.halo->field && access.offset && (*access.offset)[axis] != 0;
       });

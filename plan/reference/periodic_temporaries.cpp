@@ -136,8 +136,17 @@ class PeriodSearch {
 
   [[nodiscard]] bool is_as_written(int number) const { return has_tag(plan_.fields[number].field, as_written); }
 
+  [[nodiscard]] bool must_outlast_a_period(const FieldPlan& field) const {
+    const int dimension = *dimension_along(field.field, axis_);
+    const auto is_shorter = [&](const Period& period) {
+      return period.second - period.first < field.interior.extent(dimension);
+    };
+    return has_tag(field.field, used_by_layers) && std::ranges::any_of(periods_, is_shorter);
+  }
+
   /// Such a temporary is never copied around. Unless it repeats by itself, it counts as having a rule.
   void settle_those_as_written() {
+    for (auto& [number, ends] : temporaries_) ends.has_rule = must_outlast_a_period(plan_.fields[number]);
     for (const KernelTask* task : stages_) {
       for (const FieldAccess& access : task->accesses) {
         if (!access.offset && temporaries_.contains(access.field) && is_as_written(access.field))

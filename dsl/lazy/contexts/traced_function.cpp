@@ -73,7 +73,7 @@ void check_next_state(const ArrayLoop& loop, const Leaves& result) {
        "member; make a number that changes a 'Tensor'");
 }
 
-const Tensor& checked_condition(const Tensor& condition) {
+Tensor checked_condition(const Tensor& condition) {
   if (condition.rank() == 0 && condition.dtype() == boolean) return condition;
   fail("the condition of 'repeated_while' must be one boolean, but has the shape ", condition.shape(), " and holds ",
        condition.dtype(), "; compare, and reduce with 'any' or 'all'");

@@ -56,6 +56,6 @@ class TracedFunction {
 void check_next_state(const ArrayLoop& loop, const Leaves& result);
 
 /// Throws unless it is one boolean.
-const Tensor& checked_condition(const Tensor& condition);
+Tensor checked_condition(const Tensor& condition);
 
 }  // namespace weft::detail

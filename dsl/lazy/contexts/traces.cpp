@@ -90,7 +90,7 @@ class Traces::Data {
   }
 
   /// `passes` becomes the number that the Program has taken.
-  std::vector<Tensor> finish_loop(TracedFunction& function, ArrayCall call, std::int64_t cap, std::int64_t& passes) {
+  static std::vector<Tensor> finish_loop(TracedFunction& function, ArrayCall call, std::int64_t cap, std::int64_t& passes) {
     const std::optional<Symbol>& is_over = function.runner().is_over();
     const auto drive = [&](Simulation& simulation) {
       const std::int64_t first = simulation.step();
@@ -176,7 +176,7 @@ Leaves Traces::call(ArrayCall call) const {
   Leaves state = call.loop->state;
   std::int64_t passes = call.loop->passes;
   if (TracedFunction* const function = data_->start_loop(call)) {
-    state.tensors = data_->finish_loop(*function, std::move(call), passes, passes);
+    state.tensors = Data::finish_loop(*function, std::move(call), passes, passes);
   } else {
     std::copy_n(call.tensors.begin(), call.counts.front(), std::back_inserter(state.tensors));
   }
@@ -194,7 +194,7 @@ RunProfile Traces::profile(ArrayCall call, const std::optional<std::string>& kin
   TracedFunction& function = data_->traced_for_inspection(call);
   // The first run also compiles and allocates.
   std::int64_t passes = 1;
-  call.loop ? void(data_->finish_loop(function, call, cap, passes))
+  call.loop ? void(Data::finish_loop(function, call, cap, passes))
             : void(function.run(call.tensors, ContextState::run_once));
   std::optional<RunProfile> profile;
   function.run(call.tensors, [&](Simulation& simulation) {

@@ -56,7 +56,7 @@ std::string_view refused_operation(const Graph& graph, const Vertex& node, const
   if (node.as<Assemble>() != nullptr) return "'concatenate', 'stack' or 'pad'";
   if (node.as<Extend>() != nullptr) return "'pad'";
   if (node.as<Contract>() != nullptr) return "a reduction, 'einsum' or 'matmul'";
-  return "a slice, 'transpose' or broadcast";
+  return "a slice, 'stack', 'transpose' or broadcast";
 }
 
 }  // namespace

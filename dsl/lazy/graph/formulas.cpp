@@ -15,6 +15,20 @@ namespace {
 
 bool is_users_tag(const Tag& tag) { return tag.kind != tags::stored.kind && tag.kind != held_whole.kind; }
 
+/// The homes of the arrays that get concatenated layers as their ghosts, and of those that such layers are read from.
+std::set<int> homes_used_by_layers(const LoweredGraph& lowered) {
+  std::set<int> homes;
+  std::vector<bool> is_used(lowered.graph.size());
+  for (int id = lowered.graph.size() - 1; id >= 0; --id) {
+    const Vertex& node = lowered.graph[id];
+    if (is_used[id]) homes.insert(lowered.homes[id]);
+    const bool has_layers = node.as<Padded>() != nullptr && !node.as<Padded>()->layers.empty();
+    if (!has_layers && (!is_used[id] || lowered.storage[id] == Storage::required)) continue;
+    for (const int operand : node.operands) is_used[operand] = true;
+  }
+  return homes;
+}
+
 }  // namespace
 
 struct Formulas::Translation {
@@ -161,7 +175,8 @@ Formulas::Formulas(const LoweredGraph& lowered)
       storage_(lowered.storage),
       homes_(lowered.homes),
       lasting_tags_(lowered.lasting_tags),
-      outputs_(graph_.outputs.begin(), graph_.outputs.end()) {
+      outputs_(graph_.outputs.begin(), graph_.outputs.end()),
+      used_by_layers_(homes_used_by_layers(lowered)) {
   // The user's names are taken first, and of those the outputs'.
   const auto choose_name = [&](int id) {
     const std::string name = name_tag_of(graph_[id]).value_or(graph_[id].name);
@@ -245,6 +260,7 @@ Field Formulas::new_field(int home) {
   // A field's tags would claim what the other nodes store in it.
   if (heir != heirs_.end()) std::erase_if(options.tags, is_users_tag);
   options.tags.insert(as_written);
+  if (!lasts && used_by_layers_.contains(home)) options.tags.insert(used_by_layers);
   if (lasts) options.tags.insert(lasting_tags_.begin(), lasting_tags_.end());
   if (!lasts && storage_[id] == Storage::required) options.tags.insert(tags::stored);
   return lasts ? Field(name, node.rank(), options) : Field::temporary(name, node.rank(), options);

@@ -70,6 +70,7 @@ class Formulas {
   const TagSet& lasting_tags_;
   std::map<int, int> heirs_;  // for each home that several nodes have, the last of them
   std::set<int> outputs_;
+  std::set<int> used_by_layers_;
   std::vector<Expr> formulas_;
   std::map<int, std::string> chosen_names_;
   std::map<int, Field> fields_;

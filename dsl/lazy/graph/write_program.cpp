@@ -179,7 +179,7 @@ class ProgramWriter {
     for (const auto& [from, to] : graph_.carried) {
       if (graph_[to].as<Number>() == nullptr || from == to) continue;
       const Symbol& symbol = formulas_.symbol(to);
-      const Symbol next(formulas_.unused_name("next " + symbol.name()), *symbol.dtype());
+      const Symbol next(formulas_.unused_name("next " + symbol.name()), symbol.dtype());
       statements_.push_back(set_scalar(next, value_of(from)));
       changes.push_back(set_scalar(symbol, next));
     }

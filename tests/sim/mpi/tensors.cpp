@@ -1,5 +1,6 @@
 // Array code in contexts that ranks share.
 #include "tests/sim/mpi/ranks.hpp"
+#include "tests/support/kernels.hpp"
 #include "tests/support/random/compare.hpp"
 #include "tests/support/random/random_tensor_step.hpp"
 

@@ -14,8 +14,8 @@ struct TensorState {
 
 class TensorStepWriter {
  public:
-  TensorStepWriter(std::uint64_t seed, const TensorState& state, Tensor profile)
-      : engine_(seed), pool_(state.arrays), time_(state.time), profile_(std::move(profile)), is_local_(below(3) > 0) {}
+  TensorStepWriter(std::uint64_t seed, const TensorState& state, const Tensor& profile)
+      : engine_(seed), pool_(state.arrays), time_(state.time), profile_(profile), is_local_(below(3) > 0) {}
 
   TensorState run() {
     const std::size_t count = pool_.size();
