@@ -13,6 +13,18 @@
 namespace weft::detail {
 namespace {
 
+/// Only whole calls stream their stores, for which they may widen their vectors.
+CpuUse cpu_use_of(const Plan& plan, const KernelTask& task) {
+  CpuUse use = CpuUse::whole_calls;
+  for_each_task<TiledTask>(plan.step, [&](const TiledTask& tiled) {
+    if (tiled.is_set_aside()) return;
+    for_each_task<KernelTask>(tiled.body, [&](const KernelTask& member) {
+      if (&member == &task) use = CpuUse::tiles;
+    });
+  });
+  return use;
+}
+
 std::optional<int> vector_width(const Plan& plan, const KernelTask& task) {
   const Body& body = task.function.body();
   if (task.box.empty() || body.reduces_into_field) return std::nullopt;
@@ -27,7 +39,7 @@ std::optional<int> vector_width(const Plan& plan, const KernelTask& task) {
   if (invocation.cells.empty()) return std::nullopt;
   if (task.function.target() == Target::Cpu) {
     const CpuProperties cpu = host_cpu_at(chosen_instruction_set(task.function));
-    return schedule_on_cpu(task.function, profile_of(body), invocation, cpu, CpuUse::whole_calls).variant.lanes;
+    return schedule_on_cpu(task.function, profile_of(body), invocation, cpu, cpu_use_of(plan, task)).variant.lanes;
   }
   const GpuTraits traits = gpu_traits(body);
   const GpuOptimConfig overrides = task.function.config().gpu_optim.value_or(GpuOptimConfig{});

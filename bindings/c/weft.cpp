@@ -8,6 +8,7 @@
 #include "weft/bindings/c/descriptors.hpp"
 #include "weft/bindings/c/handles.hpp"
 #include "weft/dsl/text/grid_size.hpp"
+#include "weft/dsl/text/remedies.hpp"
 #include "weft/ir/core/float_mode.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/body.hpp"
@@ -20,7 +21,7 @@ thread_local const char* last_error = "";
 
 void note_failure(const char* message) noexcept {
   try {
-    last_error = (last_message = message).c_str();
+    last_error = (last_message = text::in_the_bindings_words(message)).c_str();
   } catch (const std::bad_alloc&) {
     last_error = "out of memory";
   }

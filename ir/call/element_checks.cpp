@@ -6,6 +6,7 @@
 #include "weft/ir/call/element_access.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/kernel/printer.hpp"
+#include "weft/ir/program/statement_node.hpp"
 
 namespace weft::detail {
 namespace {
@@ -25,6 +26,14 @@ void describe_requirement(CheckBuilder& checks, const Requirement& requirement) 
   }
   const int lowest_axis = requirement.even_if_empty ? std::min(std::countr_zero(axes), body.rank) : 0;
   checks.refuse_in_cells({{fails.id, refusal, explain}, no_node, lowest_axis});
+}
+
+bool counts_steps(const Body& body, NodeId id) {
+  if (id == no_node) return false;
+  const Node& node = body[id];
+  if (node.op != Op::input) return node.op == Op::div && counts_steps(body, node.operands[0]);
+  const std::optional<Symbol>& symbol = body.inputs[node.index()].symbol;
+  return symbol && symbol->same_as(time_step_symbol());
 }
 
 /// One index of one access.
@@ -94,14 +103,14 @@ class IndexBounds {
   }
 
   [[nodiscard]] std::string refusal() const {
-    return use() + " outside the array for " + quote(field_.name()) + advice;
+    return use() + " outside the array for " + quote(field_.name()) + advice();
   }
 
   /// It names the first of the indices if that is outside, or else the last.
   [[nodiscard]] std::function<std::string(const FailedCall&)> explain(const std::vector<Term>& indices,
                                                                       bool in_cell = false) const {
     return [&body = body_, field = field_, number = access_.place->field, dimension = dimension_, what = use(), in_cell,
-            first = indices.front().id, last = indices.back().id,
+            advice = advice(), first = indices.front().id, last = indices.back().id,
             is_clamped = indices.size() == 1](const FailedCall& call) {
       const Box& box = call.invocation.buffers[number].box;
       const auto lowest = call.values[first].as<std::int64_t>();
@@ -115,7 +124,11 @@ class IndexBounds {
     };
   }
 
-  static constexpr const char* advice = "; give the array more cells or ghost layers, or run on fewer cells";
+  [[nodiscard]] const char* advice() const {
+    return counts_steps(body_, subscript_.dynamic)
+               ? "; that axis counts the steps, so declare the field with a longer shape, or take fewer steps"
+               : "; give the array more cells or ghost layers, or run on fewer cells";
+  }
 
   CheckBuilder& checks_;
   const Body& body_;

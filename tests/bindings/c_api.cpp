@@ -5,6 +5,7 @@
 #include <sstream>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "weft/runtime/array.hpp"
@@ -237,6 +238,20 @@ BOOST_AUTO_TEST_CASE(a_timed_run_ends_after_a_whole_step_and_keeps_other_threads
   }
 }
 
+BOOST_AUTO_TEST_CASE(remedies_are_in_the_words_of_the_bindings) {
+  for (const auto& [text, remedy] : std::vector<std::pair<std::string, std::string>>{
+           {"v() = u(1); swap_buffers(u, v)", "bind an array to 'u' whose ghosts"},
+           {"v() = u(2)", "count them in its 'ghost'"},
+           {"field w: f64[1D]; w() = 1; v() = w.at(cast(i32, u()))", "set 'option checked = false'"},
+           {"index_list c: i32[1D]; stage({u() += 1}, {.index_field = c})", "bind an array with a row for each"},
+           {"field log: f64[1]; record(log, u.at(0))", "or take fewer steps"}}) {
+    const Loaded sim(("field u, v: f64[1D]; program; " + text).c_str());
+    Line u(6, 100.0);
+    BOOST_TEST(ok(bind_line(sim, "u", u, 1)));
+    BOOST_TEST(refused(weft_run(sim, 2, nullptr), remedy));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(looking_at_a_field_does_not_mend_a_broken_step) {
   const Loaded sim(
       "field u: f64[1D]; symbol x = 1.0; fill_ghosts(u, Periodic{}); u() += sqrt(x)\n"
@@ -248,7 +263,7 @@ BOOST_AUTO_TEST_CASE(looking_at_a_field_does_not_mend_a_broken_step) {
   BOOST_TEST(ok(weft_set_f64(sim, "x", -1)));
   BOOST_TEST(refused(weft_run(sim, 1, &checked), "not finite"));
   BOOST_TEST(ok(weft_acquire(sim, "u", &u, 0)));
-  BOOST_TEST(refused(weft_run(sim, 1, nullptr), "set_step"));
+  BOOST_TEST(refused(weft_run(sim, 1, nullptr), "restore the values and set the step"));
   BOOST_TEST(ok(weft_set_step(sim, 0)));
   BOOST_TEST(ok(weft_run(sim, 1, nullptr)));
 }

@@ -7,8 +7,8 @@
 #include "tools/weft/command_line.hpp"
 #include "tools/weft/json.hpp"
 #include "tools/weft/outputs.hpp"
-#include "tools/weft/remedies.hpp"
 #include "tools/weft/subject/subject.hpp"
+#include "weft/dsl/text/remedies.hpp"
 #include "weft/export.hpp"
 #include "weft/jit/cpu/cpu_jit.hpp"
 #include "weft/runtime/files/atomic_file.hpp"
@@ -95,7 +95,8 @@ int status_of(std::string_view speaker, const std::function<void()>& work, std::
     return 0;
   } catch (const std::exception& error) {
     const bool starved = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-    errors << speaker << ": " << (starved ? "there is not enough memory" : in_the_tools_words(error.what())) << '\n';
+    errors << speaker << ": "
+           << (starved ? "there is not enough memory" : detail::text::in_the_tools_words(error.what())) << '\n';
     return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
   }
 }

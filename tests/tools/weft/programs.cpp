@@ -171,13 +171,41 @@ BOOST_AUTO_TEST_CASE(compare_sets_two_plans_side_by_side) {
   WEFT_CHECK(shop.refuses("weft compare a.weft", "needs a second version"));
 }
 
-BOOST_AUTO_TEST_CASE(tune_prints_lines_that_undo_a_bad_option_and_keeps_those_of_the_command) {
+BOOST_AUTO_TEST_CASE(the_plan_gives_the_vector_width_of_the_compiled_loop) {
   const Workshop shop;
-  // One lane is several times slower than a vector on any machine, and the first trial is always made.
+  shop.write("k.weft", R"(field u, next: f64[2D]
+option cpu_optim.streaming_stores = true
+fill_ghosts(u, Neumann{}); next() = u(1, 0) + u(0, 1); swap_buffers(u, next))");
+  // Long ragged rows get wider vectors where they are streamed, which is never in tiles.
+  for (const char* option : {"tile=false", "tile_steps=2"}) {
+    const std::string show = concat("weft show k.weft next --size 1001,64 --option ", option, " --as ");
+    const std::string plan = shop.output_of(show + "plan"), words = "vector width ";
+    BOOST_REQUIRE_MESSAGE(plan.find(words) != std::string::npos, plan);
+    const int width = std::stoi(plan.substr(plan.find(words) + words.size()));
+    WEFT_CHECK(has_part(shop.output_of(show + "schedule"), concat("axis 0, ", width, " lanes")));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tune_prints_lines_to_paste_and_keeps_the_options_of_the_command) {
+  const Workshop shop;
+  // With one lane there is usually something to paste, but nothing here depends on which trial wins.
   shop.write("k.weft", "field u, v: f32[1D]\noption cpu_optim.lanes = 1\nv() = sqrt(sqrt(sqrt(u())))\n");
-  const std::string tune = "weft tune k.weft --size 262144 --option cpu_optim.threads=1 --rounds 3 --seconds 1 ";
-  WEFT_CHECK(has_part(shop.output_of(tune + "| tee best && cat best >> k.weft"), "\noption cpu_optim.lanes = "));
-  BOOST_TEST(shop.output_of("weft show k.weft --as schedule").find(" 1 lanes") == std::string::npos);
+  const std::string run = "weft run k.weft --size 1000 'u=coord(0)' --save v=";
+  static_cast<void>(shop.output_of(run + "before.npy"));
+
+  const std::string tune = "weft tune k.weft --size 262144 --option cpu_optim.threads=1 --rounds 1 --seconds 1 ";
+  const detail::Outcome tuned = shop.shell(tune + "| tee -a k.weft");
+  WEFT_CHECK(has_part(tuned.errors, "  cpu_optim.lanes="));  // the first trial is always made
+  WEFT_CHECK(has_part(tuned.output, " at 262144"));
+  const std::string schedule = shop.output_of("weft show k.weft --as schedule"), line = "\noption cpu_optim.lanes = ";
+  const std::size_t at = tuned.output.find(line);
+  const int lanes = at == std::string::npos ? 1 : std::stoi(tuned.output.substr(at + line.size()));
+  WEFT_CHECK(has_part(schedule, concat("axis 0, ", lanes, " lanes")));
+  BOOST_TEST((tuned.output.find("\noption ") == std::string::npos) ==
+             (tuned.output.find("none is clearly faster") != std::string::npos));
+  static_cast<void>(shop.output_of(run + "after.npy"));
+  BOOST_TEST((shop.read("before.npy") == shop.read("after.npy")));
+
   const std::string json = shop.output_of(tune + "--option cpu_optim.lanes=1 --json");
   WEFT_CHECK(has_part(json, "cpu_optim.prefetch="));
   BOOST_TEST(json.find("lanes") == std::string::npos);

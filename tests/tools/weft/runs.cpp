@@ -99,6 +99,36 @@ BOOST_AUTO_TEST_CASE(a_run_restarts_and_goes_on_with_its_series, *needs_componen
   WEFT_CHECK(shop.refuses("weft run k.weft --size 8 --restart more.h5", "add --drop-fields"));
 }
 
+BOOST_AUTO_TEST_CASE(a_restart_keeps_what_was_computed_from_the_first_state, *needs_component("io")) {
+  const Workshop shop;
+  shop.write("k.weft", counting_program);
+  for (const char* rate : {"u()", "1 + t"}) {
+    const std::string run = concat("weft run k.weft --size 4 u=1 'rate=", rate, "' --steps 2 --checkpoint k.h5");
+    BOOST_TEST(shop.output_of(run) == "u: f64 (4, 4), from 3.0 to 3.0\nt = 2.0\n");
+    const detail::Outcome second = shop.shell(run + " --restart k.h5");
+    BOOST_TEST(second.output == "after step 4\nu: f64 (4, 4), from 5.0 to 5.0\nt = 4.0\n");
+    WEFT_CHECK(has_part(second.errors, "'rate'"));
+  }
+  const detail::Outcome edited = shop.shell("sed 's/k = 1/k = 9/' k.weft | weft run - --size 4 --restart k.h5");
+  BOOST_TEST(edited.errors == "note: 'k' comes from the checkpoint\n");
+  WEFT_CHECK(has_part(edited.output, "from 6.0 to 6.0"));
+}
+
+BOOST_AUTO_TEST_CASE(more_steps_than_a_log_holds_are_refused_before_the_run) {
+  const Workshop shop;
+  const std::string run = "weft run k.weft --size 4 u=0 --steps ";
+  for (const char* log :
+       {"field log: f64[3]; record(log, u.at(1))", "field log: f64[3]; symbol s; set_sum(s, u()); record(log, s)",
+        "field log: f64[3, 1]; points p: [1D] {.interpolation = Interpolation::Linear} = {{1.5}}; sample(log, p, "
+        "u())"}) {
+    shop.write("k.weft", concat("field u: f64[1D]; u() += 1\n", log));
+    WEFT_CHECK(has_part(shop.output_of(run + "3"), "u: f64 (4), from 3.0"));
+    WEFT_CHECK(shop.refuses(run + "4", "'log' has room for 3 steps, but the run would reach 4"));
+  }
+  WEFT_CHECK(has_part(shop.output_of(run + "9 --until 'time_step() == 3'"), "u: f64 (4), from 3.0"));
+  WEFT_CHECK(shop.refuses(run + "9 --until 'time_step() == 4'", "that axis counts the steps"));
+}
+
 BOOST_AUTO_TEST_CASE(a_slip_in_an_output_is_refused_before_the_run) {
   const Workshop shop;
   shop.write("k.weft", counting_program);

@@ -151,8 +151,8 @@ BOOST_AUTO_TEST_CASE(the_elastic_step_is_tuned_and_keeps_its_bits) {
   const Workshop shop;
   Terminal terminal(shop);
   terminal.enter(":load ela\t");
-  // Tiles of one cell are far slower than any others, so there is something to find.
-  terminal.enter("option tile_shape = {1, 1, 1}");
+  // With such thin tiles there is usually something to find, but nothing here depends on which trial wins.
+  terminal.enter("option tile_shape = {0, 2, 2}");
   WEFT_CHECK(has_part(terminal.enter(concat(":run --size 16 --steps 8 ", elastic_medium)), "vz: f32 (16, 16, 16)"));
 
   const std::string kernels = terminal.enter(":kernels");
@@ -168,15 +168,21 @@ BOOST_AUTO_TEST_CASE(the_elastic_step_is_tuned_and_keeps_its_bits) {
   WEFT_CHECK(
       has_part(terminal.enter(":compare --with 'tile_shape={0, 4, 4}' --steps 2 --rounds 1"), "times that before"));
 
-  std::istringstream advice(terminal.enter(":tune --steps 2 --rounds 1 --seconds 1"));
+  const std::string advice = terminal.enter(":tune --steps 2 --rounds 1 --seconds 1");
+  WEFT_CHECK(has_part(advice, "  tile=false"));  // the first trial is always made
+  WEFT_CHECK(has_part(advice, " at 16 x 16 x 16"));
+  const bool has_winner = advice.find("none is clearly faster") == std::string::npos;
+  std::istringstream lines(advice);
   int pasted = 0;
-  for (std::string line; std::getline(advice, line);) {
+  for (std::string line; std::getline(lines, line, '\r') && lines.ignore();) {
     if (!line.starts_with("option ")) continue;
-    BOOST_TEST(terminal.enter(line.substr(0, line.find('\r'))).find("error") == std::string::npos, line);
+    BOOST_TEST(terminal.enter(line).find("error") == std::string::npos, line);
+    WEFT_CHECK(has_part(terminal.enter(":list"), line));
     ++pasted;
   }
-  BOOST_TEST(pasted > 0, advice.str());
-  BOOST_TEST(terminal.enter(":plan").find("tiles of (1, 1, 1)") == std::string::npos);
+  BOOST_TEST((pasted > 0) == has_winner, advice);
+  // An edit that is made whatever has won, so the Simulation always goes on under another plan.
+  terminal.enter("option cpu_optim.threads = 1");
   WEFT_CHECK(has_part(terminal.enter(":step 8 --save vz=vz.npy --save traces=traces.npy"), "after step 16"));
   terminal.enter(":save tuned.weft");
   terminal.type(control_d);

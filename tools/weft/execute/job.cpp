@@ -62,7 +62,7 @@ class KernelJob final : public Job {
       if (const std::optional<Expr> formula = inputs.formula(footprint.field, footprint.dtype)) {
         fill_array(array, *formula, inputs.values());
       } else if (!loaded && !footprint.reads.empty()) {
-        fill_array(array, random_values(footprint.field, footprint.dtype, static_cast<int>(arguments_.size())));
+        fill_at_random(array, static_cast<int>(arguments_.size()));
       }
       arguments_.emplace_back(footprint.field, array);
     }
@@ -163,9 +163,12 @@ class KernelJob final : public Job {
 }  // namespace
 
 /// Floats lie between 1 and 2, away from zeros and denormals.
-Expr random_values(const Field& field, DType type, int seed) {
-  const Expr bits = field.rank() == 0 ? Expr(1) : Random(field.rank(), seed).bits();
-  return is_float(type) ? 1 + cast(f32, bits & 0xFFFF) / 65536 : cast(type, bits & 1);
+void fill_at_random(const Array& array, int seed) {
+  // With the seed as a symbol, arrays of one kind share their compiled kernel.
+  const Symbol own_seed("seed", i64);
+  const Expr bits = array.rank() == 0 ? Expr(1) : Random(array.rank(), own_seed).bits();
+  const DType type = array.dtype();
+  fill_array(array, is_float(type) ? 1 + cast(f32, bits & 0xFFFF) / 65536 : cast(type, bits & 1), {{own_seed, seed}});
 }
 
 void refuse_missing(const Field& field) {

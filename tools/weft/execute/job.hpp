@@ -47,7 +47,7 @@ class Job {
 };
 
 // What kernels and Programs do alike with their inputs.
-Expr random_values(const Field& field, DType type, int seed);
+void fill_at_random(const Array& array, int seed);
 [[noreturn]] void refuse_missing(const Field& field);
 Scalar value_for(const Inputs& inputs, const Symbol& symbol, DType type, Job::Purpose purpose);
 Index size_for(const Subject& subject, const Inputs& inputs, Job::Purpose purpose);

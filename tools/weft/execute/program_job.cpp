@@ -6,6 +6,7 @@
 #include "tools/weft/modules/modules.hpp"
 #include "weft/ir/formula/expr_node.hpp"
 #include "weft/ir/physical/locations.hpp"
+#include "weft/ir/program/statement_node.hpp"
 #include "weft/sim/engine/engine.hpp"
 
 namespace weft::tool {
@@ -22,6 +23,19 @@ std::vector<Symbol> symbols_in(const Expr& formula) {
 bool reads_fields(const Expr& formula) {
   return std::ranges::any_of(detail::post_order({&formula, 1}),
                              [](const Expr& expr) { return expr.node().op == detail::Op::load; });
+}
+
+/// The number of steps, from step 0, for which the store has an element of its own, if the step is one of its indices.
+std::optional<std::int64_t> room_in_steps(const detail::Body& body, const detail::Store& store,
+                                          const detail::FieldPlan& field) {
+  for (int axis = 0; axis < field.field.rank() && store.condition == detail::no_node; ++axis) {
+    const detail::Subscript& index = body.places[store.place].subscripts[axis];
+    if (index.dynamic == detail::no_node || index != detail::Subscript{.dynamic = index.dynamic}) continue;
+    if (body[index.dynamic].op != detail::Op::input) continue;
+    const std::optional<Symbol>& symbol = body.inputs[body[index.dynamic].index()].symbol;
+    if (symbol && symbol->same_as(detail::time_step_symbol())) return field.interior.upper[axis] + field.ghost[axis];
+  }
+  return std::nullopt;
 }
 
 void note_about(std::vector<std::string> names, std::string_view of_one, std::string_view of_several) {
@@ -165,7 +179,7 @@ void ProgramJob::clear_fields(const Inputs& inputs) {
     const bool has_ghosts = purpose_ == Purpose::timing || (!is_given && !plan_of(field).rotated);
     if (has_ghosts && !has_rows(field)) simulation_->fill(field, cast(type, 0), Region::All);
     if (purpose_ == Purpose::timing && !is_given && field.kind() != FieldKind::index_list)
-      fill_array(array(field), random_values(field, type, simulation_->plan().number_of(field)));
+      fill_at_random(array(field), simulation_->plan().number_of(field));
   }
 }
 
@@ -210,7 +224,7 @@ void ProgramJob::set_given_fields(const Inputs& inputs, bool only_constants) {
   const std::vector<Field> all = simulation_->fields();
   for (const std::string& name : inputs.names()) {
     const auto field = std::ranges::find(all, name, &Field::name);
-    if (field != all.end() && !(only_constants && is_written(*field))) given.push_back(*field);
+    if (field != all.end() && !(only_constants && holds_state(*field, inputs))) given.push_back(*field);
   }
   std::ranges::stable_partition(given, [&](const Field& field) {
     const std::optional<Expr> formula = inputs.formula(field, plan_of(field).dtype);
@@ -241,15 +255,18 @@ void ProgramJob::restart(const Request& request, const Inputs& inputs) {
                        {.add_fields = request.add_fields, .drop_fields = request.drop_fields});
   std::vector<std::string> overruled;
   for (const auto& [symbol, value] : inputs.values()) {
-    if (!inputs.gives(symbol.name())) continue;
     if (is_assigned(symbol)) {
-      overruled.push_back(symbol.name());
-    } else {
+      if (inputs.gives(symbol.name())) overruled.push_back(symbol.name());
+    } else if (inputs.gives(symbol.name())) {
       simulation_->set(symbol, value);
+    } else if (simulation_->has_value(symbol)) {
+      // An edit of the text's value would otherwise be passed over in silence.
+      const Scalar saved = simulation_->scalar(symbol);
+      if (saved != value.cast(saved.dtype())) overruled.push_back(symbol.name());
     }
   }
   for (const Field& field : simulation_->fields()) {
-    if (inputs.gives(field.name()) && is_written(field)) overruled.push_back(field.name());
+    if (inputs.gives(field.name()) && holds_state(field, inputs)) overruled.push_back(field.name());
   }
   set_points(inputs, true);
   set_given_fields(inputs, true);
@@ -276,6 +293,22 @@ void ProgramJob::go_on_from(ProgramJob& earlier) {
   simulation_->set_step(earlier.simulation_->step());
 }
 
+void ProgramJob::check_room_for(std::int64_t steps) const {
+  // What lies in a branch or a loop may never run.
+  for (const detail::Task& task : simulation_->plan().reference) {
+    const auto* kernel = task.as<detail::KernelTask>();
+    if (kernel == nullptr || kernel->box.empty()) continue;
+    const detail::Body& body = kernel->function.body();
+    for (const detail::Store& store : body.stores) {
+      const Field& field = body.fields[body.places[store.place].field].field;
+      const std::optional<std::int64_t> room = room_in_steps(body, store, plan_of(field));
+      if (!room || steps == 0 || simulation_->step() + steps <= *room) continue;
+      fail(quote(field.name()), " has room for ", *room, " steps, but the run would reach ",
+           simulation_->step() + steps, "; declare it with a longer shape, or take fewer steps");
+    }
+  }
+}
+
 void ProgramJob::start() {
   // Traces have room for so many steps only.
   if (purpose_ == Purpose::timing && simulation_->step() > 0) simulation_->set_step(0);
@@ -296,6 +329,18 @@ bool ProgramJob::is_written(const Field& field) const {
       found |= !task.halo && use.written && use.field == field;
   });
   return found;
+}
+
+/// Whether the Program changes the field, or something that its formula on the command line uses.
+bool ProgramJob::holds_state(const Field& field, const Inputs& inputs) const {
+  if (is_written(field)) return true;
+  const std::optional<Expr> formula = inputs.formula(field, plan_of(field).dtype);
+  return formula && std::ranges::any_of(detail::post_order({&*formula, 1}), [&](const Expr& expr) {
+           const detail::ExprNode& node = expr.node();
+           if (node.op == detail::Op::load) return is_written(node.as<detail::LoadOf>().field);
+           return node.op == detail::Op::input &&
+                  (is_assigned(node.as<Symbol>()) || node.as<Symbol>().same_as(detail::time_step_symbol()));
+         });
 }
 
 bool ProgramJob::is_assigned(const Symbol& symbol) const {

@@ -20,6 +20,9 @@ class ProgramJob final : public Job {
   /// Its --until and --check-finite.
   [[nodiscard]] RunOptions run_options(const Request& request) const;
 
+  /// Throws if traces or a history would be full before the last of so many steps.
+  void check_room_for(std::int64_t steps) const;
+
   void start() override;
   void wait() override { simulation_->synchronize(); }
   [[nodiscard]] std::vector<std::pair<Field, bool>> fields() const override;
@@ -35,6 +38,7 @@ class ProgramJob final : public Job {
   [[nodiscard]] const detail::FieldPlan& plan_of(const Field& field) const;
   [[nodiscard]] bool is_written(const Field& field) const;
   [[nodiscard]] bool is_assigned(const Symbol& symbol) const;
+  [[nodiscard]] bool holds_state(const Field& field, const Inputs& inputs) const;
   [[nodiscard]] std::optional<Array> array_named(const std::string& name);
   [[nodiscard]] Lists lists_for(const Inputs& inputs, ProgramJob* earlier) const;
   void check_used(const Request& request, const Inputs& inputs) const;

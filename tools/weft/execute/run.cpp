@@ -85,9 +85,11 @@ Run::Run(const Request& request, const Source& source)
 
 std::string Run::advance(const Request& request, const volatile std::sig_atomic_t* interrupt) {
   Records records(*job_, request);
+  auto* program = dynamic_cast<ProgramJob*>(job_.get());
+  if (program != nullptr && request.until.empty()) program->check_room_for(request.steps.value_or(1));
   records.at_start();
   RunReport report;
-  if (auto* program = dynamic_cast<ProgramJob*>(job_.get())) {
+  if (program != nullptr) {
     Simulation& simulation = *program->simulation();
     RunOptions options = program->run_options(request);
     options.every = request.every.value_or(1);

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "tools/weft/json.hpp"
-#include "tools/weft/remedies.hpp"
 #include "tools/weft/show/forms.hpp"
+#include "weft/dsl/text/remedies.hpp"
 #include "weft/export.hpp"
 
 namespace weft::tool {
@@ -174,7 +174,7 @@ CodeReport code_in_form(const Selection& selection, const Request& request, cons
   };
   if (form == "ir") return {ir_text(selection, request.after, machine)};
   if (form == "llvm") return {ir_text(selection, "cleanup", machine)};
-  if (form == "plan") return {in_the_tools_words(concat(selection.narrowed_plan()))};
+  if (form == "plan") return {detail::text::in_the_tools_words(concat(selection.narrowed_plan()))};
   if (form == "offload" && selection.is_whole()) return {concat(subject.uses())};
   if (form == "offload") return for_each_kernel("#", offload_text);
   if (form == "dot" && selection.is_whole() && subject.script().program) return {graph_of(selection.plan())};
