@@ -76,7 +76,7 @@ std::optional<Expr> Adjoints::current(const Element& element, const Box& cells) 
   const std::vector<Variable> variables = variables_of(run_.plan(), element);
   const auto is_supported = [&](Variable variable) { return support_.cells.meets(variable, cells); };
   if (std::ranges::none_of(variables, is_supported)) return std::nullopt;
-  const Expr value = element.in(of(element.field));
+  Expr value = element.in(of(element.field));
   if (of(element.field).list()) return value;
   const Box range = intersection(cells, run_.variable_cells(element.field));
   return masked(lies_in(element.indices, range, support_.cells[variables.front()]), value);

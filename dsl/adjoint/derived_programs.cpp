@@ -83,6 +83,7 @@ class Derivation {
 
   static std::vector<Field> among(const auto& fields, const auto& numbers) {
     std::vector<Field> result;
+    result.reserve(numbers.size());
     for (const int number : numbers) result.push_back(fields.at(number));
     return result;
   }

@@ -122,6 +122,7 @@ GradientProblem random_gradient_problem(const RandomProgram& random, bool everyt
     if (everything || entry.written) problem.by.fields.push_back(field);
     if (!entry.written) continue;
     std::vector<Expr> cell;
+    cell.reserve(field.rank());
     for (int axis = 0; axis < field.rank(); ++axis)
       cell.push_back(axis < rank ? coord(axis) % entry.interior.extent(axis) : 0);
     const Access element = entry.interior == problem.grid.whole() ? field() : field.at(cell);
