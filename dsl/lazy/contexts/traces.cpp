@@ -90,7 +90,8 @@ class Traces::Data {
   }
 
   /// `passes` becomes the number that the Program has taken.
-  static std::vector<Tensor> finish_loop(TracedFunction& function, ArrayCall call, std::int64_t cap, std::int64_t& passes) {
+  static std::vector<Tensor> finish_loop(TracedFunction& function, ArrayCall call, std::int64_t cap,
+                                         std::int64_t& passes) {
     const std::optional<Symbol>& is_over = function.runner().is_over();
     const auto drive = [&](Simulation& simulation) {
       const std::int64_t first = simulation.step();
