@@ -1,6 +1,7 @@
 #include "weft/dsl/adjoint/gather.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "weft/dsl/functions.hpp"
 #include "weft/dsl/operators.hpp"
@@ -29,14 +30,25 @@ void Gathers::add(Variable variable, const std::vector<StencilTerm>& terms, bool
   for (const StencilTerm& term : terms) cells = hull(cells, moved(term.box, term.offset));
   cells = intersection(cells, run_.variable_cells(variable.field));
   std::optional<Expr> sum;
+  std::unordered_map<const ExprNode*, Expr> in_own_cell;
   for (const StencilTerm& term : terms) {
     if (!intersects(cells, moved(term.box, term.offset))) continue;
     Cotangent own = term.cotangent;
-    if (is_late || !is_zero(term.offset) || !term.box.contains(cells))
-      own.base = temporary_for(term, variable.field)(opposite(term.offset));
+    if (is_late || !is_zero(term.offset) || !term.box.contains(cells)) {
+      const Field temporary = temporary_for(term, variable.field);
+      if (term.box.contains(cells) && own.base.node().op != Op::load)
+        in_own_cell.emplace(&own.base.node(), temporary());
+      own.base = temporary(opposite(term.offset));
+    }
     sum = sum ? *sum + own.value() : own.value();
   }
-  if (sum) sums_.push_back({variable, cells, *sum, is_late});
+  if (!sum) return;
+  // The centre of the stencil need not read the fields that a temporary comes from.
+  const auto from_temporary = [&](const Expr& expr, const std::vector<Expr>& /*operands*/) {
+    const auto known = in_own_cell.find(&expr.node());
+    return known != in_own_cell.end() ? std::optional(known->second) : std::nullopt;
+  };
+  sums_.push_back({variable, cells, substituted({&*sum, 1}, from_temporary).front(), is_late});
 }
 
 void Gathers::append_temporaries(Statements& statements) {

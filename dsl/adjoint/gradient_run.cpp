@@ -41,14 +41,14 @@ Gradients GradientRun::run() {
     const auto until_the_tape_fits = [&] {
       if (!planned_) plan();
       while (!attempt()) {
-        now_->checkpoints.front().restore(simulation_, *forward_, true);
+        planned_->checkpoints.front().restore(simulation_, *forward_, true);
         now_.reset();
         plan();
       }
       gradients = close();
     };
     run_then(until_the_tape_fits, [&] {
-      if (now_ && now_->last_state) now_->last_state->restore(simulation_, *forward_, true);
+      if (now_ && now_->has_left_last_state) planned_->last_state->restore(simulation_, *forward_, true);
       now_.reset();
     });
   });
@@ -90,7 +90,7 @@ bool GradientRun::reverse_segments(std::int64_t first, std::int64_t end, std::si
         first + next_checkpoint(end - first, schedule.checkpoints - static_cast<std::int64_t>(checkpoint));
     if (!is_at_start) {
       keep_last_state();
-      now_->checkpoints[checkpoint].restore(simulation_, *forward_, false);
+      planned_->checkpoints[checkpoint].restore(simulation_, *forward_, false);
     }
     run_steps(simulation_, schedule.start_of(middle) - schedule.start_of(first), now_->forward_steps);
     if (end - middle > 1) keep_checkpoint(checkpoint + 1);
@@ -99,7 +99,7 @@ bool GradientRun::reverse_segments(std::int64_t first, std::int64_t end, std::si
     if (!fits) return false;
     end = middle;
   }
-  return reverse_segment(first, now_->checkpoints[checkpoint]);
+  return reverse_segment(first, planned_->checkpoints[checkpoint]);
 }
 
 bool GradientRun::reverse_segment(std::int64_t segment, const State& start) {
@@ -149,14 +149,17 @@ void GradientRun::run_steps(Simulation& simulation, std::int64_t steps, std::int
 }
 
 void GradientRun::keep_checkpoint(std::size_t number) {
-  std::vector<State>& checkpoints = now_->checkpoints;
+  std::vector<State>& checkpoints = planned_->checkpoints;
   const State state(simulation_, *forward_, forward_->state());
   number < checkpoints.size() ? void(checkpoints[number] = state.copy(&checkpoints[number]))
                               : checkpoints.push_back(state.copy(nullptr));
 }
 
 void GradientRun::keep_last_state() {
-  if (!now_->last_state) now_->last_state = State(simulation_, *forward_, written_fields(*forward_)).copy(nullptr);
+  if (now_->has_left_last_state) return;
+  std::optional<State>& kept = planned_->last_state;
+  kept = State(simulation_, *forward_, written_fields(*forward_)).copy(kept ? &*kept : nullptr);
+  now_->has_left_last_state = true;
 }
 
 void GradientRun::finish_forward_run() {

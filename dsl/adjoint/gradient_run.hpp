@@ -31,14 +31,15 @@ class GradientRun {
     Simulation closing;
     std::shared_ptr<const Plan> plan{};
     std::vector<Field> unshared_tapes{};  ///< which ranks cut differently in the two Simulations
+    std::vector<State> checkpoints{};     ///< their arrays serve one run after another
+    std::optional<State> last_state{};
   };
 
   /// What one attempt has got to.
   struct Attempt {
     std::int64_t first_step = 0;
-    std::vector<State> checkpoints{};
-    std::optional<State> last_state{};  ///< once the user's Simulation has left it
     bool has_finished = false;
+    bool has_left_last_state = false;  ///< the user's Simulation has
     double value = 0;
     std::int64_t forward_steps = 0;
     std::int64_t reverse_steps = 0;

@@ -4,6 +4,7 @@
 
 #include "weft/dsl/adjoint/flat_body.hpp"
 #include "weft/plan/ranks/shares.hpp"
+#include "weft/runtime/gpu/gpu.hpp"
 #include "weft/runtime/memory/copy.hpp"
 #include "weft/runtime/memory/layout.hpp"
 #include "weft/sim/engine/engine.hpp"
@@ -46,6 +47,26 @@ void redistribute(const SharedArray& to, const SharedArray& from) {
   }
 }
 
+/// Between like arrays on a GPU it does not wait, so the host prepares the next run while the last one is at work.
+void copy_array(const Array& to, const Array& from) {
+  ArrayStorage& source = storage_of(from);
+  ArrayStorage& target = storage_of(to);
+  const Device device = source.fresh_device();
+  const bool are_alike = !source.foreign_memory() && !target.foreign_memory() && to.dtype() == from.dtype() &&
+                         source.layout().box == target.layout().box &&
+                         source.layout().strides == target.layout().strides;
+  if (device.is_host() || !are_alike || to == from) {
+    to.copy_from(from);
+    return;
+  }
+  const Gpu& gpu = Gpu::of(device);
+  const Hold read = hold_of(from, Intent::read, device, gpu.stream());
+  const Hold written = hold_of(to, Intent::overwrite, device, gpu.stream());
+  gpu.copy({CopyKind::on_device, written.view().buffer().data, read.view().buffer().data,
+            static_cast<std::size_t>(from.bytes())},
+           gpu.stream());
+}
+
 std::vector<int> fields_where(const ForwardRun& run, bool must_change) {
   std::vector<int> numbers;
   for (int number = 0; number < std::ssize(run.plan().fields); ++number) {
@@ -71,7 +92,7 @@ void transfer(const SharedArray& to, const SharedArray& from) {
   if (grid.sharing() != nullptr && largest_among_ranks(grid, differ ? 1 : 0) > 0) {
     redistribute(to, from);
   } else {
-    to.array.copy_from(from.array);
+    copy_array(to.array, from.array);
   }
 }
 
@@ -94,7 +115,7 @@ State::State(Simulation& simulation, const ForwardRun& run, const std::vector<in
 State State::copy(const State* spare) const {
   State result = *this;
   for (auto& [field, shared] : result.arrays) {
-    if (spare != nullptr) spare->arrays.at(field).array.copy_from(shared.array);
+    if (spare != nullptr) copy_array(spare->arrays.at(field).array, shared.array);
     shared.array = spare != nullptr ? spare->arrays.at(field).array : Array::copy_of(shared.array);
   }
   return result;
@@ -104,7 +125,7 @@ void State::restore(Simulation& simulation, const ForwardRun& run, bool is_final
   Engine& engine = engine_of(simulation);
   for (const auto& [field, shared] : arrays) {
     const Array& own = engine.own_array(shared.field);
-    own.copy_from(shared.array);
+    copy_array(own, shared.array);
     if (storage_of(own).is_from_view()) own.flush();
   }
   for (const int field : is_final ? all_fields(run) : written_fields(run)) {
