@@ -31,11 +31,10 @@ class ReversePass {
     const auto [entry, is_new] = pending_.try_emplace(id, term);
     if (is_new) return;
     Cotangent& sum = entry->second;
-    sum.is_chosen = sum.is_chosen || term.is_chosen;
     if (&sum.base.node() == &term.base.node()) {
       sum.factor = sum.factor.value_or(1.0) + term.factor.value_or(1.0);
     } else {
-      sum = {sum.value() + term.value(), std::nullopt, sum.is_chosen};
+      sum = {sum.value() + term.value()};
     }
   }
 
@@ -64,18 +63,15 @@ class ReversePass {
                      ReduceOver{combine, kernel_.formulas[index].node().as<Symbol>()});
   }
 
-  /// Whether all the kernel's nodes in a slope pass the test.
-  [[nodiscard]] bool is_made_of(const Expr& slope, const std::function<bool(NodeId)>& test) const {
-    if (const auto own = kernel_.nodes.find(&slope.node()); own != kernel_.nodes.end()) return test(own->second);
-    return std::ranges::all_of(slope.node().operands, [&](const Expr& part) { return is_made_of(part, test); });
+  [[nodiscard]] bool is_uniform(const Expr& slope) const {
+    if (const auto own = kernel_.nodes.find(&slope.node()); own != kernel_.nodes.end())
+      return kernel_.is_uniform(own->second);
+    return std::ranges::all_of(slope.node().operands, [&](const Expr& part) { return is_uniform(part); });
   }
 
   [[nodiscard]] Cotangent times(Cotangent cotangent, const Expr& slope) const {
     if (slope.node().op == Op::constant && slope.node().as<Scalar>() == Scalar(1.0)) return cotangent;
-    const auto can_stand_apart = [&](NodeId id) {
-      return cotangent.is_chosen ? body_[id].op == Op::constant : kernel_.is_uniform(id);
-    };
-    if (is_made_of(slope, can_stand_apart)) {
+    if (is_uniform(slope)) {
       cotangent.factor = cotangent.factor ? *cotangent.factor * slope : slope;
     } else {
       cotangent.base = scaled(cotangent.value(), slope);
@@ -87,18 +83,16 @@ class ReversePass {
   [[nodiscard]] Cotangent through(NodeId id, int position, const Cotangent& cotangent) const {
     const Node& node = body_[id];
     const Expr& formula = kernel_.formulas[id];
-    if (node.op == Op::cast)
-      return {cast(loaded_type(body_[node.operands[0]].type), cotangent.value()), std::nullopt, cotangent.is_chosen};
+    if (node.op == Op::cast) return {cast(loaded_type(body_[node.operands[0]].type), cotangent.value())};
     if (const std::optional<Expr> first = takes_first(formula)) {
       const bool is_first = position + 2 == std::ssize(formula.node().operands);
-      return {is_first ? where(*first, cotangent.value(), 0) : where(*first, 0, cotangent.value()), std::nullopt, true};
+      return {is_first ? where(*first, cotangent.value(), 0) : where(*first, 0, cotangent.value())};
     }
     if (node.op != Op::reduce) return times(cotangent, partial_slope(formula, position));
     const auto combine = static_cast<Combine>(node.payload);
     if (combine == Combine::sum) return cotangent;
     const auto reduce = [&](Combine how, const Expr& term) { return over_passes(node.operands[0], how, term); };
-    return {scaled(cotangent.value(), reduction_slope(combine, kernel_.formulas[node.operands[1]], reduce)),
-            std::nullopt, true};
+    return {scaled(cotangent.value(), reduction_slope(combine, kernel_.formulas[node.operands[1]], reduce))};
   }
 
   /// An operand that stays the same in a loop gets the sum over its passes.
@@ -107,7 +101,7 @@ class ReversePass {
     const std::vector<NodeId> indices = free_indices(body_, std::array{user, own_index});
     for (const NodeId index : std::views::reverse(indices)) {
       if ((body_[operand].varies & with_bound_index(body_[index].index())) == 0)
-        cotangent = {over_passes(index, Combine::sum, cotangent.value()), std::nullopt, cotangent.is_chosen};
+        cotangent = {over_passes(index, Combine::sum, cotangent.value())};
     }
     return cotangent;
   }
@@ -120,7 +114,11 @@ class ReversePass {
 
 }  // namespace
 
-Expr Cotangent::value() const { return factor ? *factor * base : base; }
+Expr Cotangent::value() const {
+  if (!factor) return base;
+  const auto is_unknown = [](const Expr& part) { return part.node().op == Op::input || part.node().op == Op::load; };
+  return std::ranges::any_of(post_order({&*factor, 1}), is_unknown) ? scaled(base, *factor) : *factor * base;
+}
 
 Expr scaled(const Expr& cotangent, const Expr& slope) { return where(cotangent == 0, 0, cotangent * slope); }
 

@@ -18,7 +18,6 @@ namespace weft::detail::adjoint {
 struct Cotangent {
   Expr base;
   std::optional<Expr> factor{};
-  bool is_chosen = false;  ///< it has come through a `where`, whose other side may hold anything
 
   [[nodiscard]] Expr value() const;
 };

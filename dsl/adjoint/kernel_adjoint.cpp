@@ -132,13 +132,13 @@ class KernelAdjoint {
       if (!output.place || type != type_of(*output.place)) seed = cast(type, *seed);
       seed = masked(condition, *seed);
       if (!active[output.value]) continue;
-      Cotangent cotangent{*seed, std::nullopt, condition.has_value()};
+      Cotangent cotangent{*seed};
       if (output.combine && *output.combine != Combine::sum && !traces_) {
         const Varies kept = output.place ? body_.varies(body_.places[*output.place]) & with_any_axis : 0;
         const auto reduce = [&](Combine combine, const Expr& term) {
           return reductions_.emplace_back(adjoints_, domain_, kept, combine, term, type).result;
         };
-        cotangent = {scaled(*seed, reduction_slope(*output.combine, kernel_.formulas[output.value], reduce)), {}, true};
+        cotangent = {scaled(*seed, reduction_slope(*output.combine, kernel_.formulas[output.value], reduce))};
       }
       all.emplace_back(output.value, cotangent);
     }
@@ -318,13 +318,21 @@ class KernelAdjoint {
     return assignments;
   }
 
-  void add_terms() {
-    for (SymbolTerm& term : symbol_terms_) {
-      if (body_.rank == 0) break;
-      const CellReduction sum(adjoints_, domain_, 0, Combine::sum, term.value, f64);
+  /// The sum over the cells, for use after the adjoints of the outputs have changed.
+  Expr computed_now(const Expr& term) {
+    if (body_.rank > 0) {
+      const CellReduction sum(adjoints_, domain_, 0, Combine::sum, term, f64);
       statements_.push_back(sum.statement());
-      term.value = sum.result;
+      return sum.result;
     }
+    if (kernel_.outputs.size() == 1 && kernel_.outputs.front().symbol) return term;
+    const Symbol value(adjoints_.new_name("adjoint term"), f64);
+    statements_.push_back(set_scalar(value, cast(f64, term)));
+    return value;
+  }
+
+  void add_terms() {
+    std::ranges::for_each(symbol_terms_, [&](SymbolTerm& term) { term.value = computed_now(term.value); });
     Gathers gathers(run_, adjoints_);
     find_gathers(gathers);
     gathers.append_temporaries(statements_);

@@ -127,6 +127,12 @@ class ProblemList {
          snapshots(movie, u() * u(), {.every = 2})},
         {u, c})
         .objective = movie() * history.at(coord(2) + 1) * pulse.at(2);
+    const Field total("total", 0);
+    add("symbols that go into elements",
+        {diffusion(), set_sum(b, u() / 50), if_then(time_step() != 1, {record(history, a * b)}),
+         stage(total() = total() * b + a), u() *= total()},
+        {u, history, total}, {a})
+        .objective = history() * (history() + total());
   }
 
   void add_reductions() {

@@ -131,6 +131,17 @@ BOOST_AUTO_TEST_CASE(what_does_not_count_leaves_no_nan) {
   BOOST_TEST(holds(differentiate(sim, 1, u(), {.fields = {u}}).array(u), slope, 1e-14));
 }
 
+BOOST_AUTO_TEST_CASE(a_slope_that_all_cells_share_leaves_no_nan_either) {
+  const Field unused = Field::temporary("unused", 1);
+  const Symbol ratio("ratio"), gain("gain");
+  Simulation sim = started({fill_ghosts(u, Periodic{}), unused() = (u(1) - u(-1)) / (a - 0.5) + u() * sqrt(-a),
+                            set_scalar(ratio, a / (a - 0.5)), set_scalar(gain, where(a > 1, ratio, a)),
+                            next() = where(a > 1, unused(), gain * u())});
+  const Gradients gradients = differentiate(sim, 1, next(), {.fields = {u}, .symbols = {a}});
+  BOOST_TEST(holds(gradients.array(u), [](const Index&) { return 0.5; }));
+  BOOST_TEST(gradients.get<double>(a) == sim.sum(u()));
+}
+
 BOOST_AUTO_TEST_CASE(narrow_fields_have_gradients_in_f32) {
   const Field half("half", 1, {.dtype = f16});
   Simulation sim = started({half() *= half(), u() += cast(f64, half())});
