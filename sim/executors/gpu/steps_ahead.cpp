@@ -7,38 +7,36 @@
 
 namespace weft::detail {
 
-StepsAhead::StepsAhead(const TiledTask& tiled, Workspace& workspace) : tiled_(tiled), workspace_(workspace) {
-  before_[&workspace.symbols.slot(time_step_symbol())];
-  for_each_task<ScalarTask>(tiled.body, [&](const ScalarTask& task) {
-    scalars_.try_emplace(&task, task, workspace);
-    before_[&workspace.symbols.slot(task.symbol)];
-  });
-  after_ = before_;
-  for_each_task<KernelTask>(tiled.body, [&](const KernelTask&) {
-    parameters_.emplace_back(tiled.schedule.steps());
-    values_.emplace_back(tiled.schedule.steps());
-  });
-  number_parameters();
-}
-
-void StepsAhead::number_parameters() {
+SymbolParameters::SymbolParameters(const TiledTask& tiled) {
+  for_each_task<KernelTask>(tiled.body, [&](const KernelTask&) { numbers.emplace_back(tiled.schedule.steps()); });
   std::map<const void*, int> versions;
-  std::map<std::tuple<const void*, DType, int>, int> numbers;
-  for (int step = 0; step < tiled_.schedule.steps(); ++step) {
-    for (auto kernel = parameters_.begin(); const Task& task : tiled_.body) {
+  std::map<std::tuple<const void*, DType, int>, int> known;
+  for (int step = 0; step < tiled.schedule.steps(); ++step) {
+    for (auto kernel = numbers.begin(); const Task& task : tiled.body) {
       if (const auto* scalar = task.as<ScalarTask>()) ++versions[scalar->symbol.identity()];
       if (task.as<KernelTask>() == nullptr) continue;
       for (const Input& input : task.as<KernelTask>()->function.body().inputs) {
         if (!input.symbol) continue;
         const void* symbol = input.symbol->identity();
         (*kernel)[step].push_back(
-            numbers.try_emplace({symbol, input.type, versions[symbol]}, numbers.size()).first->second);
+            known.try_emplace({symbol, input.type, versions[symbol]}, known.size()).first->second);
       }
       ++kernel;
     }
     ++versions[time_step_symbol().identity()];
   }
-  parameter_count_ = numbers.size();
+  count = known.size();
+}
+
+StepsAhead::StepsAhead(const TiledTask& tiled, Workspace& workspace)
+    : tiled_(tiled), workspace_(workspace), parameters_(tiled) {
+  before_[&workspace.symbols.slot(time_step_symbol())];
+  for_each_task<ScalarTask>(tiled.body, [&](const ScalarTask& task) {
+    scalars_.try_emplace(&task, task, workspace);
+    before_[&workspace.symbols.slot(task.symbol)];
+  });
+  after_ = before_;
+  for_each_task<KernelTask>(tiled.body, [&](const KernelTask&) { values_.emplace_back(tiled.schedule.steps()); });
 }
 
 void StepsAhead::note(Symbols& symbols) {

@@ -11,14 +11,21 @@
 
 namespace weft::detail {
 
+/// For each kernel, step and input that is a symbol, a number that it shares with the inputs that have its value.
+struct SymbolParameters {
+  explicit SymbolParameters(const TiledTask& tiled);
+
+  std::vector<std::vector<std::vector<int>>> numbers;
+  std::size_t count = 0;
+};
+
 /// What the host does in the steps of a TiledTask that a GPU takes in one launch: its scalars, its swaps and the clock.
 class StepsAhead {
  public:
   StepsAhead(const TiledTask& tiled, Workspace& workspace);
 
-  /// For each kernel, step and input that is a symbol, a number that it shares with the inputs that have its value.
-  [[nodiscard]] const std::vector<std::vector<std::vector<int>>>& parameters() const { return parameters_; }
-  [[nodiscard]] std::size_t parameter_count() const { return parameter_count_; }
+  [[nodiscard]] const std::vector<std::vector<std::vector<int>>>& parameters() const { return parameters_.numbers; }
+  [[nodiscard]] std::size_t parameter_count() const { return parameters_.count; }
 
   /// Finds the symbols that each of the kernels will read in each step, and changes nothing.
   void rehearse(std::span<TaskArguments> kernels, Clock clock);
@@ -37,15 +44,13 @@ class StepsAhead {
  private:
   using Symbols = std::map<SymbolSlot*, std::optional<Scalar>>;
 
-  void number_parameters();
   static void note(Symbols& symbols);
   static void restore(const Symbols& symbols);
 
   const TiledTask& tiled_;
   Workspace& workspace_;
   std::map<const ScalarTask*, ScalarExecutor> scalars_;
-  std::vector<std::vector<std::vector<int>>> parameters_;
-  std::size_t parameter_count_ = 0;
+  SymbolParameters parameters_;
   std::vector<std::vector<std::vector<Scalar>>> values_;  // by kernel and step
   Symbols before_;
   Symbols after_;

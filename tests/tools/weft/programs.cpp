@@ -45,6 +45,23 @@ BOOST_AUTO_TEST_CASE(every_form_takes_a_stage_by_its_name) {
   WEFT_CHECK(shop.refuses("weft show heat.weft next", "this is no Program"));
 }
 
+BOOST_AUTO_TEST_CASE(stages_that_a_gpu_fuses_are_shown_with_their_symbols) {
+  const Workshop shop;
+  const std::string steps = R"(field u, v: f64[2D]; symbol a, b; option tile_steps = 2
+fill_ghosts(u, Reflect{})
+v() = a * u(0, 1) + b * u(-1, 0)
+swap_buffers(u, v)
+set_scalar(a, a + b))";
+  const std::string source = shop.output_of("weft show - --size 256 --as cuda", steps);
+  // `b` is the same in both steps, and `a` is not.
+  WEFT_CHECK(has_part(source, "symbol2"));
+  WEFT_CHECK(!has_part(source, "symbol3"));
+  const std::string columns = R"(field u: f64[3D]; temporary t: f64[3D]; symbol a
+stage({t() = a * u()}, {.sweep = Sweep{.axis = 2}})
+stage({u() = t() + u(0, 0, 1)}, {.sweep = Sweep{.axis = 2, .backward = true}}))";
+  WEFT_CHECK(has_part(shop.output_of("weft show - --size 256,256,16 --as cuda", columns), "symbol0"));
+}
+
 BOOST_AUTO_TEST_CASE(an_inlined_stage_is_shown_in_each_kernel_that_computes_it) {
   const Workshop shop;
   shop.write("k.weft", R"(field u, a, b: f64[2D]; temporary twice: f64[2D]

@@ -9,6 +9,7 @@
 #include "weft/plan/schedule/pipeline_tiles.hpp"
 #include "weft/runtime/memory/layout.hpp"
 #include "weft/sim/executors/field_arrays.hpp"
+#include "weft/sim/executors/gpu/steps_ahead.hpp"
 #include "weft/targets/gpu/print/joined_columns.hpp"
 #include "weft/targets/gpu/print/pipeline.hpp"
 
@@ -65,8 +66,10 @@ detail::FixedKernel print_as_one(const detail::Plan& plan, const detail::TiledTa
                                  const detail::QueuedTask* queue, const detail::GpuProperties& card) {
   std::vector<detail::FixedCall> calls;
   std::vector<int> arrays;
+  const detail::SymbolParameters parameters(tiled);
   detail::for_each_task<detail::KernelTask>(tiled.body, [&](const detail::KernelTask& task) {
-    calls.push_back({&task.function, checked_call(plan, task), {}, resident_inputs(task, queue)});
+    calls.push_back(
+        {&task.function, checked_call(plan, task), {}, resident_inputs(task, queue), parameters.numbers[calls.size()]});
     for (const detail::FieldUse& use : task.function.body().fields) {
       const int field = calls.back().arrays.emplace_back(plan.number_of(use.field));
       if (plan.fields[field].storage == detail::Storage::array && std::ranges::count(arrays, field) == 0)
