@@ -91,7 +91,7 @@ class PlanPrinter {
   [[nodiscard]] std::int64_t bytes_per_cell(const KernelTask& task) const {
     double bytes = 0;
     for (const FieldAccess& access : task.accesses) bytes += size_of(plan_.fields[access.field].dtype);
-    if (task.function.body().index_list || task.box.empty()) return std::llround(bytes);
+    if (task.function.body().index_list || task.box.cells() <= 1) return std::llround(bytes);
     // Within tiles, a rank's kernel keeps the accesses of all ranks.
     const Box& cells = is_in_tiles_ && task.split ? task.split->cells : task.box;
     return std::llround(bytes_moved(plan_, task) / static_cast<double>(cells.cells()));

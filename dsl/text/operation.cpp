@@ -1,5 +1,7 @@
 #include "weft/dsl/text/operation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -22,8 +24,8 @@ std::optional<Scalar> exact_integer(Op op, WideInt a, WideInt b, const Span& whe
     case Op::mul: overflows = __builtin_mul_overflow(a, b, &result); break;
     case Op::div:
       if (b == 0 || a % b != 0) {
-        fail_at(where, excerpt(where.text()), " divides integers, and the result is not whole; write 1.0 / 3 for a ",
-                "fraction, or floor_div(1, 3) to round down");
+        fail_at(where, excerpt(where.text()), " divides integers, and the result is not whole; ",
+                fmt::format("write {0}.0 / {1} for a fraction, or floor_div({0}, {1}) to round down", a, b));
       }
       result = a / b;
       break;

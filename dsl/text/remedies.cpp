@@ -56,6 +56,7 @@ constexpr auto in_the_bindings = std::to_array<Remedy>({
     {"pass its array in '.arrays'", "bind an array to it"},
     {", or pass an array for it in '.arrays'", ""},
     {"give the array a larger '.ghost'", "bind an array with more layers, and count them in its 'ghost'"},
+    {"give arrays of one size", "give arrays of one size, and count any outer layers in their 'ghost'"},
     {"give the array that '.origin'", "bind the array with that 'origin'"},
     {"its lower corner as '.origin'", "its lower corner as 'origin'"},
     {"load a checkpoint, or restore the values and call 'set_step'", "restore the values and set the step"},

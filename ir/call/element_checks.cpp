@@ -99,7 +99,10 @@ class IndexBounds {
   }
 
   [[nodiscard]] std::string use() const {
-    return describe(body_, *access_.place) + (access_.store != nullptr ? " is written" : " is read");
+    // The place of a sample would show Weft's own list of points.
+    const bool is_sample = body_.index_list && counts_steps(body_, subscript_.dynamic);
+    return (is_sample ? "a step's value" : describe(body_, *access_.place)) +
+           (access_.store != nullptr ? " is written" : " is read");
   }
 
   [[nodiscard]] std::string refusal() const {

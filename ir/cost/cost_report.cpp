@@ -79,7 +79,7 @@ std::ostream& operator<<(std::ostream& out, const CostReport& report) {
   rows.insert(rows.end(),
               {{"(shared)", report.shared()}, {"(untagged)", report.untagged()}, {"(total)", report.total()}});
 
-  const std::string heading = detail::printed_name(report.kind());
+  const std::string heading = report.kind().empty() ? "" : detail::printed_name(report.kind());
   std::size_t width = heading.size();
   for (const auto& [name, cost] : rows) width = std::max(width, name.size());
   const bool timed = report.total().seconds > 0;

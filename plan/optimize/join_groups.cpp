@@ -157,8 +157,10 @@ class GroupJoining {
                        "only tiles, or a temporary that is inlined, can join such stages"};
       }
     }
-    if (first.box != second.box)
-      return Refusal{concat("they run on ", second.box, " and ", first.box), "give both one '.box'"};
+    if (first.box != second.box) {
+      return Refusal{concat("they run on ", second.box, " and ", first.box),
+                     "give both one '.box', unless their fields are staggered, which only tiles can join"};
+    }
     if (later.reduces_apart && first.function.body().reductions.empty() != second.function.body().reductions.empty())
       return Refusal{"the reduction would keep the stage out of a pipeline", "write the two as one stage"};
     if (sweep_of(first) != sweep_of(second)) return Refusal{"they differ in their sweeps", "give both one '.sweep'"};

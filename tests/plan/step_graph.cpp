@@ -153,6 +153,8 @@ BOOST_AUTO_TEST_CASE(a_plan_gives_what_each_kernel_takes) {
   const Simulation sim(step, Grid({64, 64}), {.plan = {.cpu_optim = CpuOptimConfig{.lanes = 2}}});
   BOOST_TEST(plan_says(sim, "on [0:64, 0:64], with 't' inlined: 16 bytes and 3 operations a cell, vector width 2\n"));
   BOOST_TEST(plan_says(sim, "the boundaries of 'u': 2 kernels, which move 2048 bytes in all\n"));
+  const Field log("log", 1, {.shape = {100}});
+  BOOST_TEST(plan_says(Simulation({record(log, Symbol("s"))}, Grid({64, 64})), "'record log': 8 bytes"));
 }
 
 BOOST_AUTO_TEST_CASE(options_that_cannot_take_effect_are_refused) {
