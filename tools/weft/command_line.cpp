@@ -121,7 +121,7 @@ class CommandLine {
     add_count(run, "--ghost", request.ghost, 0, 1 << 20, "Ghost layers around a kernel's arrays");
     run.add_option("--restart", request.restart, "Go on from a checkpoint")->type_name("FILE.h5");
     run.add_flag("--add-fields", request.add_fields, "What the checkpoint lacks starts anew")->needs("--restart");
-    run.add_flag("--drop-fields", request.drop_fields, "What the Program lacks is passed over")->needs("--restart");
+    run.add_flag("--drop-fields", request.drop_fields, "What the Program lacks is skipped")->needs("--restart");
   }
 
   void add_step() {

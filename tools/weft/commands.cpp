@@ -33,9 +33,9 @@ std::string list_devices(const Request& request) {
   std::string text;
   for (const DeviceReport& found : devices) {
     text +=
-        fmt::format("{:<7} {}: {}, {} {}, {:g} MiB of cache, {:.1f} GiB of memory\n", concat(found.device), found.model,
-                    found.architecture, found.cores, found.device.is_host() ? "threads" : "multiprocessors",
-                    found.cache_bytes / 0x1p20, found.memory_bytes / 0x1p30);
+        fmt::format("{:<7} {}: {}, {} {}{}, {:g} MiB of cache, {:.1f} GiB of memory\n", concat(found.device),
+                    found.model, found.architecture, found.cores, found.device.is_host() ? "thread" : "multiprocessor",
+                    found.cores == 1 ? "" : "s", found.cache_bytes / 0x1p20, found.memory_bytes / 0x1p30);
   }
   return text;
 }

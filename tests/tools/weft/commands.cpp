@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(a_quotient_of_integers_becomes_no_float) {
     WEFT_CHECK(shop.refuses(concat(run, "n=0 'u=", value, "'"), "divides integers"));
   }
   WEFT_CHECK(shop.refuses(run + "n=0 'u=coord(0)/count'", "'coord(0)/count' of 'u'"));
-  WEFT_CHECK(shop.refuses(run + "u=0 n=0 'a=2*(1/8)'", "divides integers"));
+  WEFT_CHECK(shop.refuses(run + "u=0 n=0 'a=2*(1/8)'", "divides integers, and the result is not whole; write 1.0 / 8"));
   for (const auto& [values, highest] :
        std::vector<std::pair<std::string, std::string>>{{"n=0 'u=coord(0)/8.0'", "0.875"},
                                                         {"n=0 'u=coord(0)/a'", "0.875"},
@@ -364,6 +364,16 @@ BOOST_AUTO_TEST_CASE(the_repl_knows_the_home_folder_and_saves_no_text_over_data)
 BOOST_AUTO_TEST_CASE(the_repl_puts_a_line_where_it_belongs) {
   BOOST_TEST(Workshop().output_of("weft", "field a, b: f64[1D]\na() = 1; b() = 2\na() = 3 # three\n+ 4\n:list") ==
              "replaced: a() = 1;\nfield a, b: f64[1D]\na() = 3 # three\n+ 4\n b() = 2\n");
+}
+
+BOOST_AUTO_TEST_CASE(the_repl_replaces_one_symbol_of_a_line) {
+  const Workshop shop;
+  const std::string line = "symbol e, a = max(1, 2), i, n: i32, b = 3\n";
+  BOOST_TEST(shop.output_of("weft", line + "symbol a = 5\n:list") ==
+             "replaced: symbol a = max(1, 2)\nsymbol e\nsymbol a = 5\nsymbol i, n: i32\nsymbol b = 3\n");
+  BOOST_TEST(shop.output_of("weft", line + "symbol c\n:list") == line + "symbol c\n");
+  BOOST_TEST(shop.output_of("weft", "symbol a = 1, b = 2\nsymbol a = 3, b = 4\n:list") ==
+             "replaced: symbol a = 1, b = 2\nsymbol a = 3, b = 4\n");
 }
 
 BOOST_AUTO_TEST_CASE(gdb_stops_in_a_kernel_by_its_name, *needs_program("gdb")) {

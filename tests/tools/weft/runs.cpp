@@ -114,6 +114,21 @@ BOOST_AUTO_TEST_CASE(a_restart_keeps_what_was_computed_from_the_first_state, *ne
   WEFT_CHECK(has_part(edited.output, "from 6.0 to 6.0"));
 }
 
+BOOST_AUTO_TEST_CASE(a_restart_takes_the_points_from_its_checkpoint, *needs_component("io")) {
+  const Workshop shop;
+  shop.write("k.weft", "field u: f64[1D]; points p: [1D] {.interpolation = Interpolation::Linear}; inject(u(), p, 1)");
+  WEFT_CHECK(shop.refuses("weft run k.weft --size 4 u=0", "have no positions"));
+  WEFT_CHECK(has_part(shop.output_of("weft run k.weft --size 4 u=0 'p={{1.5}}' --checkpoint k.h5"), "from 0.0 to 1.0"));
+  WEFT_CHECK(has_part(shop.output_of("weft run k.weft --size 4 --restart k.h5"), "from 0.0 to 2.0"));
+}
+
+BOOST_AUTO_TEST_CASE(positions_and_their_derivatives_are_no_integers) {
+  const Workshop shop;
+  shop.write("k.weft", "program; field u: f64[1D]; u() += 1");
+  WEFT_CHECK(has_part(shop.output_of("weft run k.weft --size 4 'u=(position(0)-1)/4'"), "from 0.875 to 1.625"));
+  WEFT_CHECK(has_part(shop.output_of("weft run k.weft --size 4 'u=partial(position(0),0)/4'"), "from 1.25 to 1.25"));
+}
+
 BOOST_AUTO_TEST_CASE(more_steps_than_a_log_holds_are_refused_before_the_run) {
   const Workshop shop;
   const std::string run = "weft run k.weft --size 4 u=0 --steps ";
@@ -127,6 +142,7 @@ BOOST_AUTO_TEST_CASE(more_steps_than_a_log_holds_are_refused_before_the_run) {
   }
   WEFT_CHECK(has_part(shop.output_of(run + "9 --until 'time_step() == 3'"), "u: f64 (4), from 3.0"));
   WEFT_CHECK(shop.refuses(run + "9 --until 'time_step() == 4'", "that axis counts the steps"));
+  WEFT_CHECK(!has_part(shop.shell(run + "9 --until 'time_step() == 4'").errors, "weft::"));
 }
 
 BOOST_AUTO_TEST_CASE(a_slip_in_an_output_is_refused_before_the_run) {

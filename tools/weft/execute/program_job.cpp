@@ -62,6 +62,7 @@ ProgramJob::ProgramJob(const Subject& subject, const Request& request, Purpose p
                          {.device = subject.device(), .arrays = lists_for(inputs, earlier), .plan = script.plan});
 
   if (earlier == nullptr) check_used(request, inputs);
+  if (!restarts) check_points(inputs);
   set_points(inputs, false);
   set_symbols(inputs, restarts || earlier != nullptr);
   set_condition_symbols(request, inputs);
@@ -152,11 +153,16 @@ void ProgramJob::set_points(const Inputs& inputs, bool only_given) {
   for (const Points& points : used) {
     if (only_given && !inputs.gives(points.name())) continue;
     const auto found = std::ranges::find(inputs.positions(), points, &std::pair<Points, Positions>::first);
-    if (found == inputs.positions().end()) {
-      fail("the points ", quote(points.name()), " have no positions; give ", points.name(),
-           "=FILE.csv, a .npy file, or '", points.name(), "={{x, y}, ...}'");
-    }
-    simulation_->set(points, found->second);
+    if (found != inputs.positions().end()) simulation_->set(points, found->second);
+  }
+}
+
+void ProgramJob::check_points(const Inputs& inputs) const {
+  for (const detail::PointLists& lists : simulation_->plan().points) {
+    if (std::ranges::count(inputs.positions(), lists.points, &std::pair<Points, Positions>::first) > 0) continue;
+    const std::string& name = lists.points.name();
+    fail("the points ", quote(name), " have no positions; give ", name, "=FILE.csv, a .npy file, or '", name,
+         "={{x, y}, ...}'");
   }
 }
 

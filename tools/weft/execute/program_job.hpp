@@ -49,6 +49,7 @@ class ProgramJob final : public Job {
   void set_field(const Field& field, const Inputs& inputs);
   void set_given_fields(const Inputs& inputs, bool only_constants);
   void clear_fields(const Inputs& inputs);
+  void check_points(const Inputs& inputs) const;
   void check_missing_fields(const Inputs& inputs, ProgramJob* earlier) const;
   void restart(const Request& request, const Inputs& inputs);
   void go_on_from(ProgramJob& earlier);

@@ -25,6 +25,11 @@ struct Entry {
   bool finished = false;  ///< it has no open bracket, and does not end in an operator
 };
 
+int nesting_of(const Token& token) {
+  if (token.is("(") || token.is("[") || token.is("{")) return 1;
+  return token.is(")") || token.is("]") || token.is("}") ? -1 : 0;
+}
+
 std::vector<Entry> entries_of(const std::string& text) {
   const Source source{"", text};
   std::vector<Entry> entries;
@@ -50,12 +55,52 @@ std::vector<Entry> entries_of(const std::string& text) {
     entry.defines |= in_head && depth == 0 && token.is("=");
     in_head &= depth > 0 || (!token.is("=") && !token.is(":"));
     if (in_head) entry.head.push_back(token.text);
-    const bool closes = token.is(")") || token.is("]") || token.is("}");
-    depth += token.is("(") || token.is("[") || token.is("{") ? 1 : closes ? -1 : 0;
-    complete = closes || token.kind != Token::Kind::punctuation;
+    depth += nesting_of(token);
+    complete = nesting_of(token) < 0 || token.kind != Token::Kind::punctuation;
     entry.finished = complete && depth == 0;
   }
   return entries;
+}
+
+/// The commas at which a line of symbols can be cut without a change of meaning. A type is that of all the names before
+/// it, so those stay together.
+std::vector<std::size_t> cuts_in(const std::string& text, const Entry& entry) {
+  if (entry.head.empty() || entry.head.front() != "symbol") return {};
+  const Source line{"", text.substr(entry.begin, entry.end - entry.begin)};
+  std::vector<std::size_t> cuts;
+  std::size_t settled = 0;
+  int depth = 0;
+  bool is_bare = true;
+  for (Lexer lexer(line); lexer.peek().kind != Token::Kind::end;) {
+    const Token token = lexer.take();
+    depth += nesting_of(token);
+    if (depth > 0) continue;
+    if (token.is(":") && is_bare) cuts.resize(settled);
+    is_bare &= !token.is(":") && !token.is("=");
+    if (!token.is(",")) continue;
+    cuts.push_back(entry.begin + token.span.begin);
+    if (!std::exchange(is_bare, true)) settled = cuts.size();
+  }
+  return cuts;
+}
+
+/// A typed symbol that was declared among others is to replace only itself, so each of those gets a line.
+std::string with_symbol_apart(const std::string& text, const std::string& lines) {
+  const std::vector<Entry> added = entries_of(lines), entries = entries_of(text);
+  if (added.size() != 1 || !cuts_in(lines, added.front()).empty()) return text;
+  const auto has_it = [&](const std::string& other) {
+    return std::ranges::count(entries_of(other), added.front().head, &Entry::head) > 0;
+  };
+  for (const Entry& entry : entries) {
+    std::string line = text.substr(entry.begin, entry.end - entry.begin);
+    const std::vector<std::size_t> cuts = cuts_in(text, entry);
+    for (const std::size_t cut : std::views::reverse(cuts)) {
+      const std::size_t comma = cut - entry.begin;
+      line.replace(comma, line.find_first_not_of(" \t\r\n", comma + 1) - comma, "\nsymbol ");
+    }
+    if (!cuts.empty() && has_it(line)) return text.substr(0, entry.begin) + line + text.substr(entry.end);
+  }
+  return text;
 }
 
 std::string ending_in_newline(const std::string& text) {
@@ -114,27 +159,28 @@ std::vector<std::string> Draft::add(const std::string& lines) {
     return {};
   }
 
+  const std::string present = with_symbol_apart(text(), lines);
   std::vector<Entry> stale;
   const std::vector<Entry> added = entries_of(lines);
-  for (const Entry& old : entries_of(text())) {
+  for (const Entry& old : entries_of(present)) {
     // In a Program a place is often written several times, and `x = ...` with a bare name is an update.
     const bool replaceable = old.declares || (old.defines && !current_.is_program && old.head.size() > 1);
     if (replaceable && std::ranges::count(added, old.head, &Entry::head) > 0) stale.push_back(old);
   }
   std::vector<std::string> replaced;
-  std::string rest = text();
+  std::string rest = present;
   for (const auto& old : std::views::reverse(stale)) {
-    replaced.insert(replaced.begin(), text().substr(old.begin, old.end - old.begin));
+    replaced.insert(replaced.begin(), present.substr(old.begin, old.end - old.begin));
     rest = without(rest, old);
   }
 
   // In place suits a name that later lines use, and at the end a line that uses later names.
   std::vector<std::pair<std::string, std::size_t>> candidates{{rest + lines, rest.size()}};
   if (stale.size() == 1 && added.back().finished) {
-    const std::string after = text().substr(stale[0].end);
+    const std::string after = present.substr(stale[0].end);
     // The new lines may end in a comment, which must not swallow what shared a line with the old ones.
     const std::string in_place =
-        text().substr(0, stale[0].begin) + lines + (after.starts_with('\n') ? "" : "\n") + after;
+        present.substr(0, stale[0].begin) + lines + (after.starts_with('\n') ? "" : "\n") + after;
     candidates.emplace(candidates.begin(), in_place, stale[0].begin);
   }
   std::exception_ptr error;

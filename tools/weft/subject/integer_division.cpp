@@ -32,6 +32,7 @@ Quantity worked_in(const ExprNode& node, Quantity operands) {
     case Op::load: return quantity_of(node.as<detail::LoadOf>().field.options().dtype.value_or(f64));
     case Op::lookup: return quantity_of(std::ranges::max(node.as<Table>().values(), {}, &Scalar::dtype).dtype());
     case Op::cast: return quantity_of(node.as<DType>());
+    case Op::physical: return Quantity::real;
     case Op::div: return std::max(operands, Quantity::quotient);
     default:
       return info(node.op).kind == OpKind::exact || info(node.op).kind == OpKind::math ? Quantity::real : operands;
