@@ -1,4 +1,4 @@
-// Replays the `console` blocks of docs/tool.md, in order and in one folder.
+// Replays the `console` blocks of docs/tool.md and docs/tuning.md, each page in order and in one folder.
 //
 // A line after `$ ` goes to a shell, and `$ cat FILE` makes the file if there is none. After `$ weft` alone, the lines
 // that start with a prompt are typed into it. In the output, `…` stands for any text, and on a line of its own for
@@ -57,6 +57,18 @@ bool matches_pattern(std::string_view text, std::string_view pattern) {
   return false;
 }
 
+void replay(const char* page, std::size_t least) {
+  const Workshop shop;
+  const std::vector<Exchange> exchanges = exchanges_in(detail::read_file(source_path(page)));
+  BOOST_TEST(exchanges.size() >= least);
+  for (const auto& [command, figures_vary, typed, expected] : exchanges) {
+    if (command.starts_with("cat ") && !shop.has(command.substr(4))) shop.write(command.substr(4), expected);
+    const std::string got = shop.shell("exec 2>&1; " + command, typed).output;
+    const bool same = figures_vary ? first_words(got) == first_words(expected) : matches_pattern(got, expected);
+    BOOST_CHECK_MESSAGE(same, "$ " << command << '\n' << got.substr(0, 3000) << "but the manual shows\n" << expected);
+  }
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(tool_transcripts, *boost::unit_test::precondition(has_tool))
@@ -67,17 +79,9 @@ BOOST_AUTO_TEST_CASE(a_wrong_line_does_not_match) {
   BOOST_TEST(!matches_pattern("a\nb\n", "…\nc\n"));
 }
 
-BOOST_AUTO_TEST_CASE(the_manual_shows_what_the_tool_prints, *needs_program("gfortran")) {
-  const Workshop shop;
-  const std::vector<Exchange> exchanges = exchanges_in(detail::read_file(source_path("docs/tool.md")));
-  BOOST_TEST(exchanges.size() > 10);
-  for (const auto& [command, figures_vary, typed, expected] : exchanges) {
-    if (command.starts_with("cat ") && !shop.has(command.substr(4))) shop.write(command.substr(4), expected);
-    const std::string got = shop.shell("exec 2>&1; " + command, typed).output;
-    const bool same = figures_vary ? first_words(got) == first_words(expected) : matches_pattern(got, expected);
-    BOOST_CHECK_MESSAGE(same, "$ " << command << '\n' << got.substr(0, 3000) << "but the manual shows\n" << expected);
-  }
-}
+BOOST_AUTO_TEST_CASE(the_manual_shows_what_the_tool_prints, *needs_program("gfortran")) { replay("docs/tool.md", 10); }
+
+BOOST_AUTO_TEST_CASE(the_page_on_tuning_shows_what_the_tool_prints) { replay("docs/tuning.md", 3); }
 
 BOOST_AUTO_TEST_SUITE_END()
 
