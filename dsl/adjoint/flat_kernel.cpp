@@ -156,6 +156,8 @@ void find_swept_elements(FlatKernel& kernel) {
       if (!element.offset || !element.component || element.offset->size() != kernel.domain.box.rank()) {
         kernel.refusal = concat("its sweep uses ", quote(kernel.field_of(*output.place).name()),
                                 " at computed places, or without all axes; carry values from cell to cell by offsets");
+        kernel.revisits_cells =
+            kernel.outputs.size() == 1 && std::ranges::count(kernel.elements, stored.field, &Element::field) == 1;
         return;
       }
       if (!stored.offset || element.component != stored.component) continue;

@@ -50,9 +50,11 @@ struct FlatKernel {
   std::vector<Element> elements{};                      ///< for each place
   std::vector<Output> outputs{};
   std::optional<Halo> halo{};
-  bool has_distinct_cells = true;        ///< no two rows of its list name one cell
-  bool is_log = false;                   ///< nothing else in the run uses what it stores
-  std::optional<std::string> refusal{};  ///< why it has no adjoint
+  bool has_distinct_cells = true;  ///< no two rows of its list name one cell
+  bool is_log = false;             ///< nothing else in the run uses what it stores
+  bool revisits_cells = false;     ///< its sweep may store into an element again, and reads that field nowhere else
+  std::optional<std::string>
+      refusal{};  ///< why it has no adjoint; if it revisits cells, only where that needs old values
 
   /// The cells that a place has for a part of the kernel's box.
   [[nodiscard]] Box cells_of(int place, const Box& box) const;

@@ -69,13 +69,14 @@ class KernelAdjoint {
   Statements run(const std::vector<bool>& active, Tape* tape, TapeStatements& recording) {
     const auto is_live = [&](const Output& output) { return seed_of(output).has_value(); };
     if (!domain_.box.empty() && std::ranges::any_of(kernel_.outputs, is_live)) {
-      if (kernel_.refusal) fail("cannot differentiate ", kernel_.label, ": ", *kernel_.refusal);
+      if (kernel_.refusal && !kernel_.revisits_cells) refuse();
       if (kernel_.halo) leave_out_unread_corners();
       sort_terms(pull_back(kernel_, active, seeds(active)));
+      if (kernel_.revisits_cells && needs_stored_values()) refuse();
       if (tape != nullptr) tape->replay(kernel_, domain_.box, formulas_in_use(), recording);
       for (const CellReduction& reduction : reductions_) statements_.push_back(reduction.statement());
       if (points_ != nullptr) weigh_terms();
-      if (kernel_.domain.sweep) sweep_back();
+      if (kernel_.domain.sweep) kernel_.revisits_cells ? revisit_back() : sweep_back();
       add_terms();
     }
     finish_symbols();
@@ -83,6 +84,8 @@ class KernelAdjoint {
   }
 
  private:
+  [[noreturn]] void refuse() const { fail("cannot differentiate ", kernel_.label, ": ", kernel_.refusal.value_or("")); }
+
   [[nodiscard]] Box cells_of(int place) const { return kernel_.cells_of(place, domain_.box); }
   [[nodiscard]] DType type_of(int place) const { return loaded_type(body_.fields[body_.places[place].field].dtype); }
   [[nodiscard]] bool adds(const Output& output) const { return output.adds || points_ != nullptr; }
@@ -128,6 +131,7 @@ class KernelAdjoint {
       if (output.condition != no_node) condition = kernel_.formulas[output.condition];
       seed = seed_of(output);
       if (!seed) continue;
+      if (kernel_.revisits_cells) seed = visits_.emplace(field_for_visits())();
       const DType type = loaded_type(body_[output.value].type);
       if (!output.place || type != type_of(*output.place)) seed = cast(type, *seed);
       seed = masked(condition, *seed);
@@ -196,6 +200,7 @@ class KernelAdjoint {
   [[nodiscard]] bool is_replaced(std::size_t number) const {
     const Output& output = kernel_.outputs[number];
     const OutputAdjoint& adjoint = outputs_[number];
+    if (kernel_.revisits_cells) return true;
     if (!output.place || (adjoint.stays() && !adds(output))) return false;
     if (adjoint.old) return true;
     const bool is_log = kernel_.is_log && !adjoints_.is_wanted(elements_[*output.place].field);
@@ -265,6 +270,40 @@ class KernelAdjoint {
       stores.push_back(outputs_[number].condition ? when(*outputs_[number].condition, store) : store);
     }
     if (!stores.empty()) statements_.push_back(stage_over({box, {}, Sweep{axis, !backward}}, std::move(stores), ""));
+  }
+
+  /// It takes the adjoint that the stored element has when the sweep comes back to each cell.
+  Field field_for_visits() {
+    FieldOptions options{.dtype = type_of(*kernel_.outputs.front().place)};
+    if (domain_.box != run_.plan().grid.whole()) {
+      options.shape = domain_.box.shape();
+      options.origin = domain_.box.lower;
+    }
+    return {adjoints_.new_name("adjoint of a visit"), domain_.box.rank(), options};
+  }
+
+  /// No tape holds what an element was between two visits.
+  bool needs_stored_values() {
+    std::vector<Expr> formulas;
+    for (const Expr* formula : formulas_in_use()) formulas.push_back(*formula);
+    const Field& stored = run_.mirrors()[elements_[*kernel_.outputs.front().place].field];
+    return std::ranges::any_of(post_order(formulas), [&](const Expr& part) {
+      return part.node().op == Op::load && part.node().as<LoadOf>().field == stored;
+    });
+  }
+
+  /// Each visit takes the element's adjoint, and leaves that of the value which it has found there.
+  void revisit_back() {
+    const Output& output = kernel_.outputs.front();
+    const auto& [seed, old, condition] = outputs_.front();
+    const Element& element = elements_[*output.place];
+    const Expr target = element.in(adjoints_.of(element.field));
+    const Expr kept = output.adds ? Expr((*visits_)()) : Expr(0);
+    const Assignment store = store_into(target, old ? kept + old->value() : kept);
+    const auto [axis, backward] = *kernel_.domain.sweep;
+    statements_.push_back(stage_over({domain_.box, {}, Sweep{axis, !backward}},
+                                     {in_order({(*visits_)() = target, condition ? when(*condition, store) : store})},
+                                     ""));
   }
 
   [[nodiscard]] bool is_stored(int place) const { return body_.fields[body_.places[place].field].written; }
@@ -370,7 +409,7 @@ class KernelAdjoint {
     for (std::size_t number = 0; number < outputs_.size(); ++number) {
       const Output& output = kernel_.outputs[number];
       const auto& [seed, old, condition] = outputs_[number];
-      if (!output.place || !adjoints_.is_active(elements_[*output.place].field)) continue;
+      if (!output.place || !adjoints_.is_active(elements_[*output.place].field) || kernel_.revisits_cells) continue;
       const Element& element = elements_[*output.place];
       if (overwrites(kernel_, output) && !outputs_[number].stays()) {
         adjoints_.clear({element.field, *element.component}, element.cells);
@@ -426,6 +465,7 @@ class KernelAdjoint {
   Domain domain_;
   std::vector<Element> elements_;
   std::vector<OutputAdjoint> outputs_;
+  std::optional<Field> visits_;
   std::vector<Term> terms_;
   std::vector<SymbolTerm> symbol_terms_;
   std::deque<CellReduction> reductions_;  // that the slopes of the kernel's own reductions need

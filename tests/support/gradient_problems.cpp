@@ -184,6 +184,11 @@ class ProblemList {
         {stage(when(c() < 0.6, u() = bent(u(-1, 0) * u(-2, 0) + u(1, 0) * u() + u(0, 1))),
                {.iteration_slice = {{}, {.start = time_step() % 2, .step = 2}}, .sweep = Sweep{0}})},
         {u});
+    const Field top("top", 1, {.axes = {0}});
+    add("a sweep into a surface",
+        {stage(when(c() < 0.6, top() = top() * c() + u() * u() * a), {.box = Box{{0, 0}, {n, m}}, .sweep = Sweep{1}}),
+         u() *= bent(top())},
+        {u, top}, {a});
     const auto colour = [&](int first) {
       return Program{fill_ghosts(u, Periodic{}),
                      stage(u() = bent(u(1, 0) * u(-1, 0) + u(0, 1) + u(0, -1) * c() - u()),

@@ -42,8 +42,8 @@ Program Pullback::with_objectives() {
     objectives_.push_back(cotangent() * cast(f64, element_of(results[number])));
     declarations.emplace_back(set_sum(Symbol("objective", f64), objectives_.back()));
   }
-  // What never runs still gives the Simulation its fields.
-  return {{written_.program, repeat(0, declarations)}, written_.program.config()};
+  // A pass must not count on what only the first has opened with. What never runs still declares its fields.
+  return {{written_.opening, written_.program, repeat(0, declarations)}, written_.program.config()};
 }
 
 Pullback::InputGradients Pullback::run(const GraphInputs& inputs, const std::vector<Tensor>& cotangents,

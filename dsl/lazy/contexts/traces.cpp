@@ -6,6 +6,7 @@
 
 #include "weft/dsl/lazy/contexts/traced_function.hpp"
 #include "weft/dsl/lazy/graph/elements.hpp"
+#include "weft/dsl/lazy/tensors/elementwise.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/ir/core/message.hpp"
 
@@ -117,10 +118,7 @@ class Traces::Data {
     if (calls_directly()) fail("'vjp' and 'grad' need a lazy context, and one that is not tracing a function");
     TracedFunction& function = traced(call);
     std::int64_t passes = call.loop ? call.loop->passes : 1;
-    if (!function.is_steady()) {
-      fail("'vjp' and 'grad' need a loop whose first state has the shapes and types of the later ones; give it ",
-           "tensors of those");
-    }
+    if (!function.is_steady()) return pull_back_from_first_pass(std::move(call), cotangent);
     if (call.loop && start_loop(call) == nullptr) passes = 0;
     if (passes > 0 && call.loop && call.loop->condition) finish_loop(function, call, passes, passes);
     return function.pull_back(call.tensors, cotangent, passes);
@@ -138,6 +136,30 @@ class Traces::Data {
     Recent<std::string, TracedFunction> by_outline{16};
     int count = 0;
   };
+
+  /// For a loop whose first pass changes the shapes or types of its state.
+  std::vector<Tensor> pull_back_from_first_pass(ArrayCall call, const Leaves& cotangent) {
+    ArrayCall ahead = call;
+    start_loop(ahead);  // it refuses a state that never settles
+    const std::size_t count = call.counts.front();
+    ArrayCall first{call.outline, call.tensors, call.counts, call.function};
+    if (ahead.loop->passes == call.loop->passes) {
+      first.outline += " with no pass";
+      first.function = [state = call.loop->state, count](std::vector<Tensor> tensors) {
+        tensors.resize(count);
+        return Leaves{state.model, state.outline, std::move(tensors)};
+      };
+      return pull_back(std::move(first), cotangent);
+    }
+    std::ranges::copy(call_once(first).tensors, call.tensors.begin());
+    --call.loop->passes;
+    const std::vector<Tensor> by_rest = pull_back(std::move(call), cotangent);
+    Leaves by_state = cotangent;
+    std::copy_n(by_rest.begin(), count, by_state.tensors.begin());
+    std::vector<Tensor> gradients = pull_back(std::move(first), by_state);
+    for (std::size_t k = count; k < gradients.size(); ++k) gradients[k] = gradients[k] + by_rest[k];
+    return gradients;
+  }
 
   TracedFunction& traced(ArrayCall& call) {
     constexpr int most_lasting_variants = 4;

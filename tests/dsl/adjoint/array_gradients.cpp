@@ -63,6 +63,34 @@ BOOST_AUTO_TEST_CASE(loops_agree_with_differences) {
   check(step.repeated_while([](const Tensor& u) { return mean(u) < 1.4; }, 100), wavy({6, 5}, 0), wavy({5}, 1));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_carries_the_rim_that_it_leaves_alone) {
+  const auto step = context.compile([](const Tensor& u, const Tensor& k) {
+    const Slice inner{1, -1};
+    return u.with(inner, u[inner] + k[inner] * u[Slice{2}] * (u[Slice{0, -2}] - 1) / 8);
+  });
+  check(step.repeated(3), wavy({4200}, 0), wavy({4200}, 1));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_may_change_the_shape_of_its_state_at_first) {
+  const auto step = context.compile([](const Tensor& u, const Tensor& k) { return u * cos(u * k); });
+  for (const int passes : {0, 1, 3}) {
+    const auto [by_u, by_k] =
+        vjp(context.compile([](const Tensor& u, const Tensor& k) { return u * k; }).repeated(passes), 1.0, 3.0,
+            2 * context.ones({2}));
+    BOOST_TEST(number(by_u) == (passes == 0 ? 1 : 2 << passes));
+    BOOST_TEST(number(sum(by_k)) == passes * (3 << passes));
+  }
+  check(step.repeated(3), wavy({}, 0), wavy({9}, 1));
+}
+
+BOOST_AUTO_TEST_CASE(scatters_with_indices_that_recur_agree_with_differences) {
+  const Tensor rows = context.arange(6) * context.arange(6) % 5;
+  const auto scatter = context.compile(
+      [&](const Tensor& x, const Tensor& y) { return x.with(rows, y * x[rows]) * x.with_added(rows, y * y); });
+  check(scatter, wavy({5}, 0), wavy({6}, 1));
+  check(scatter, wavy({5, 3}, 0), wavy({6, 3}, 1));
+}
+
 BOOST_AUTO_TEST_CASE(an_eager_context_and_a_wrong_cotangent_are_refused) {
   const auto twice = [](const Tensor& x) { return 2 * x; };
   const EagerContext eager;
