@@ -207,7 +207,8 @@ class TileSearch {
     held += windows.held;
     held_by_step += windows.held_by_step;
     const double spill_time = (machine_.distant_l3 ? distant_byte_time : reread_byte_time) * chain_.bytes_scratch;
-    double cached_time = cached_time_ * (1 + cut_rows) + windows.hand_over_time + spill_time * spilled(held_by_step);
+    const double byte_time = cached_byte_time * chain_.bytes_apart + spill_time * spilled(held_by_step);
+    double cached_time = overlapped(chain_.operations, byte_time) * (1 + cut_rows) + windows.hand_over_time;
     if (machine_.distant_l3) {
       // A step finds in the core's own cache what the step before it left there, but not what the last tile did.
       const double layers = real(chain_.skew_per_step[march]) / real(shape_[march]);
