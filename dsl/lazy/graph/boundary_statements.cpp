@@ -1,6 +1,7 @@
 #include "weft/dsl/lazy/graph/boundary_statements.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "weft/dsl/operators.hpp"
 #include "weft/dsl/statements.hpp"
@@ -69,9 +70,36 @@ void add_layers(const Graph& graph, int id, Formulas& formulas, std::vector<Stat
   }
 }
 
+/// For each node, and for the end, whether no boundary may wait until after it.
+std::vector<bool> boundaries_due(const LoweredGraph& lowered) {
+  const Graph& graph = lowered.graph;
+  std::vector<bool> reads_ghosts(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    const auto passes_ghosts = [&](int operand) {
+      return reads_ghosts[operand] && lowered.storage[operand] == Storage::none;
+    };
+    reads_ghosts[id] = graph[id].as<Padded>() != nullptr || std::ranges::any_of(graph[id].operands, passes_ghosts);
+  }
+  std::vector<bool> is_due(graph.size() + 1, true);
+  std::vector<int> last_reads(graph.size());  // the node at which that statement is written
+  for (const int id : graph.roots()) last_reads[id] = graph.size();
+  for (int id = graph.size() - 1, next_due = graph.size(); id >= 0; --id) {
+    const Vertex& node = graph[id];
+    const Storage storage = lowered.storage[id];
+    const bool has_statement = storage != Storage::none || node.as<Bounded>() != nullptr;
+    is_due[id] = (has_statement && reads_ghosts[id]) || lowered.homes[id] != id ||
+                 (storage == Storage::weighed && last_reads[id] >= next_due);
+    if (is_due[id]) next_due = id;
+    const int statement = storage != Storage::none ? lowered.stage_ends[id] : std::max(id, last_reads[id]);
+    for (const int operand : node.operands) last_reads[operand] = std::max(last_reads[operand], statement);
+  }
+  return is_due;
+}
+
 }  // namespace
 
-BoundaryWriter::BoundaryWriter(const LoweredGraph& lowered) : lowered_(lowered), views_(lowered.graph.size()) {
+BoundaryWriter::BoundaryWriter(const LoweredGraph& lowered)
+    : lowered_(lowered), views_(lowered.graph.size()), is_due_(boundaries_due(lowered)) {
   const Graph& graph = lowered.graph;
   std::vector<int> ready(graph.size());
   std::vector<bool> reads_ghosts(graph.size());
@@ -92,21 +120,23 @@ BoundaryWriter::BoundaryWriter(const LoweredGraph& lowered) : lowered_(lowered),
   }
 }
 
-std::vector<Statement> BoundaryWriter::after(int id, Formulas& formulas) const {
+void BoundaryWriter::note_done(int id, Formulas& formulas) {
   const Graph& graph = lowered_.graph;
-  std::vector<Statement> statements;
-  for (const int view : views_[id].first) add_layers(graph, view, formulas, statements);
+  for (const int view : views_[id].first) add_layers(graph, view, formulas, waiting_);
   const auto [first, end] = std::ranges::equal_range(lowered_.stage_ends, id);
   for (auto member = first; member != end; ++member) {
     const auto array = static_cast<int>(member - lowered_.stage_ends.begin());
-    if (lowered_.storage[array] == Storage::required) add_plain_boundaries(graph, array, formulas, statements);
+    if (lowered_.storage[array] == Storage::required) add_plain_boundaries(graph, array, formulas, waiting_);
   }
   for (const int view : views_[id].last) {
-    add_layers(graph, view, formulas, statements);
+    add_layers(graph, view, formulas, waiting_);
     // Where the view is padded in turn, that decides the corners.
-    if (!graph[view].borders.empty()) add_plain_boundaries(graph, graph[view].operands[0], formulas, statements);
+    if (!graph[view].borders.empty()) add_plain_boundaries(graph, graph[view].operands[0], formulas, waiting_);
   }
-  return statements;
+}
+
+std::vector<Statement> BoundaryWriter::take_due(int id) {
+  return is_due_[id] ? std::exchange(waiting_, {}) : std::vector<Statement>();
 }
 
 }  // namespace weft::detail::graph

@@ -7,14 +7,17 @@
 
 namespace weft::detail::graph {
 
-/// Fills each array's ghosts as soon as it can. A boundary that came later would keep the array's earlier readers from
-/// being inlined.
+/// Fills each array's ghosts after the stages that could be fused with its own, and no later. A boundary that stood
+/// between a temporary and its readers would keep the temporary from being inlined.
 class BoundaryWriter {
  public:
   explicit BoundaryWriter(const LoweredGraph& lowered);
 
-  /// Those that follow the node's own statements.
-  [[nodiscard]] std::vector<Statement> after(int id, Formulas& formulas) const;
+  /// Once the node's own statements are written.
+  void note_done(int id, Formulas& formulas);
+
+  /// Those that must go before the node's statements, or at the graph's size, all that are left.
+  [[nodiscard]] std::vector<Statement> take_due(int id);
 
  private:
   /// The Padded nodes whose layers wait for nothing later.
@@ -25,6 +28,8 @@ class BoundaryWriter {
 
   const LoweredGraph& lowered_;
   std::vector<Views> views_;
+  std::vector<bool> is_due_;
+  std::vector<Statement> waiting_;
 };
 
 }  // namespace weft::detail::graph

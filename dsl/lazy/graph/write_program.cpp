@@ -37,6 +37,7 @@ class ProgramWriter {
     for (int id = 0; id < graph_.size(); ++id) {
       const Vertex& node = graph_[id];
       note_tags(id);
+      append(boundaries_.take_due(id));
       if (node.as<Bounded>() != nullptr) check(id);
       if (node.as<KernelCall>() != nullptr) {
         append(call_statements(graph_, id, formulas_, stream_));
@@ -44,8 +45,9 @@ class ProgramWriter {
         store(id);
       }
       if (lowered_.stage_ends[id] == id) end_stage(node.shape);
-      append(boundaries_.after(id, formulas_));
+      boundaries_.note_done(id, formulas_);
     }
+    append(boundaries_.take_due(graph_.size()));
     // Last, so that kernels need not wait for the host. Meanwhile a subscript that is out of range is clamped, so
     // the kernels need no checks of their own.
     append(verdicts_);
