@@ -9,6 +9,7 @@
 
 #include "weft/ir/passes/carried_loads.hpp"
 #include "weft/targets/cpu/interleave_chains.hpp"
+#include "weft/targets/cpu/lane_shifts.hpp"
 #include "weft/targets/cpu/llvm/binned_sums.hpp"
 #include "weft/targets/cpu/llvm/emit_checks.hpp"
 #include "weft/targets/cpu/llvm/prefetcher.hpp"
@@ -50,10 +51,7 @@ class KernelEmitter {
     // The checks emit the cell's nodes that they alone need.
     const std::vector<NodeId> effects = evaluation_order(body_, effect_roots(body_));
     std::erase_if(order_at(Level::cell), [&](NodeId id) { return !std::ranges::binary_search(effects, id); });
-    if (variant_.lanes > 1)
-      order_at(Level::cell) = interleave_chains(body_, order_at(Level::cell), vector_bytes(variant_.instruction_set));
-    order_at(Level::cell) = with_watching_nodes(body_, order_at(Level::cell));
-    place_stores();
+    write_cell_codes(order_at(Level::cell));
   }
 
   void emit() {
@@ -83,6 +81,32 @@ class KernelEmitter {
     Value* end = nullptr;
   };
 
+  /// What is emitted for one vector of cells.
+  struct CellCode {
+    std::vector<NodeId> order{};
+    std::multimap<int, const Store*> stores_after{};  ///< that many of the nodes
+    LaneShifts shifts{};
+  };
+
+  void write_cell_codes(const std::vector<NodeId>& order) {
+    const int bytes = vector_bytes(variant_.instruction_set);
+    plain_ = code_for(variant_.lanes > 1 ? interleave_chains(body_, order, bytes) : order);
+    if (variant_.lanes == 1 || variant_.march_axis != no_axis || !body_.row_checks.empty()) return;
+    phases_ = split_into_phases(body_, plain_.order, variant_.rows);
+    // With shifts a row starts with the masked code, whose stores must not share a cache line with streamed ones.
+    if (!phases_.empty() || (streams() && bytes < cache_line)) return;
+    LaneShifts shifts = find_lane_shifts(body_, order, variant_.lane_axis, variant_.lanes);
+    if (shifts.empty()) return;
+    shifting_ = code_for(order_with_shifts(body_, order, shifts, bytes));
+    shifting_.shifts = std::move(shifts);
+  }
+
+  [[nodiscard]] CellCode code_for(const std::vector<NodeId>& order) const {
+    CellCode code{with_watching_nodes(body_, order)};
+    place_stores(code);
+    return code;
+  }
+
   std::vector<NodeId>& order_at(Level level) { return orders_[static_cast<int>(level)]; }
   [[nodiscard]] bool streams() const { return std::ranges::any_of(variant_.fields, &FieldVariant::streamed); }
   [[nodiscard]] bool runs_backward(int axis) const { return body_.backward && body_.is_ordered(axis); }
@@ -95,7 +119,7 @@ class KernelEmitter {
 
   /// A store follows its value at once, which frees a register, but never comes before a load from its own
   /// component.
-  void place_stores() {
+  void place_stores(CellCode& code) const {
     // For each node, how many of the cell's are emitted up to and with it.
     std::vector<int> counts(body_.nodes.size());
     std::vector<int> last_of_field(body_.fields.size());
@@ -107,7 +131,7 @@ class KernelEmitter {
     };
     int count = 0;
     int last_loop = 0;
-    for (const NodeId id : order_at(Level::cell)) {
+    for (const NodeId id : code.order) {
       counts[id] = ++count;
       if (body_[id].op == Op::load) {
         const Place& place = body_.places[body_[id].payload];
@@ -122,7 +146,7 @@ class KernelEmitter {
       int ready = std::max({counts[store.value], last_read(place), last_loop});
       if (store.condition != no_node) ready = std::max(ready, counts[store.condition]);
       for_each_input(place, [&](NodeId id) { ready = std::max(ready, counts[id]); });
-      stores_after_.emplace(ready, &store);
+      code.stores_after.emplace(ready, &store);
     }
   }
 
@@ -215,10 +239,29 @@ class KernelEmitter {
                                   : before_end;
   }
 
-  /// Whole vectors run in a tight loop. The head and the tail share one masked copy of the cell's code.
+  /// Gives each leader a variable for its last vector. Returns how many cells a row must have behind it to use them.
+  int start_shifts() {
+    int farthest = 0;
+    for (const auto& [id, shift] : shifting_.shifts) {
+      farthest = std::max(farthest, shift.distance);
+      Value* zeros = emission_.splat(emission_.operations.constant(Scalar::from_bits(body_[id].type, 0)));
+      if (!leaders_.contains(shift.leader)) leaders_[shift.leader] = new_variable(builder_, zeros);
+    }
+    return farthest;
+  }
+
+  Value* shifted(const LaneShift& shift) {
+    Value* now = emission_.values[shift.leader];
+    return builder_.CreateShuffleVector(builder_.CreateLoad(now->getType(), leaders_.at(shift.leader)), now,
+                                        llvm::createSequentialMask(variant_.lanes - shift.distance, variant_.lanes, 0));
+  }
+
+  /// Whole vectors run in a tight loop. The head and the tail share one masked copy of the cell's code, which shifts
+  /// no lanes.
   void emit_vector_loop(const Bounds& row) {
     const std::int64_t step = body_.ranges[variant_.lane_axis].step;
     Value* whole_below = builder_.CreateSub(row.end, builder_.getInt64((variant_.lanes - 1) * step));
+    Value* whole_from = builder_.CreateAdd(row.begin, builder_.getInt64(start_shifts()));
     llvm::AllocaInst* position = new_variable(builder_, aligned_start(row));
     llvm::BasicBlock* choose = new_block(builder_, "choose");
     llvm::BasicBlock* whole = new_block(builder_, "whole");
@@ -231,6 +274,7 @@ class KernelEmitter {
     };
     const auto emit_and_advance = [&](Value* first) {
       emit_column();
+      for (const auto& [leader, variable] : leaders_) builder_.CreateStore(emission_.values[leader], variable);
       Value* next = builder_.CreateAdd(first, builder_.getInt64(variant_.lanes * step));
       builder_.CreateStore(next, position);
       return next;
@@ -239,14 +283,11 @@ class KernelEmitter {
 
     Value* first = enter(choose);
     builder_.CreateCondBr(
-        builder_.CreateAnd(builder_.CreateICmpSGE(first, row.begin), builder_.CreateICmpSLT(first, whole_below)), whole,
-        masked);
-    const bool may_split = variant_.march_axis == no_axis && body_.row_checks.empty();
-    const auto phases =
-        may_split ? split_into_phases(body_, order_at(Level::cell), variant_.rows) : std::vector<Phase>{};
-    if (phases.empty()) whole->setName(lane_loop_name());
+        builder_.CreateAnd(builder_.CreateICmpSGE(first, whole_from), builder_.CreateICmpSLT(first, whole_below)),
+        whole, masked);
+    if (phases_.empty()) whole->setName(lane_loop_name());
     first = enter(whole);
-    Value* next = phases.empty() ? emit_and_advance(first) : emit_strip(phases, first, whole_below, position);
+    Value* next = phases_.empty() ? emit_and_advance(first) : emit_strip(phases_, first, whole_below, position);
     builder_.CreateCondBr(builder_.CreateICmpSLT(next, whole_below), whole, rest);
     builder_.CreateCondBr(builder_.CreateICmpSLT(enter(rest), row.end), masked, done);
 
@@ -279,7 +320,7 @@ class KernelEmitter {
         for (const NodeId id : phase.nodes) nodes_.emit(id);
         for (const Store& store : phase.stores) emit_store(store);
         if (number + 1 == phases.size()) {
-          emit_checks(emission_, nodes_, order_at(Level::cell));
+          emit_checks(emission_, nodes_, plain_.order);
           emit_reductions();
         }
         for (const NodeId id : phase.kept) {
@@ -334,22 +375,25 @@ class KernelEmitter {
   }
 
   void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers, const std::set<NodeId>& known) {
-    auto next_store = stores_after_.begin();
+    const CellCode& code = emission_.mask == nullptr && !shifting_.shifts.empty() ? shifting_ : plain_;
+    auto next_store = code.stores_after.begin();
     int count = 0;
     const auto emit_ready_stores = [&] {
-      for (; next_store != stores_after_.end() && next_store->first <= count; ++next_store)
+      for (; next_store != code.stores_after.end() && next_store->first <= count; ++next_store)
         emit_store(*next_store->second);
     };
-    for (const NodeId id : order_at(Level::cell)) {
+    for (const NodeId id : code.order) {
       emit_ready_stores();
       ++count;
       if (const auto carried = registers.find(id); carried != registers.end()) {
         emission_.values[id] = builder_.CreateLoad(carried->second->getAllocatedType(), carried->second);
+      } else if (const auto shift = code.shifts.find(id); shift != code.shifts.end()) {
+        emission_.values[id] = shifted(shift->second);
       } else if (!known.contains(id)) {
         nodes_.emit(id);
       }
     }
-    emit_checks(emission_, nodes_, order_at(Level::cell));
+    emit_checks(emission_, nodes_, code.order);
     emit_ready_stores();
     emit_reductions();
   }
@@ -394,7 +438,10 @@ class KernelEmitter {
   Prefetcher prefetcher_;
   SumEmitter sums_;
   std::array<std::vector<NodeId>, 3> orders_;
-  std::multimap<int, const Store*> stores_after_;  // that many of the cell's nodes
+  CellCode plain_;
+  CellCode shifting_;  // for whole vectors, if it has shifts
+  std::vector<Phase> phases_;
+  std::map<NodeId, llvm::AllocaInst*> leaders_;
   std::vector<Bounds> part_;
   Bounds row_;
   Bounds march_;
