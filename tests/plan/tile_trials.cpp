@@ -148,7 +148,8 @@ BOOST_AUTO_TEST_CASE(tiles_that_are_only_to_be_tried_cost_no_arrays) {
   for (int k = 0; k < 8; ++k) {
     const Field from = fields.back();
     fields.push_back(Field::temporary("t" + std::to_string(k), 2, {.tags = {tags::stored}}));
-    step.emplace_back(fields.back()() = exp(sin(cos(from(0, 1) + from(0, -1)))));
+    const auto costly = [](const Expr& value) { return exp(sin(cos(value))); };
+    step.emplace_back(fields.back()() = costly(costly(from(0, 1) + from(0, -1))));
   }
   step.emplace_back(Field("v", 2)() = fields.back()(0, 1));
   const detail::CpuProperties cpu{.threads = 2, .cores = 2, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
