@@ -34,7 +34,10 @@ BOOST_AUTO_TEST_CASE(ranks_hold_their_parts_and_send_only_halos) {
   const auto expected = [&](const Index& at) { return scattered_at(at[0], (at[1] + 29) % 30) - scattered(at) / norm; };
   BOOST_CHECK(holds(context.freeze_part(step(u)), expected));
   const std::string plan = step.plan(u);
-  BOOST_TEST(plan.find("320 bytes") != std::string::npos, plan);
+  // A row goes to the next rank, and the first rank's lowest also goes around the period.
+  const char* const sent = part.lower[1] == 0 ? "640 bytes in 2 messages" : "320 bytes in 1 message";
+  BOOST_TEST(plan.find(sent) != std::string::npos, plan);
+  BOOST_TEST(plan.find("send ") == plan.rfind("send "), plan);
 }
 
 BOOST_AUTO_TEST_CASE(what_cannot_be_distributed_is_refused_by_name) {
