@@ -32,11 +32,14 @@ Gradients GradientRun::run() {
     // Whatever plans the Simulation anew does so before states are taken from it.
     simulation_.run(0);
     engine.get_ready(simulation_, steps_);
-    if (!forward_ || !forward_->follow(simulation_)) {
+    const bool is_same_simulation = engine.claims().contains(claim_.lock());
+    if (!is_same_simulation || !forward_->follow(simulation_)) {
+      claim_.reset();
       planned_.reset();
       rooms_.clear();
       forward_ = std::make_unique<ForwardRun>(simulation_, objectives_);
       check_options();
+      claim_ = *engine.claims().insert(std::make_shared<bool>()).first;
     }
     const auto until_the_tape_fits = [&] {
       if (!planned_) plan();

@@ -71,6 +71,7 @@ class GradientRun {
   std::vector<Expr> objectives_;
   GradientOptions options_;
   std::unique_ptr<ForwardRun> forward_;
+  std::weak_ptr<void> claim_;  // on the Simulation that `forward_` is of, since another may be assigned in its place
   LoopRooms rooms_;
   std::optional<Planned> planned_;
   std::optional<Attempt> now_;

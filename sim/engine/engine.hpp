@@ -55,7 +55,7 @@ class Engine {
   /// The step from which it last started over.
   [[nodiscard]] std::optional<std::int64_t> restart_step() const { return restart_step_; }
 
-  /// What weft::io keeps for as long as the Simulation lives: its claims on the series that it writes.
+  /// What others keep for as long as the Simulation lives, such as its claims on the series that it writes.
   std::set<std::shared_ptr<void>>& claims() { return claims_; }
 
   /// Throws if a function that the Program calls is asking.

@@ -121,6 +121,21 @@ BOOST_AUTO_TEST_CASE(an_adjoint_serves_runs_from_other_values_and_points) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_adjoint_follows_a_simulation_that_is_assigned_anew) {
+  Simulation sim = started({u() *= a});
+  Adjoint adjoint(sim, 2, u(), {.fields = {u}});
+  BOOST_TEST(holds(adjoint.run().array(u), [](const Index&) { return 0.25; }));
+  sim = started({u() *= 3 * a});
+  BOOST_TEST(holds(adjoint.run().array(u), [](const Index&) { return 2.25; }));
+}
+
+BOOST_AUTO_TEST_CASE(a_refused_adjoint_stays_refused) {
+  Simulation sim = started({u() *= a});
+  Adjoint adjoint(sim, 2, u(), {.symbols = {Symbol("stranger")}});
+  for (int attempt = 0; attempt < 2; ++attempt)
+    BOOST_TEST(refused("the symbol 'stranger'", [&] { static_cast<void>(adjoint.run()); }));
+}
+
 BOOST_AUTO_TEST_CASE(what_does_not_count_leaves_no_nan) {
   const Field inverse = Field::temporary("inverse", 1);
   Simulation sim = started({inverse() = 1 / (u() - 1), u() = where(u() > 1.3, inverse() + sqrt(u() - 1.25), 2 * u())});
