@@ -10,4 +10,6 @@ inline int occurrences(std::string_view text, std::string_view part) {
   return count;
 }
 
+inline bool mentions(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
 }  // namespace weft::test

@@ -1,5 +1,6 @@
 // Loops over compiled functions, arguments that are given up, and what a compiled function tells about itself.
 #include "tests/dsl/lazy/counting_jit.hpp"
+#include "tests/support/occurrences.hpp"
 #include "weft/dsl/lazy/tensors/tensor_node.hpp"
 #include "weft/dsl/lazy/tensors/tensor_value.hpp"
 #include "weft/runtime/array_storage.hpp"
@@ -8,8 +9,6 @@ namespace weft::test {
 namespace {
 
 Tensor diffused(const Tensor& u, const Tensor& rate) { return u + rate * (roll(u, 1, 0) - 2 * u + roll(u, -1, 0)); }
-
-bool mentions(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
 
 struct Halving {
   Tensor value;

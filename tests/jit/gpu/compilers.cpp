@@ -10,6 +10,7 @@
 
 #include "tests/jit/gpu/scoped_variable.hpp"
 #include "tests/runtime/helpers.hpp"
+#include "tests/support/occurrences.hpp"
 #include "tools/bench/formulas.hpp"
 #include "weft/jit/gpu/compile/amd_code_object.hpp"
 #include "weft/jit/gpu/compile/compiler.hpp"
@@ -72,8 +73,6 @@ boost::test_tools::assertion_result has_shared_llvm(boost::unit_test::test_unit_
   result.message() << "LLVM 19 is not installed as a shared library";
   return result;
 }
-
-bool mentions(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
 
 // Every helper of the printer, for every type that it takes.
 std::vector<Assignment> all_operations() {

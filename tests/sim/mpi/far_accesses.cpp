@@ -1,5 +1,6 @@
 // Accesses that are no stencils. These run on four ranks.
 #include "tests/sim/mpi/ranks.hpp"
+#include "tests/support/occurrences.hpp"
 #include "weft/ir/core/message.hpp"
 
 namespace weft::test {
@@ -16,8 +17,6 @@ std::string check_two_steps(const Program& program, const Index& shape, const mp
   };
   return check_on_ranks({program, shape, run, {.jit = interpreter_jit()}, split});
 }
-
-bool mentions(const std::string& plan, const std::string& words) { return plan.find(words) != std::string::npos; }
 
 }  // namespace
 

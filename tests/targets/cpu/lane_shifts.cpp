@@ -1,5 +1,6 @@
 // A formula that recurs along a row is computed once, and its lanes are shifted.
 #include "tests/support/kernels.hpp"
+#include "tests/support/occurrences.hpp"
 
 namespace weft::test {
 namespace {
@@ -36,10 +37,8 @@ BOOST_FIXTURE_TEST_SUITE(cpu_lane_shifts, Speeds)
 
 BOOST_AUTO_TEST_CASE(the_loop_takes_one_root_where_the_formula_has_three) {
   const Kernel kernel = compile(create_kernel(next() = face(0) - face(-1), {.cpu_optim = CpuOptimConfig{.rows = 1}}));
-  const std::string source = kernel.code(Code::Source);
-  int roots = 0;
-  for (std::size_t at = 0; (at = source.find("@llvm.sqrt", at + 1)) != std::string::npos;) ++roots;
-  BOOST_TEST(roots == 1 + 3 + 1);  // the loop, the masked code and the declaration
+  BOOST_TEST(occurrences(kernel.code(Code::Source), "@llvm.sqrt") ==
+             1 + 3 + 1);  // the loop, the masked code and the declaration
 }
 
 BOOST_AUTO_TEST_CASE(shifts_keep_the_bits) {
