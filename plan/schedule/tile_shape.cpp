@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/ranks/shares.hpp"
@@ -89,6 +90,7 @@ class TileSearch {
       try_sizes(0);
     }
     slice_best();
+    shrink_best();
     return best_;
   }
 
@@ -106,6 +108,32 @@ class TileSearch {
     if (bytes <= real(machine_.l2_bytes)) return;
     best_.slice = TileSize::usual_slice;
     best_.shape[march] = std::min(std::max(best_.shape[march], 4 * skew), chain_.extent[march]);
+  }
+
+  /// The kernels of a single step share their arrays only in a tile that fits in the core's cache, if L3 is distant. A
+  /// lone thread needs no columns to share out, so the search would give it wide ones. On Emerald Rapids, a V-cycle on
+  /// 16 ranks took a third longer in those.
+  void shrink_best() {
+    const bool shares_arrays = chain_.bytes_apart - chain_.bytes_scratch > 2 * chain_.bytes_tiled;
+    if (best_.steps > 1 || !machine_.distant_l3 || !shares_arrays) return;
+    Index shape = best_.shape;
+    for (const int axis : std::views::reverse(chain_.axes)) {
+      if (axis == chain_.order[0]) continue;
+      const std::int64_t least =
+          2 * (axis == chain_.axes.back() ? 1 : std::max<std::int64_t>(chain_.skew_per_step[axis], 1));
+      while (spilled(bytes_touched(shape)) > 0 && shape[axis] >= 2 * least) shape[axis] = (shape[axis] + 1) / 2;
+    }
+    if (bytes_touched(shape) <= real(machine_.l2_bytes)) best_.shape = shape;
+  }
+
+  /// By one step of a tile: its cells, their skew, and the layer that the kernels read beyond those.
+  [[nodiscard]] double bytes_touched(const Index& shape) const {
+    double bytes = chain_.bytes_held;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t extent = chain_.extent[axis];
+      bytes *= real(shape[axis] > 0 ? std::min(shape[axis] + chain_.skew_per_step[axis] + 1, extent) : extent);
+    }
+    return bytes;
   }
 
   /// Fills half of a core's own cache, from the fastest axis on. Long runs in memory matter more than that bound.
