@@ -13,6 +13,7 @@
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
 #include "weft/sim/engine/wall_check.hpp"
+#include "weft/sim/executors/ranks/kernel_share.hpp"
 
 namespace weft::detail {
 namespace {
@@ -126,9 +127,7 @@ Device device_among_ranks(const Grid& grid, Device wanted) {
 }
 
 CpuProperties cpu_of_first(const Grid& grid, CpuProperties own) {
-  // The processes on a machine share its last cache. Large processors have several, and tell the size of one.
-  constexpr std::int64_t least_share = 3 << 19;
-  own.l3_bytes = std::max(own.l3_bytes / peers_of(grid).local_count(), std::min(own.l3_bytes, least_share));
+  own.l3_bytes = share_of_last_cache(grid, own.l3_bytes);
   peers_of(grid).broadcast(std::span(&own, 1));
   return own;
 }

@@ -5,6 +5,7 @@
 #include "weft/ir/kernel/totalling_launch.hpp"
 #include "weft/jit/cpu/launch_hints.hpp"
 #include "weft/plan/stage_names.hpp"
+#include "weft/runtime/machine.hpp"
 #include "weft/sim/executors/ranks/joined_reduction.hpp"
 #include "weft/sim/executors/ranks/kernel_share.hpp"
 
@@ -13,9 +14,17 @@ namespace {
 
 /// A rank runs its cells in a few pieces, with calls to MPI in between. Rims and faces are too thin to matter.
 double share_of_part(const Plan& plan, const KernelTask& task) {
-  if (plan.grid.sharing() == nullptr || task.function.body().index_list) return 1;
+  if (task.function.body().index_list) return 1;
   const double share = static_cast<double>(task.box.cells()) / static_cast<double>(plan.grid.part().cells());
   return share > 0.125 && share < 1 ? share : 1;
+}
+
+/// Of the last cache, which the ranks on a machine share.
+double cache_share_of(const Plan& plan, const KernelTask& task) {
+  if (plan.grid.sharing() == nullptr) return 1;
+  const std::int64_t bytes = host_cpu().l3_bytes;
+  return share_of_part(plan, task) * static_cast<double>(share_of_last_cache(plan.grid, bytes)) /
+         static_cast<double>(bytes);
 }
 
 }  // namespace
@@ -36,7 +45,7 @@ KernelExecutor::Prepared& KernelExecutor::prepare() {
     auto picked = task.picks_rows ? std::make_unique<PickedRows>(arguments_, task.box) : nullptr;
     CheckedCall call =
         part_ != nullptr ? arguments_.check(*part_) : arguments_.check(arguments_.buffers(), task.box, picked.get());
-    const CallContext context{share_of_part(workspace().plan, task), workspace().plan.usual_cell_work};
+    const CallContext context{cache_share_of(workspace().plan, task), workspace().plan.usual_cell_work};
     if (!call.empty && workspace().watch != nullptr) workspace().watch->whole_call(task, call.invocation, context);
     std::unique_ptr<Launch> launch = call.empty ? nullptr : prepare_in_context(executable_, call.invocation, context);
     return Prepared{std::move(call.invocation), std::move(launch), std::move(picked)};

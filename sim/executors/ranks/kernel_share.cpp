@@ -6,6 +6,7 @@
 #include "weft/ir/interpret/evaluator.hpp"
 #include "weft/plan/accesses.hpp"
 #include "weft/plan/ranks/kernel_split.hpp"
+#include "weft/runtime/peers/peers.hpp"
 
 namespace weft::detail {
 
@@ -40,6 +41,12 @@ bool runs_elsewhere(const Plan& plan, const KernelTask& task, std::span<const Sc
     element.push_back(std::clamp(evaluator.index(place.subscripts[k]), -limits::coordinate, limits::coordinate));
   const Shares shares(plan);
   return shares.held(shares.own(), plan.number_of(field), box_of(element)).empty();
+}
+
+std::int64_t share_of_last_cache(const Grid& grid, std::int64_t bytes) {
+  // Large processors have several, and tell the size of one.
+  constexpr std::int64_t least_share = 3 << 19;
+  return std::max(bytes / peers_of(grid).local_count(), std::min(bytes, least_share));
 }
 
 }  // namespace weft::detail

@@ -16,4 +16,7 @@ bool shares_reduction(const KernelTask& task);
 /// Whether the process has no part in the kernel, with these values of its symbols.
 bool runs_elsewhere(const Plan& plan, const KernelTask& task, std::span<const Scalar> symbols);
 
+/// What one of the processes on this machine may keep in a last cache of that size.
+std::int64_t share_of_last_cache(const Grid& grid, std::int64_t bytes);
+
 }  // namespace weft::detail
