@@ -19,12 +19,63 @@ constexpr int collective_tag = 2;
 /// Ends a wait because another rank has failed.
 struct Interrupted {};
 
+/// The bytes of some buffers as an MPI type, from MPI_BOTTOM on. A transfer may outlast it.
+class PiecesType {
+ public:
+  explicit PiecesType(std::span<const Buffer> pieces) {
+    std::vector<MPI_Datatype> types;
+    std::vector<MPI_Aint> addresses;
+    for (const Buffer& piece : pieces) {
+      types.push_back(type_of(piece));
+      check_mpi(MPI_Get_address(piece.data, &addresses.emplace_back()));
+    }
+    const std::vector<int> ones(types.size(), 1);
+    check_mpi(
+        MPI_Type_create_struct(static_cast<int>(types.size()), ones.data(), addresses.data(), types.data(), &next()));
+    check_mpi(MPI_Type_commit(&made_.back()));
+  }
+
+  [[nodiscard]] MPI_Datatype get() const { return made_.back(); }
+
+ private:
+  struct Types : std::vector<MPI_Datatype> {
+    Types() = default;
+    Types(const Types&) = delete;
+    Types& operator=(const Types&) = delete;
+    ~Types() {
+      for (MPI_Datatype& type : *this) {
+        if (type != MPI_DATATYPE_NULL) MPI_Type_free(&type);
+      }
+    }
+  };
+
+  MPI_Datatype& next() { return made_.emplace_back(MPI_DATATYPE_NULL); }
+
+  MPI_Datatype type_of(const Buffer& piece) {
+    const int size = size_of(piece.dtype);
+    check_mpi(MPI_Type_contiguous(size * static_cast<int>(piece.box.extent(0)), MPI_BYTE, &next()));
+    for (int dimension = 1; dimension < piece.dimensions(); ++dimension) {
+      const auto count = static_cast<int>(piece.box.extent(dimension));
+      MPI_Datatype inner = made_.back();
+      if (count > 1) check_mpi(MPI_Type_create_hvector(count, 1, size * piece.strides[dimension], inner, &next()));
+    }
+    return made_.back();
+  }
+
+  Types made_;
+};
+
 /// MPI counts in ints.
 template <class Visit>
 void for_each_stretch(const Message& message, const Visit& visit) {
-  constexpr std::size_t longest = std::size_t{1} << 30;
+  if (!message.pieces.empty()) {
+    visit(MPI_BOTTOM, 1, PiecesType(message.pieces).get());
+    return;
+  }
+  constexpr std::size_t longest = Message::most_bytes_in_pieces;
   for (std::size_t done = 0; done < message.bytes; done += longest) {
-    visit(static_cast<char*>(message.memory.get()) + done, static_cast<int>(std::min(longest, message.bytes - done)));
+    visit(static_cast<char*>(message.memory.get()) + done, static_cast<int>(std::min(longest, message.bytes - done)),
+          MPI_BYTE);
   }
 }
 
@@ -218,15 +269,15 @@ MPI_Request* Channel::new_request(Transfer transfer) {
 }
 
 void Channel::send(const Message& message, int tag) {
-  for_each_stretch(message, [&](const char* data, int bytes) {
-    check_mpi(MPI_Isend(data, bytes, MPI_BYTE, message.peer, tag, line_, new_request({message.memory})));
+  for_each_stretch(message, [&](const void* data, int count, MPI_Datatype type) {
+    check_mpi(MPI_Isend(data, count, type, message.peer, tag, line_, new_request({message.memory})));
     ++sent_[message.peer];
   });
 }
 
 void Channel::receive(const Message& message, int tag) {
-  for_each_stretch(message, [&](char* data, int bytes) {
-    check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, message.peer, tag, line_, new_request({message.memory, true})));
+  for_each_stretch(message, [&](void* data, int count, MPI_Datatype type) {
+    check_mpi(MPI_Irecv(data, count, type, message.peer, tag, line_, new_request({message.memory, true})));
     ++received_;
   });
 }

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "weft/ir/core/buffer.hpp"
 #include "weft/ir/core/target.hpp"
 #include "weft/ir/program/grid.hpp"
 
@@ -20,6 +21,12 @@ struct Message {
   int peer = 0;
   std::shared_ptr<void> memory{};  ///< shared, because a transfer that a failure cuts short may still touch it
   std::size_t bytes = 0;
+
+  /// If there are any, the bytes are their elements in turn, with dimension 0 fastest, and `memory` only keeps them
+  /// alive. They lie on the host, with no gaps along dimension 0. The peer's message need not be laid out alike.
+  std::vector<Buffer> pieces{};
+
+  static constexpr std::size_t most_bytes_in_pieces = std::size_t{1} << 30;
 };
 
 class Peers {

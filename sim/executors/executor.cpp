@@ -162,8 +162,13 @@ void try_to_compile(const std::function<void()>& prepare_call) {
 
 std::unique_ptr<Executor> make_executor(const Block& block, Workspace& workspace) {
   std::vector<std::unique_ptr<Executor>> steps;
-  for (const Task& task : block) {
-    std::unique_ptr<Executor>& step = steps.emplace_back(std::visit(ExecutorMaker{workspace}, task.action));
+  for (auto next = block.begin(); next != block.end();) {
+    const Task& task = *next++;
+    const bool takes_next = next != block.end() && are_whole_exchange(task, *next);
+    if (takes_next) ++next;
+    std::unique_ptr<Executor>& step =
+        steps.emplace_back(takes_next ? make_whole_exchange_executor(*task.as<RankTask>(), workspace)
+                                      : std::visit(ExecutorMaker{workspace}, task.action));
     if (workspace.times != nullptr) step = timed_executor(std::move(step), (*workspace.times)[&task], workspace);
   }
   if (steps.size() == 1) return std::move(steps.front());

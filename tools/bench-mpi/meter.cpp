@@ -13,11 +13,12 @@ weft::bench::Meter& weft::bench::meter() {
   return own;
 }
 
-// Weft sends nothing but bytes.
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request* request) {
   weft::bench::Sent& sent = weft::bench::meter().sent;
-  sent = {sent.messages + 1, sent.bytes + count};
+  int size = 0;
+  MPI_Type_size(datatype, &size);
+  sent = {sent.messages + 1, sent.bytes + static_cast<double>(count) * size};
   last_send = MPI_Wtime();
   return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }

@@ -1,4 +1,6 @@
 // One exchange for a chain of stages: in the tiles of a CPU, and in the fused kernels of a GPU.
+#include <omp.h>
+
 #include <functional>
 #include <string>
 
@@ -9,6 +11,18 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/make_plan.hpp"
+
+namespace {
+
+int committed_types = 0;
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): each MPI has names of its own
+int MPI_Type_commit(MPI_Datatype* type) {
+  ++committed_types;
+  return PMPI_Type_commit(type);
+}
 
 namespace weft::test {
 namespace {
@@ -30,11 +44,12 @@ Simulation checked_on_ranks(const Program& program, const Index& shape, const In
 }
 
 /// Of an inner rank with one core.
-detail::Plan plan_among(const Program& program, const Index& shape, const Index& slabs) {
+detail::Plan plan_among(const Program& program, const Index& shape, const Index& slabs,
+                        const detail::CpuProperties& cpu = {
+                            .threads = 1, .cores = 1, .l2_bytes = 1 << 20, .l3_bytes = 4 << 20}) {
   const detail::Decomposition split(shape, slabs);
   Index middle = slabs;
   for (std::int64_t& slab : middle) slab /= 2;
-  const detail::CpuProperties cpu{.threads = 1, .cores = 1, .l2_bytes = 1 << 20, .l3_bytes = 4 << 20};
   return detail::make_plan({.program = program,
                             .grid = Grid(shape).shared_by({split, split.process_at(middle), slabs}),
                             .machine = {.cpu = cpu},
@@ -83,6 +98,38 @@ BOOST_AUTO_TEST_CASE(a_chain_in_the_caches_joins_its_exchanges_if_they_outlast_t
   const auto text = [&](std::int64_t side) { return detail::concat(plan_among(smooth, {side, side}, {4, 4})); };
   BOOST_TEST(occurrences(text(128), "one deep halo takes the place of 6 exchanges") == 1, text(128));
   BOOST_TEST(occurrences(text(128), "send ") == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_lone_thread_keeps_the_tiles_of_a_smoother_in_its_own_cache) {
+  const Index shape{256, 256, 256};
+  const detail::CpuProperties cpu{
+      .threads = 1, .cores = 16, .l2_bytes = 2 << 20, .l3_bytes = 16 << 20, .distant_l3 = true};
+  const detail::Plan plan =
+      plan_among(v_cycle_on(Field("u", 3), Field("f", 3), shape, Dirichlet{0}), shape, {1, 4, 4}, cpu);
+  int chains = 0;
+  detail::for_each_task<detail::TiledTask>(plan.step, [&](const detail::TiledTask& tiled) {
+    if (tiled.schedule.is_cached) return;
+    ++chains;
+    // Two arrays of f64, and at least two layers on each side.
+    const Index& tile = tiled.schedule.shape;
+    BOOST_TEST((tile[1] + 4) * (tile[2] + 4) * shape[0] * 16 <= cpu.l2_bytes, tile);
+  });
+  BOOST_TEST(chains == 2);
+}
+
+// The faces are large and the corners small, since axes 0 and 2 wrap around within each rank.
+BOOST_AUTO_TEST_CASE(large_and_small_patches_share_a_message) {
+  const Field u("u", 3, {.components = {2}}), next("next", 3, {.components = {2}});
+  const auto around = [&](int c) { return u(0, -1, 1)[c] + u(0, 1, -1)[c] + u(1, 0, 0)[c]; };
+  const Program step{fill_ghosts(u, Periodic{}), stage({next()[0] = around(1) / 4, next()[1] = around(0) / 5}),
+                     swap_buffers(u, next)};
+  // A rank with a team packs what its neighbours take straight into their arrays.
+  const int threads = omp_get_max_threads();
+  omp_set_num_threads(rank_in() == 1 ? 2 : 1);
+  committed_types = 0;
+  const Simulation sim = checked_on_ranks(step, {160, 16, 14}, {1, 0, 1}, {.tile_steps = 2});
+  omp_set_num_threads(threads);
+  BOOST_TEST((committed_types > 0) == (rank_in() != 1), plan_text(sim));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

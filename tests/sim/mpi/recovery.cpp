@@ -45,6 +45,19 @@ BOOST_AUTO_TEST_CASE(failures_leave_no_communicator_and_no_message_behind) {
   check_on_ranks(heat_trial());
 }
 
+BOOST_AUTO_TEST_CASE(a_failure_ends_messages_that_lie_in_the_arrays) {
+  const Field u("u", 2);
+  const auto stumble = [](Simulation& sim) {
+    if (rank_in() == 2 && sim.step() == 1) throw Error("the pump is dry");
+  };
+  // A reduction overlaps no exchange, so nothing is packed.
+  const Program step{u() += 1, call("pump", stumble, {}), fill_ghosts(u, Periodic{}),
+                     set_sum(Symbol("total"), u(0, 1) + u(0, -1))};
+  const Grid grid = mpi::distribute(Grid({20000, 4}), MPI_COMM_WORLD, {.ranks = {1, 4}});
+  CHECK_REFUSED("the pump is dry", Simulation(step, grid, {.jit = interpreter_jit()}).run(3));
+  check_on_ranks(heat_trial());
+}
+
 BOOST_AUTO_TEST_CASE(a_step_that_is_refused_ahead_lets_a_slow_rank_finish_the_one_before) {
   const Field u("u", 2), traces("traces", 2, {.shape = {3, 2}});
   const Program shot{u() += 1, receivers(traces, {{1, 0}, {1, 7}}, u())};
