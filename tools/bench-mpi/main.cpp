@@ -107,7 +107,7 @@ void compare(const Request& request, int rank, int ranks) {
     with_threads.push_back(threaded ? seconds_for(*threaded, workload.steps) : 0);
     sleep_until_all_are_here();
     omp_set_num_threads(1);
-    meter() = {.delay = meter().delay};
+    meter() = {};
     with_ranks.push_back(seconds_for(shared, workload.steps));
     waiting.push_back(meter().waiting);
   }
@@ -190,10 +190,6 @@ void add_options(CLI::App& app, Request& request) {
   app.add_option("--rounds", settings.rounds, "Turns that each side takes")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
-  app.add_option_function<double>(
-         "--delay", [](double milliseconds) { meter().delay = milliseconds / 1e3; },
-         "Simulates a latency of so many ms: no wait ends sooner after the rank's last send")
-      ->check(CLI::Range(0.0, 1000.0));
   app.add_flag("--plan", request.shows_plan, "Print the plans");
 }
 

@@ -2,12 +2,6 @@
 
 #include <mpi.h>
 
-namespace {
-
-double last_send = 0;
-
-}  // namespace
-
 weft::bench::Meter& weft::bench::meter() {
   static Meter own;
   return own;
@@ -19,17 +13,13 @@ int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int t
   int size = 0;
   MPI_Type_size(datatype, &size);
   sent = {sent.messages + 1, sent.bytes + static_cast<double>(count) * size};
-  last_send = MPI_Wtime();
   return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): each MPI has names of its own
 int MPI_Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
-  weft::bench::Meter& meter = weft::bench::meter();
   const double start = MPI_Wtime();
   const int result = PMPI_Waitany(count, requests, index, status);
-  double now = MPI_Wtime();
-  while (now < last_send + meter.delay) now = MPI_Wtime();
-  meter.waiting += now - start;
+  weft::bench::meter().waiting += MPI_Wtime() - start;
   return result;
 }

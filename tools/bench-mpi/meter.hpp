@@ -11,9 +11,6 @@ struct Sent {
 struct Meter {
   Sent sent;
   double waiting = 0;  ///< seconds
-
-  /// A simulated latency: no wait ends sooner than this many seconds after the rank's last send.
-  double delay = 0;
 };
 
 /// This process's.
