@@ -3,9 +3,6 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
-#include <map>
-#include <optional>
-#include <ranges>
 #include <set>
 
 #include "weft/targets/cpu/llvm/control_flow.hpp"
@@ -69,25 +66,6 @@ void emit_checks(Emission& emission, NodeEmitter& nodes, std::span<const NodeId>
     CheckEmitter checks{emission, nodes, {known.begin(), known.end()}};
     emit_if(emission.builder, checks.evaluate(check.possible), [&] { checks.emit(check); });
   }
-}
-
-std::vector<NodeId> with_watching_nodes(const Body& body, std::span<const NodeId> order) {
-  std::map<NodeId, std::size_t> positions;
-  std::multimap<std::size_t, NodeId> by_position;
-  for (const NodeId id : order) by_position.emplace(positions[id] = by_position.size(), id);
-  for (const NodeId id :
-       evaluation_order(body, body.watched_stores.empty() ? std::vector<NodeId>{} : check_roots(body))) {
-    if (positions.contains(id) || !is_float(body[id].type) || info(body[id].op).kind == OpKind::special) continue;
-    std::optional<std::size_t> last;
-    bool is_ready = true;
-    for_each_input(body, id, [&](NodeId input) {
-      if (positions.contains(input)) last = std::max(last, std::optional(positions.at(input)));
-      is_ready = is_ready && (positions.contains(input) || body[input].varies == 0);
-    });
-    if (is_ready && last) by_position.emplace(positions[id] = *last, id);
-  }
-  const auto nodes = std::views::values(by_position);
-  return {nodes.begin(), nodes.end()};
 }
 
 void emit_row_checks(Emission& emission, NodeEmitter& nodes,

@@ -13,10 +13,6 @@ namespace weft::detail {
 /// of the lanes and a branch: the report is worked out off their path.
 void emit_checks(Emission& emission, NodeEmitter& nodes, std::span<const NodeId> known);
 
-/// Adds to the order of a cell's nodes those that gather its stored values for their check. Each follows its operands
-/// at once, so that no value must outlast its store.
-std::vector<NodeId> with_watching_nodes(const Body& body, std::span<const NodeId> order);
-
 /// Emits the row checks, and then `emit_rest` for the rows that pass: past a branch, or under a narrower mask. It is
 /// told which nodes have been emitted.
 void emit_row_checks(Emission& emission, NodeEmitter& nodes,

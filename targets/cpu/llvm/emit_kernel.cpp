@@ -8,13 +8,11 @@
 #include <map>
 
 #include "weft/ir/passes/carried_loads.hpp"
-#include "weft/targets/cpu/interleave_chains.hpp"
-#include "weft/targets/cpu/lane_shifts.hpp"
+#include "weft/targets/cpu/cell_codes.hpp"
 #include "weft/targets/cpu/llvm/binned_sums.hpp"
 #include "weft/targets/cpu/llvm/emit_checks.hpp"
 #include "weft/targets/cpu/llvm/prefetcher.hpp"
 #include "weft/targets/cpu/loop_analysis.hpp"
-#include "weft/targets/cpu/phases.hpp"
 
 namespace weft::detail {
 namespace {
@@ -51,7 +49,7 @@ class KernelEmitter {
     // The checks emit the cell's nodes that they alone need.
     const std::vector<NodeId> effects = evaluation_order(body_, effect_roots(body_));
     std::erase_if(order_at(Level::cell), [&](NodeId id) { return !std::ranges::binary_search(effects, id); });
-    write_cell_codes(order_at(Level::cell));
+    cell_ = cell_codes(body_, variant_, order_at(Level::cell));
   }
 
   void emit() {
@@ -81,32 +79,6 @@ class KernelEmitter {
     Value* end = nullptr;
   };
 
-  /// What is emitted for one vector of cells.
-  struct CellCode {
-    std::vector<NodeId> order{};
-    std::multimap<int, const Store*> stores_after{};  ///< that many of the nodes
-    LaneShifts shifts{};
-  };
-
-  void write_cell_codes(const std::vector<NodeId>& order) {
-    const int bytes = vector_bytes(variant_.instruction_set);
-    plain_ = code_for(variant_.lanes > 1 ? interleave_chains(body_, order, bytes) : order);
-    if (variant_.lanes == 1 || variant_.march_axis != no_axis || !body_.row_checks.empty()) return;
-    phases_ = split_into_phases(body_, plain_.order, variant_.rows);
-    // With shifts a row starts with the masked code, whose stores must not share a cache line with streamed ones.
-    if (!phases_.empty() || (streams() && bytes < cache_line)) return;
-    LaneShifts shifts = find_lane_shifts(body_, order, variant_.lane_axis, variant_.lanes);
-    if (shifts.empty()) return;
-    shifting_ = code_for(order_with_shifts(body_, order, shifts, bytes));
-    shifting_.shifts = std::move(shifts);
-  }
-
-  [[nodiscard]] CellCode code_for(const std::vector<NodeId>& order) const {
-    CellCode code{with_watching_nodes(body_, order)};
-    place_stores(code);
-    return code;
-  }
-
   std::vector<NodeId>& order_at(Level level) { return orders_[static_cast<int>(level)]; }
   [[nodiscard]] bool streams() const { return std::ranges::any_of(variant_.fields, &FieldVariant::streamed); }
   [[nodiscard]] bool runs_backward(int axis) const { return body_.backward && body_.is_ordered(axis); }
@@ -115,39 +87,6 @@ class KernelEmitter {
 
   Value* identities(const Reduction& reduction) {
     return emission_.splat(emission_.operations.constant(identity_of(reduction.combine, body_[reduction.value].type)));
-  }
-
-  /// A store follows its value at once, which frees a register, but never comes before a load from its own
-  /// component.
-  void place_stores(CellCode& code) const {
-    // For each node, how many of the cell's are emitted up to and with it.
-    std::vector<int> counts(body_.nodes.size());
-    std::vector<int> last_of_field(body_.fields.size());
-    std::map<std::pair<int, std::optional<Index>>, int> last_of_component;
-    const auto last_read = [&](const Place& place) {
-      const std::optional<Index> component = fixed_component(body_, place);
-      if (!component) return last_of_field[place.field];
-      return std::max(last_of_component[{place.field, component}], last_of_component[{place.field, std::nullopt}]);
-    };
-    int count = 0;
-    int last_loop = 0;
-    for (const NodeId id : code.order) {
-      counts[id] = ++count;
-      if (body_[id].op == Op::load) {
-        const Place& place = body_.places[body_[id].payload];
-        last_of_field[place.field] = last_of_component[{place.field, fixed_component(body_, place)}] = count;
-      }
-      if (body_[id].op == Op::reduce && (body_[id].varies & with_written) != 0) last_loop = count;
-    }
-    // A check runs a loop again, and must find what that found.
-    if (last_loop > 0 && !body_.checks.empty()) last_loop = count;
-    for (const Store& store : body_.stores) {
-      const Place& place = body_.places[store.place];
-      int ready = std::max({counts[store.value], last_read(place), last_loop});
-      if (store.condition != no_node) ready = std::max(ready, counts[store.condition]);
-      for_each_input(place, [&](NodeId id) { ready = std::max(ready, counts[id]); });
-      code.stores_after.emplace(ready, &store);
-    }
   }
 
   void emit_level(Level level) {
@@ -242,7 +181,7 @@ class KernelEmitter {
   /// Gives each leader a variable for its last vector. Returns how many cells a row must have behind it to use them.
   int start_shifts() {
     int farthest = 0;
-    for (const auto& [id, shift] : shifting_.shifts) {
+    for (const auto& [id, shift] : cell_.shifting.shifts) {
       farthest = std::max(farthest, shift.distance);
       Value* zeros = emission_.splat(emission_.operations.constant(Scalar::from_bits(body_[id].type, 0)));
       if (!leaders_.contains(shift.leader)) leaders_[shift.leader] = new_variable(builder_, zeros);
@@ -285,9 +224,10 @@ class KernelEmitter {
     builder_.CreateCondBr(
         builder_.CreateAnd(builder_.CreateICmpSGE(first, whole_from), builder_.CreateICmpSLT(first, whole_below)),
         whole, masked);
-    if (phases_.empty()) whole->setName(lane_loop_name());
+    if (cell_.phases.empty()) whole->setName(lane_loop_name());
     first = enter(whole);
-    Value* next = phases_.empty() ? emit_and_advance(first) : emit_strip(phases_, first, whole_below, position);
+    Value* next =
+        cell_.phases.empty() ? emit_and_advance(first) : emit_strip(cell_.phases, first, whole_below, position);
     builder_.CreateCondBr(builder_.CreateICmpSLT(next, whole_below), whole, rest);
     builder_.CreateCondBr(builder_.CreateICmpSLT(enter(rest), row.end), masked, done);
 
@@ -320,7 +260,7 @@ class KernelEmitter {
         for (const NodeId id : phase.nodes) nodes_.emit(id);
         for (const Store& store : phase.stores) emit_store(store);
         if (number + 1 == phases.size()) {
-          emit_checks(emission_, nodes_, plain_.order);
+          emit_checks(emission_, nodes_, cell_.plain.order);
           emit_reductions();
         }
         for (const NodeId id : phase.kept) {
@@ -375,7 +315,7 @@ class KernelEmitter {
   }
 
   void emit_cell(const std::map<NodeId, llvm::AllocaInst*>& registers, const std::set<NodeId>& known) {
-    const CellCode& code = emission_.mask == nullptr && !shifting_.shifts.empty() ? shifting_ : plain_;
+    const CellCode& code = emission_.mask == nullptr && !cell_.shifting.shifts.empty() ? cell_.shifting : cell_.plain;
     auto next_store = code.stores_after.begin();
     int count = 0;
     const auto emit_ready_stores = [&] {
@@ -438,9 +378,7 @@ class KernelEmitter {
   Prefetcher prefetcher_;
   SumEmitter sums_;
   std::array<std::vector<NodeId>, 3> orders_;
-  CellCode plain_;
-  CellCode shifting_;  // for whole vectors, if it has shifts
-  std::vector<Phase> phases_;
+  CellCodes cell_;
   std::map<NodeId, llvm::AllocaInst*> leaders_;
   std::vector<Bounds> part_;
   Bounds row_;
