@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -109,8 +110,21 @@ void copy_on_host(const Buffer& to, const Buffer& from) {
   }
 }
 
-void copy_with_gpu(Device device, CopyKind kind, const CopyNest& nest) {
+// Each pass is a call of the driver, so a much longer loop goes innermost, as for a thin face.
+CopyNest with_fewest_passes(CopyNest nest) {
+  const auto rows_in_call = [&](const CopyLoop& loop) {
+    constexpr std::int64_t longest_pitch = std::numeric_limits<std::int32_t>::max();
+    const auto [least, most] = std::minmax(loop.to_step, loop.from_step);
+    return least >= nest.run && most <= longest_pitch ? loop.count : 0;
+  };
+  CopyLoop& longest = *std::ranges::max_element(nest.loops, {}, rows_in_call);
+  if (rows_in_call(longest) > 4 * rows_in_call(nest.loops.front())) std::swap(nest.loops.front(), longest);
+  return nest;
+}
+
+void copy_with_gpu(Device device, CopyKind kind, const CopyNest& any_nest) {
   const Gpu& gpu = Gpu::of(device);
+  const CopyNest nest = with_fewest_passes(any_nest);
   const CopyLoop rows = nest.loops.front();
   const auto size = [](std::int64_t number) { return static_cast<std::size_t>(number); };
   const bool pitched = rows.to_step >= nest.run && rows.from_step >= nest.run;

@@ -2,7 +2,9 @@
 #include <vector>
 
 #include "tests/runtime/helpers.hpp"
+#include "tests/support/stand_in.hpp"
 #include "weft/runtime/gpu/gpu.hpp"
+#include "weft/runtime/memory/copy.hpp"
 
 BOOST_AUTO_TEST_SUITE(device_arrays, *boost::unit_test::precondition(weft::test::uses_gpu))
 using namespace weft;
@@ -34,6 +36,17 @@ BOOST_AUTO_TEST_CASE(describe_their_gpu) {
               properties.grid_limit[2] == 65'535));
   BOOST_TEST(std::ranges::count(available_devices(), default_device()) == 1);
   CHECK_REFUSED("no GPU", Device(default_device().target(), 99).model());
+}
+
+BOOST_AUTO_TEST_CASE(copy_a_thin_face_in_few_calls) {
+  const Array array = filled({40, 30, 50}, {.ghost = 2});
+  const Box face{{0, 3, 0}, {40, 5, 50}};
+  const Guard on_host = array.read<double>();
+  const std::vector<std::byte> expected = detail::packed_elements(on_host.view(), face);
+  const Guard on_card = array.read<double>(default_device());
+  const StandInCounts counts;
+  BOOST_TEST((detail::packed_elements(on_card.view(), face) == expected));
+  BOOST_TEST(counts.copies() <= 2);
 }
 
 BOOST_AUTO_TEST_CASE(report_a_full_card) {

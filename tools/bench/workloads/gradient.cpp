@@ -17,7 +17,9 @@ class Shot {
       : shape_(shape),
         sim_(program(), Grid(shape), options),
         adjoint_(sim_, steps, misfit(),
-                 {.fields = {medium_}, .memory_limit = kept_states * 2 * shape.product() * size_of(f32)}) {}
+                 {.fields = {medium_}, .memory_limit = kept_states * 2 * shape.product() * size_of(f32)}) {
+    for (const Field& field : {previous_, u_, next_}) sim_.fill(field, 0, Region::Ghosts);
+  }
 
   void run(double scale = 1) {
     start(scale);
@@ -61,7 +63,7 @@ class Shot {
   }
 
   void start(double scale) {
-    for (const Field& field : {previous_, u_, next_}) sim_.fill(field, 0, Region::All);
+    for (const Field& field : {previous_, u_, next_}) sim_.fill(field, 0);
     sim_.fill(medium_, medium * scale);
     sim_.set_step(0);
   }
