@@ -8,6 +8,8 @@ if(TARGET weft-mpi)
     find_program(HDF5_C_COMPILER_EXECUTABLE NAMES h5pcc.${mpi_name} h5pcc NAMES_PER_DIR)
   endif()
 endif()
+# FindHDF5 caches this even if it finds nothing, and would keep it for an HDF5 that is installed later.
+unset(HDF5_IS_PARALLEL CACHE)
 weft_find_for(WEFT_IO HDF5 1.10.2 COMPONENTS C)
 if(NOT WEFT_IO OR NOT HDF5_FOUND)
   return()
