@@ -19,29 +19,34 @@ class Shot {
         adjoint_(sim_, steps, misfit(),
                  {.fields = {medium_}, .memory_limit = kept_states * 2 * shape.product() * size_of(f32)}) {
     for (const Field& field : {previous_, u_, next_}) sim_.fill(field, 0, Region::Ghosts);
+    sim_.fill(medium_, medium);
   }
 
-  void run(double scale = 1) {
-    start(scale);
+  void run() {
+    start();
     sim_.run(steps);
   }
 
   Gradients differentiate() {
-    start(1);
+    start();
     return adjoint_.run();
   }
 
-  /// How far the slope along a scaling of the medium is from a central difference.
+  /// How far the slope along a change of the medium is from a central difference. Each cell changes uphill, since the
+  /// terms of an even change may cancel to less than the difference can tell.
   double relative_error() {
-    constexpr double h = 3e-4;
-    double expected = 0;
-    for (const double sign : {1, -1}) {
-      run(1 + sign * h);
-      expected += sign * sim_.sum(misfit()) / (2 * h);
-    }
+    constexpr double h = 3e-4 * medium;
     const Field slopes("slopes", 3, {.dtype = f32});
-    Simulation sums({}, sim_.grid(), {.arrays = {{slopes, differentiate().array(medium_)}}});
-    return std::abs(medium * sums.sum(slopes()) / expected - 1);
+    const Array gradient = differentiate().array(medium_);
+    Simulation beside({}, sim_.grid(), {.arrays = {{slopes, gradient}, {medium_, sim_.array(medium_)}}});
+    double expected = 0;
+    for (const double step : {h, -h}) {
+      beside.fill(medium_, medium + where(slopes() < 0, -step, step));
+      run();
+      expected += sim_.sum(misfit()) / (2 * step);
+    }
+    sim_.fill(medium_, medium);
+    return std::abs(beside.sum(abs(slopes())) / expected - 1);
   }
 
  private:
@@ -62,13 +67,12 @@ class Shot {
             {.default_dtype = f32, .flush_denormals = true}};
   }
 
-  void start(double scale) {
+  void start() {
     for (const Field& field : {previous_, u_, next_}) sim_.fill(field, 0);
-    sim_.fill(medium_, medium * scale);
     sim_.set_step(0);
   }
 
-  Field previous_{"previous", 3}, u_{"u", 3}, next_{"next", 3}, medium_{"medium", 3};
+  Field previous_{"previous", 3}, u_{"u", 3}, next_{"next", 3}, medium_{"medium", 3, {.dtype = f32}};
   Field traces_{"traces", 2, {.shape = {steps, phones}}};
   Index shape_;
   Simulation sim_;
@@ -91,7 +95,7 @@ Report wave25_gradient(const Settings& settings) {
     // It is the run that the gradient is checked against.
     lineup.add(lineup.finished({.name = "bare", .run = [shot] { shot->run(); }, .check = [] { return 0.0; }}));
   }
-  Report report = lineup.run(0.02);
+  Report report = lineup.run(0.005);
   if (const auto share = report.timings.size() > 1 ? report.speedup(report.timings.front(), "bare") : std::nullopt)
     report.figures.push_back({"a gradient takes", 1 / *share, "forward runs"});
   return report;
