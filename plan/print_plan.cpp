@@ -203,6 +203,7 @@ class PlanPrinter {
     }
     const Schedule& schedule = tiled.schedule;
     const char* way = schedule.is_independent() ? "in independent tiles of " : "in skewed tiles of ";
+    if (schedule.order == TileOrder::overlapped) way = "in overlapping tiles of ";
     if (schedule.memory == TileMemory::device) way = "streamed from the host in blocks of ";
     if (schedule.memory == TileMemory::shared)
       way = schedule.is_independent() ? "as one kernel, in columns of " : "as one kernel, in overlapping tiles of ";

@@ -2,12 +2,13 @@
 //
 //                             memory    order         steps   scratch lives in
 //   tiles on the CPU          cache     skewed        any     a rolling window for each thread
+//   a step of temporaries     cache     overlapped    1       the same
 //   the sweeps of a solve     cache     independent   1       the same
 //   a pipeline on a GPU       shared    overlapped    any     registers and shared memory
 //   joined columns            shared    independent   1       shared memory
 //   streamed blocks           device    skewed        many    the card alone
 //
-// A rank runs the first two with each part clipped to the cells that it needs. See ranks/clip_tiles.hpp.
+// A rank runs the first three with each part clipped to the cells that it needs. See ranks/clip_tiles.hpp.
 #pragma once
 
 #include <cstdint>
@@ -79,6 +80,9 @@ struct Schedule {
   std::vector<int> scratch{};  ///< the temporaries that exist one tile at a time
   /// The links that run after the tiles, step by step, when the reductions are known. They have no parts.
   std::set<std::size_t> deferred{};
+  /// The boundaries that run over all their cells before the tiles, which overlap in a cache and could not wait for
+  /// them.
+  std::set<std::size_t> ahead{};
   bool is_given = false;   ///< in shared memory: the shape is the user's
   bool is_cached = false;  ///< the arrays stay in the caches from one time block to the next
   std::int64_t slice = 0;  ///< see TileSize

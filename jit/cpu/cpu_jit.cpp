@@ -22,8 +22,8 @@ CpuSchedule schedule_in_context(InstructionSet level, const KernelFunction& func
                                 const Invocation& invocation, CpuUse use, CallContext context) {
   CpuProperties machine = host_cpu_at(level);
   machine.l3_bytes = static_cast<std::int64_t>(context.cache_share * static_cast<double>(machine.l3_bytes));
-  const auto cached = invocation.hints ? std::span(invocation.hints->cached) : std::span<std::optional<CachedBuffer>>();
-  return schedule_on_cpu(function, profile, invocation, machine, use, context.usual_cell_work, cached);
+  const auto hints = invocation.hints ? std::span(invocation.hints->fields) : std::span<FieldHint>();
+  return schedule_on_cpu(function, profile, invocation, machine, use, context.usual_cell_work, hints);
 }
 
 /// A kernel's variants, each compiled when a call first needs it.

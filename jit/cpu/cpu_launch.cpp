@@ -31,10 +31,16 @@ CpuLaunch::CpuLaunch(CpuLaunch model, const Invocation& part) : CpuLaunch(std::m
 }
 
 bool CpuLaunch::fits(const Invocation& invocation) const {
-  return std::ranges::equal(invocation.buffers, schedule_->variant.fields,
-                            [](const Buffer& buffer, const FieldVariant& field) {
-                              return std::ranges::equal(buffer.strides, field.strides, std::equal_to{});
-                            });
+  for (std::size_t number = 0; number < fields_.size(); ++number) {
+    const Buffer& buffer = invocation.buffers[number];
+    const FieldVariant& field = variant().fields[number];
+    if (!std::ranges::equal(buffer.strides, field.strides, std::equal_to{})) return false;
+    // Streaming stores count on where the stored arrays lie in their cache lines.
+    FieldWords words{};
+    point_to(buffer, field, words);
+    if (variant().streams() && body_.fields[number].written && words.origin != fields_[number].origin) return false;
+  }
+  return true;
 }
 
 void CpuLaunch::call(CpuEntry entry, const Box& part, const FieldWords* fields, const std::uint64_t* scalars,

@@ -19,7 +19,7 @@ struct CallContext {
 struct LaunchHints {
   CpuUse use = CpuUse::whole_calls;
   CallContext context{};
-  std::vector<std::optional<CachedBuffer>> cached{};  ///< by field, unless it is empty
+  std::vector<FieldHint> fields{};  ///< one for each, or none
 
   // The calls for the tiles of a kernel share the launch that was scheduled for the first.
   std::once_flag scheduled{};

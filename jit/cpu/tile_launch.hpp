@@ -13,7 +13,7 @@ class TileLaunch {
  public:
   /// The invocation's cells are those of a usual part. The executable and the body must outlive this.
   TileLaunch(const Executable& executable, const Body& body, Invocation invocation, CpuUse use,
-             std::vector<std::optional<CachedBuffer>> cached);
+             std::vector<FieldHint> hints);
 
   /// Scalar::bits for each input, the symbols first. Callers of `run_part` pass a copy, with the symbols' values.
   [[nodiscard]] const std::vector<std::uint64_t>& scalars() const { return scalars_; }
@@ -24,22 +24,28 @@ class TileLaunch {
   /// From now on, all threads add the nanoseconds that they spend in its parts.
   void time_into(std::atomic<std::int64_t>& nanoseconds) { busy_ = &nanoseconds; }
 
-  /// A buffer with the strides of the one that it stands in for, by position among the fields.
-  using Replacement = std::pair<int, Buffer>;
+  /// A thread's own copy of the arguments' fields, in the form that the launch takes. Empty stands for the usual ones.
+  struct Fields {
+    std::vector<FieldWords> words{};
+    std::vector<Buffer> buffers{};
+  };
+
+  /// Lets a buffer with the same strides stand in for the field at that position.
+  void replace(Fields& fields, int position, const Buffer& buffer) const;
 
   /// Computes the part on the calling thread, which holds a FloatModeScope, and joins its share of each reduction to
   /// `totals`, if there are any. No exception may leave a team of threads, so the first is kept for later.
   void run_part(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
-                std::span<const Replacement> replacements) const;
+                const Fields& fields) const;
 
   /// Null if no part has thrown since this was last asked.
   std::exception_ptr take_failure() const;
 
  private:
   void compute(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
-               std::span<const Replacement> replacements) const;
+               const Fields& fields) const;
   void run_through_interface(const Box& part, std::span<const std::uint64_t> scalars, std::span<Total> totals,
-                             std::span<const Replacement> replacements) const;
+                             const Fields& fields) const;
 
   const Executable& executable_;
   const Body& body_;

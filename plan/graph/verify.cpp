@@ -99,7 +99,7 @@ class Verifier {
 
   void check_tiles(const TiledTask& tiled) const {
     const std::vector<ChainLink> links = links_of(tiled.body);
-    const bool wraps = tiled.schedule.order == TileOrder::overlapped;
+    const bool wraps = tiled.schedule.memory == TileMemory::shared && !tiled.schedule.is_independent();
     const std::vector<PeriodicAxis> periods = wraps ? periods_of(plan_, tiled.body) : std::vector<PeriodicAxis>();
     for (const auto& step : tiled.schedule.parts) {
       for (std::size_t position = 0; position < step.size(); ++position) {

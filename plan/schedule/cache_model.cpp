@@ -6,6 +6,7 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/plan/schedule/choose_schedules.hpp"
+#include "weft/plan/schedule/overlap.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 #include "weft/plan/tile_trials.hpp"
@@ -194,6 +195,10 @@ class CacheModel final : public TileModel {
 
     lengthen(chain, temporaries, *best);
     Schedule& schedule = best->layout.task.schedule;
+    if (const auto ahead = best->choice.overlaps ? links_before_overlap(plan, best->layout.task) : std::nullopt) {
+      schedule.order = TileOrder::overlapped;
+      schedule.ahead = *ahead;
+    }
     schedule.is_cached = is_cached;
     schedule.shape = best->choice.shape;
     schedule.slice = best->choice.slice;
@@ -269,8 +274,8 @@ class CacheModel final : public TileModel {
     if (schedule.is_cached && schedule.scratch.empty() && !saves_exchanges)
       return std::numeric_limits<double>::infinity();
     const bool caches_help = !cpu().distant_l3 || bytes < partly_cached * cached_bytes(cpu());
-    const bool moves_data =
-        schedule.steps() == 1 && !schedule.is_independent() && caches_help && (cpu().threads > 1 || !saves_exchanges);
+    const bool moves_data = schedule.steps() == 1 && schedule.order == TileOrder::skewed && caches_help &&
+                            (cpu().threads > 1 || !saves_exchanges);
     const double without_windows = moves_data ? least_speedup_in_one_step : least_speedup;
     if (schedule.is_cached) return without_windows;
     const double share = profile.bytes_scratch / std::max(profile.bytes_apart, 1e-9);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <numeric>
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
@@ -9,7 +10,7 @@
 #include "weft/plan/moved_components.hpp"
 #include "weft/plan/optimize/arithmetic_cost.hpp"
 #include "weft/plan/schedule/lay_out.hpp"
-#include "weft/plan/schedule/rolling_windows.hpp"
+#include "weft/plan/schedule/overlap.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 
 namespace weft::detail {
@@ -57,7 +58,8 @@ void for_each_tiled_kernel(const TiledTask& tiled, const std::function<void(cons
 void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProfile& profile) {
   std::map<std::pair<int, int>, ComponentTraffic> traffic;
   for_each_tiled_kernel(tiled, [&](const KernelTask& task, double share) {
-    ++profile.kernels;
+    // Most tiles of a column have no part of a boundary at its ends.
+    if (!task.halo || task.halo->axis != profile.axes.back()) ++profile.kernels;
     if (!task.is_bulk()) return;
     ++profile.bulk_kernels;
     profile.operations += share * share_of_box(task) * arithmetic_cost(task) / cells;
@@ -118,6 +120,25 @@ Index skew_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
   return skews;
 }
 
+/// At an edge in the middle, with each stage weighed by its arithmetic and bytes.
+std::vector<double> mean_overlap(const Plan& plan, const TiledTask& tiled) {
+  const Overlap overlap(plan, tiled, rolling_windows(plan, tiled));
+  std::vector<double> weights;
+  for_each_part(plan, tiled, 1, [&](const ChainLink& link, std::size_t, const TilePart& part, const auto&) {
+    const KernelTask& task = *link.kernel();
+    const double share = static_cast<double>(part.box.cells()) / static_cast<double>(task.box.cells());
+    weights.push_back(task.is_bulk() ? share * (arithmetic_cost(task) + bytes_moved(plan, task)) : 0);
+  });
+  const double whole = std::max(std::reduce(weights.begin(), weights.end()), 1.0);
+  const Box& span = tiled.schedule.span;
+  std::vector<double> means(span.rank());
+  for (const int axis : tiled.schedule.axes) {
+    const Overlap::Depths depths = overlap.below(axis, std::midpoint(span.lower[axis], span.upper[axis]));
+    means[axis] = std::inner_product(weights.begin(), weights.end(), depths.computed.begin(), 0.0) / whole;
+  }
+  return means;
+}
+
 }  // namespace
 
 ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const TiledTask& tiled) {
@@ -126,6 +147,7 @@ ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const
                        .skew_per_step = skew_per_step(axes, tiled),
                        .independent = tiled.schedule.is_independent()};
   profile.windows = window_profiles(plan, tiled);
+  if (links_before_overlap(plan, tiled)) profile.overlap = mean_overlap(plan, tiled);
   Box cells = with_range(tiled.schedule.span, 0, 0, 0);
   std::vector<bool> periodic(cells.rank());
   for_each_tiled_kernel(tiled, [&](const KernelTask& task, double /*share*/) {

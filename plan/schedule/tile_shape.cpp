@@ -17,8 +17,9 @@ constexpr double cached_byte_time = 0.6;
 constexpr double distant_byte_time = 0.8;
 constexpr double reread_byte_time = 0.3;
 constexpr double untiled_reread_byte_time =
-    0.25;                                 // untiled kernels get some of their layers from a distant cache again
-constexpr double exposed_memory = 0.5;    // the share of memory's time that arithmetic does not hide
+    0.25;                               // untiled kernels get some of their layers from a distant cache again
+constexpr double exposed_memory = 0.5;  // the share of memory's time that arithmetic does not hide
+constexpr double exposed_memory_of_small_tiles = 0.25;
 constexpr double handed_byte_time = 1.5;  // a copy to or from the memory that columns share
 constexpr double short_copy_time = 400;
 constexpr double part_call_time = 3000;
@@ -87,6 +88,11 @@ class TileSearch {
     }
     for (steps_ = least_steps; steps_ <= std::max(least_steps, std::min(most_steps, most_chosen_steps));
          steps_ += std::max(1, static_cast<int>(std::bit_floor(static_cast<unsigned>(steps_))) / 4)) {
+      try_sizes(0);
+    }
+    if (!chain_.overlap.empty()) {
+      steps_ = 1;
+      overlaps_ = true;
       try_sizes(0);
     }
     slice_best();
@@ -174,10 +180,10 @@ class TileSearch {
     }
   }
 
-  /// Multiples of the team keep all of it busy to the end.
+  /// Where columns wait for each other, multiples of the team keep all of it busy to the end.
   [[nodiscard]] std::int64_t next_count(std::int64_t count) const {
-    return count < threads_ ? std::min<std::int64_t>(2 * count, threads_)
-                            : count + std::max<std::int64_t>(count / threads_ / 4, 1) * threads_;
+    const std::int64_t team = overlaps_ ? 1 : threads_;
+    return count < team ? std::min(2 * count, team) : count + std::max<std::int64_t>(count / team / 4, 1) * team;
   }
 
   struct WindowCost {
@@ -195,7 +201,7 @@ class TileSearch {
         const double extent = real(chain_.extent[axis]);
         const double size = shape_[axis] == 0 ? extent : real(shape_[axis]);
         bytes *= std::min(extent, size + real(window.depth[axis]));
-        if (axis == march || size >= extent || window.depth[axis] == 0) continue;
+        if (overlaps_ || axis == march || size >= extent || window.depth[axis] == 0) continue;
         const double short_rows = axis == chain_.order[0] ? short_copy_time * window.components : 0;
         cost.hand_over_time += 2 * (handed_byte_time * window.bytes * real(window.depth[axis]) + short_rows) / size;
       }
@@ -252,10 +258,23 @@ class TileSearch {
     // Tiles at a column's ends are partly empty, so neighbours that are out of step there wait for each other.
     const double ramp = 1 - real(chain_.extent[march]) / (length * real(shape_[march]));
     const double waiting = ramp * waits * (1 - 1.0 / threads_) / 2;
+    const bool shares_fetches = overlaps_ && fetches_next_tile(windows.held, chain_.bytes_held * cells, machine_);
+    const double exposed = shares_fetches ? exposed_memory_of_small_tiles : exposed_memory;
     const double work = cached_time + reread_byte_time * chain_.bytes_reread / real(shape_[march]) +
-                        part_call_time * chain_.kernels / cells +
-                        exposed_memory * byte_time_ * chain_.bytes_tiled * passes;
-    return work * (1 + chain_.repeated * (steps_ - 1)) / (busy * (1 - waiting));
+                        part_call_time * chain_.kernels / cells + exposed * byte_time_ * chain_.bytes_tiled * passes;
+    return overlaps_ ? work * overlapped_cells() : work * (1 + chain_.repeated * (steps_ - 1)) / (busy * (1 - waiting));
+  }
+
+  /// For each cell that is needed. A thread starts anew in each column of its slab, and where it helps another.
+  [[nodiscard]] double overlapped_cells() const {
+    constexpr double starts_of_a_thread = 2;
+    double cells = 1;
+    for (const int axis : chain_.axes) {
+      const double edges = axis == chain_.axes.back() ? starts_of_a_thread * (threads_ - 1)
+                                                      : real(even_tile_count(chain_.extent[axis], shape_[axis]) - 1);
+      cells *= 1 + chain_.overlap[axis] * edges / real(chain_.extent[axis]);
+    }
+    return cells;
   }
 
   /// The share of so many bytes that a core's own cache has lost when they are needed again.
@@ -283,7 +302,7 @@ class TileSearch {
                            time_of_exchanges(halo.exchanges_apart, halo.messages_apart, halo.bytes_apart);
     const double speedup = untiled / std::max(time, 1e-9);
     if (best_.shape.empty() || speedup > best_.speedup)
-      best_ = {steps_, shape_, 0, speedup, (untiled - time) * real(chain_.extent.product())};
+      best_ = {steps_, shape_, 0, overlaps_, speedup, (untiled - time) * real(chain_.extent.product())};
   }
 
   const ChainProfile& chain_;
@@ -293,6 +312,7 @@ class TileSearch {
   double byte_time_;
   double cached_time_;
   int steps_ = 1;
+  bool overlaps_ = false;
   Index shape_;
   TileChoice best_;
 };
@@ -301,6 +321,10 @@ class TileSearch {
 
 TileChoice choose_tiles(const ChainProfile& chain, const PlanRequest& request, int least_steps, int most_steps) {
   return TileSearch(chain, request.machine.cpu, request.local_processes).run(least_steps, most_steps);
+}
+
+bool fetches_next_tile(double window_bytes, double array_bytes, const CpuProperties& machine) {
+  return window_bytes + 2 * array_bytes <= 2 * real(machine.l2_bytes);
 }
 
 double cached_bytes(const CpuProperties& machine) { return 0.5 * real(machine.l3_bytes); }

@@ -32,6 +32,8 @@ struct ChainProfile {
   std::vector<WindowProfile> windows{};  ///< of one step
   double bytes_reread = 0;               ///< of the layers that a tile shares with its neighbours on the slowest axis
   bool independent = false;
+  /// By axis, the layers below an edge that the stages compute on average, if tiles may overlap. Empty if not.
+  std::vector<double> overlap{};
   HaloCost halo{};
 };
 
@@ -42,8 +44,9 @@ struct TileChoice {
   int steps = 1;
   Index shape{};
   std::int64_t slice = 0;  ///< see TileSize
-  double speedup = 0;      ///< expected, over untiled kernels
-  double saved_time = 0;   ///< for all cells of one step
+  bool overlaps = false;
+  double speedup = 0;     ///< expected, over untiled kernels
+  double saved_time = 0;  ///< for all cells of one step
 };
 
 TileChoice choose_tiles(const ChainProfile& chain, const PlanRequest& request, int least_steps, int most_steps);
@@ -52,6 +55,9 @@ TileChoice choose_tiles(const ChainProfile& chain, const PlanRequest& request, i
 inline std::int64_t even_tile_count(std::int64_t extent, std::int64_t size) {
   return std::max<std::int64_t>(1, (extent + size - 1 - size / 4) / size);
 }
+
+/// Whether a tile of one step with so many bytes is small enough for its kernels to fetch the arrays of the next.
+bool fetches_next_tile(double window_bytes, double array_bytes, const CpuProperties& machine);
 
 /// Arrays up to this size gain nothing from tiles.
 double cached_bytes(const CpuProperties& machine);

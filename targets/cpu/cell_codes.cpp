@@ -79,7 +79,7 @@ CellCodes cell_codes(const Body& body, const Variant& variant, const std::vector
   if (variant.march_axis != no_axis || !body.row_checks.empty()) return codes;
   codes.phases = split_into_phases(body, codes.plain.order, variant.rows);
   // With shifts a row starts with the masked code, whose stores must not share a cache line with streamed ones.
-  const bool streams_parts = bytes < cache_line && std::ranges::any_of(variant.fields, &FieldVariant::streamed);
+  const bool streams_parts = bytes < cache_line && variant.streams();
   if (!codes.phases.empty() || streams_parts) return codes;
   LaneShifts shifts = find_lane_shifts(body, order, variant.lane_axis, variant.lanes);
   if (shifts.empty()) return codes;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/passes/unroll.hpp"
 #include "weft/targets/cpu/teamwork.hpp"
 
@@ -45,24 +46,25 @@ constexpr std::int64_t most_operations_in_rows = 3000;
 class Scheduler {
  public:
   Scheduler(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
-            const CpuProperties& machine, CpuUse use)
+            const CpuProperties& machine, CpuUse use, std::span<const FieldHint> hints)
       : body_(function.body()),
         wishes_(function.config().cpu_optim.value_or(CpuOptimConfig{})),
         profile_(profile),
         invocation_(invocation),
         machine_(machine),
-        use_(use) {
+        use_(use),
+        hints_(hints) {
     for (int axis = 0; axis < body_.rank; ++axis) cells_ *= static_cast<double>(count(axis));
     beyond_cache_ = use == CpuUse::whole_calls &&
                     cells_ * static_cast<double>(profile.bytes) > 0.75 * static_cast<double>(machine.l3_bytes);
   }
 
-  CpuSchedule run(double usual_cell_work, std::span<const std::optional<CachedBuffer>> cached) {
+  CpuSchedule run(double usual_cell_work) {
     variant_.instruction_set = machine_.instruction_set;
     // Each choice needs those before it: lanes follow the fastest axis, and only whole aligned vectors can stream.
     choose_loop_order();
     fix_strides();
-    for (std::size_t field = 0; field < cached.size(); ++field) variant_.fields[field].cached = cached[field];
+    for (std::size_t field = 0; field < hints_.size(); ++field) variant_.fields[field].cached = hints_[field].cached;
     choose_lanes();
     choose_rows();
     choose_segments();
@@ -211,7 +213,8 @@ class Scheduler {
 
   /// How many rows keep enough requests under way. Streaming stores have few buffers, and are better off without.
   [[nodiscard]] int rows_to_fetch(int axis) const {
-    const bool may_stream = use_ == CpuUse::whole_calls && !std::ranges::all_of(profile_.streams, &Stream::read);
+    const bool may_stream = (use_ == CpuUse::whole_calls || use_ == CpuUse::last_tiles) &&
+                            !std::ranges::all_of(profile_.streams, &Stream::read);
     if (!machine_.distant_l3 || !is_fetching() || may_stream || variant_.march_axis != no_axis || variant_.lanes == 1)
       return 1;
     const std::int64_t rows = distant_streams / std::max<std::int64_t>(std::ssize(profile_.streams), 1);
@@ -222,7 +225,7 @@ class Scheduler {
   [[nodiscard]] bool is_fetching() const {
     const bool spills = machine_.distant_l3 &&
                         2 * cells_ * static_cast<double>(profile_.bytes) > static_cast<double>(machine_.l2_bytes);
-    return beyond_cache_ || use_ == CpuUse::first_tiles || (use_ == CpuUse::tiles && spills);
+    return beyond_cache_ || use_ >= CpuUse::first_tiles || (use_ == CpuUse::tiles && spills);
   }
 
   [[nodiscard]] bool is_one_run() const { return body_.rank == 1 && !body_.index_list; }
@@ -236,7 +239,16 @@ class Scheduler {
     variant_.segments = std::clamp(hardware_streams / std::max<int>(std::ssize(profile_.streams), 1), 1, 4);
   }
 
+  /// The user's distance holds for all fields.
+  [[nodiscard]] std::optional<Index> hinted_fetch(int field) const {
+    return hints_.empty() || wishes_.prefetch ? std::nullopt : hints_[field].fetch;
+  }
+
   void choose_prefetch() {
+    for (int field = 0; field < std::ssize(hints_); ++field) {
+      const std::optional<Index> cells = hinted_fetch(field);
+      variant_.fields[field].is_fetched_elsewhere = cells && is_zero(*cells);
+    }
     // What lies ahead of a group of elements in memory is another thread's.
     const bool runs_in_groups = body_.reduces_into_field && body_.ordered_axes != 0;
     // The many instructions of a binned sum keep a core from looking far ahead.
@@ -301,17 +313,19 @@ class Scheduler {
   }
 
   void choose_streamed_fields() {
-    const bool pays = beyond_cache_ && has_rows_of(shortest_streamed_row);
-    // The tiles of a reduction into a field start anywhere.
-    if (use_ != CpuUse::whole_calls || body_.reduces_into_field || !wishes_.streaming_stores.value_or(pays)) return;
+    const bool is_last = use_ == CpuUse::last_tiles;
+    const bool pays = (beyond_cache_ || is_last) && has_rows_of(shortest_streamed_row);
+    // Tiles start anywhere, so only a masked head aligns them. Those of a reduction into a field have none.
+    const bool may_stream = use_ == CpuUse::whole_calls ? !body_.reduces_into_field : is_last && variant_.aligned_store;
+    if (!may_stream || !wishes_.streaming_stores.value_or(pays)) return;
     const int natural_lanes = variant_.lanes;
     // A core combines writes to only a few lines at a time. With more streams each must fill its line at once.
     const bool is_crowded = std::ssize(body_.stores) * variant_.rows > most_open_lines;
     // A line that is streamed in part and cached in part stalls the core for as long as a whole row takes.
-    const bool is_ragged = has_ragged_rows();
+    const bool is_ragged = is_last || has_ragged_rows();
     // Raggedness follows addresses, and a product's bits follow the lanes.
     const bool widens = is_crowded || (is_ragged && !has_float_product(body_) && has_rows_of(shortest_widened_row));
-    if (widens && !wishes_.lanes && variant_.lanes > 1) variant_.lanes = cache_line / profile_.widest_type;
+    if (widens && !is_last && !wishes_.lanes && variant_.lanes > 1) variant_.lanes = cache_line / profile_.widest_type;
     for (std::size_t field = 0; field < body_.fields.size(); ++field)
       variant_.fields[field].streamed = body_.fields[field].written;
     for (const Stream& stream : profile_.streams) variant_.fields[stream.field].streamed &= !stream.read;
@@ -325,17 +339,22 @@ class Scheduler {
       const bool needs_lines = is_crowded || (!wishes_.streaming_stores && (is_short || is_ragged));
       streamed = variant_.lanes * size >= (needs_lines ? cache_line : vector_bytes(InstructionSet::Sse2));
     }
-    if (std::ranges::none_of(variant_.fields, &FieldVariant::streamed)) variant_.lanes = natural_lanes;
+    if (!variant_.streams()) variant_.lanes = natural_lanes;
   }
 
   [[nodiscard]] std::int64_t prefetch_distance(int field) const {
-    const auto fetched = std::ranges::count_if(profile_.streams, [&](const Stream& stream) {
-      return !variant_.fields[stream.field].streamed && !variant_.fields[stream.field].cached;
-    });
+    const auto fetched = std::ranges::count_if(
+        profile_.streams, [&](const Stream& stream) { return variant_.fields[stream.field].needs_fetching(); });
     const std::int64_t bytes = wishes_.prefetch.value_or(std::clamp<std::int64_t>(
         prefetched_bytes / std::max<std::int64_t>(fetched * variant_.rows * variant_.segments, 1), 256, 4096));
     const auto stream = std::ranges::find(profile_.streams, field, &Stream::field);
     if (stream == profile_.streams.end() || variant_.outer_axes.empty()) return bytes;
+    if (const std::optional<Index> cells = hinted_fetch(field)) {
+      std::int64_t elements = 0;
+      for (int axis = 0; axis < cells->size(); ++axis)
+        elements += (*cells)[axis] * pitch(body_.places[stream->places.front()], axis);
+      return elements * size_of(body_.fields[field].dtype);
+    }
     // Memory order does not lead to the next iteration's rows where those are skipped in groups or walked backward.
     const int axis = variant_.outer_axes.back();
     const bool backward = body_.backward && body_.is_ordered(axis);
@@ -371,6 +390,7 @@ class Scheduler {
   const Invocation& invocation_;
   const CpuProperties& machine_;
   CpuUse use_;
+  std::span<const FieldHint> hints_;
   double cells_ = 1;
   bool beyond_cache_ = false;
   Variant variant_;
@@ -380,8 +400,8 @@ class Scheduler {
 
 CpuSchedule schedule_on_cpu(const KernelFunction& function, const Profile& profile, const Invocation& invocation,
                             const CpuProperties& machine, CpuUse use, double usual_cell_work,
-                            std::span<const std::optional<CachedBuffer>> cached) {
-  return Scheduler(function, profile, invocation, machine, use).run(usual_cell_work, cached);
+                            std::span<const FieldHint> hints) {
+  return Scheduler(function, profile, invocation, machine, use, hints).run(usual_cell_work);
 }
 
 void point_to(const Buffer& buffer, const FieldVariant& variant, FieldWords& words) {

@@ -1,6 +1,7 @@
 // One compiled form of a kernel, and how it is called.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -34,7 +35,9 @@ struct FieldVariant {
   std::vector<std::optional<std::int64_t>> strides{};  ///< in elements, where the code may take them as constants
   bool streamed = false;                               ///< its whole vectors are aligned, and bypass the caches
   std::optional<CachedBuffer> cached{};
+  bool is_fetched_elsewhere = false;  ///< by another kernel of the tile
 
+  [[nodiscard]] bool needs_fetching() const { return !streamed && !cached && !is_fetched_elsewhere; }
   [[nodiscard]] int ring_dimension() const { return cached ? cached->ring_dimension : no_axis; }
 
   friend auto operator<=>(const FieldVariant&, const FieldVariant&) = default;
@@ -53,6 +56,8 @@ struct Variant {
   std::optional<int> aligned_store{};  ///< a masked head makes this store's whole vectors aligned
   bool prefetch = false;
   std::vector<FieldVariant> fields{};
+
+  [[nodiscard]] bool streams() const { return std::ranges::any_of(fields, &FieldVariant::streamed); }
 
   friend auto operator<=>(const Variant&, const Variant&) = default;
 };

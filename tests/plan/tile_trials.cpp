@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE(tiles_that_are_only_to_be_tried_cost_no_arrays) {
     const auto costly = [](const Expr& value) { return exp(sin(cos(value))); };
     step.emplace_back(fields.back()() = costly(costly(from(0, 1) + from(0, -1))));
   }
-  step.emplace_back(Field("v", 2)() = fields.back()(0, 1));
+  step.emplace_back(fields.front()() = fields.back()(0, 1));  // in place, so that tiles cannot overlap
   const detail::CpuProperties cpu{.threads = 2, .cores = 2, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
   const detail::Plan plan =
       detail::make_plan({.program = step, .grid = Grid({2048, 4096}), .machine = {.cpu = cpu}, .runs_own_code = true});
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(tiles_that_are_only_to_be_tried_cost_no_arrays) {
   BOOST_REQUIRE(tiled != nullptr && tiled->is_set_aside());
   std::set<int> owners;
   for (const detail::FieldPlan& field : plan.fields) owners.insert(field.owner);
-  BOOST_TEST(owners.size() == 4U);
+  BOOST_TEST(owners.size() == 3U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -32,6 +32,14 @@ BOOST_AUTO_TEST_CASE(tiles_of_single_stencils_keep_the_bits) {
 
 BOOST_AUTO_TEST_CASE(rolling_windows_keep_the_bits) { check_random_programs(12, tile_one_step_or_more, random_chain); }
 
+BOOST_AUTO_TEST_CASE(overlapping_tiles_keep_the_bits) {
+  const auto tile_one_step = [](Chooser choose, const RandomProgram& random, SimulationOptions& options) {
+    tile_randomly(choose, random, options);
+    options.plan.tile_steps = 1;
+  };
+  check_random_programs(12, tile_one_step, random_chain);
+}
+
 BOOST_AUTO_TEST_CASE(storing_recurring_values_keeps_the_bits) {
   check_random_programs(10, tile_one_step_or_more, random_recurring_program);
 }

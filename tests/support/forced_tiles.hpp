@@ -2,16 +2,22 @@
 
 #include <weft/weft.hpp>
 
-#include "weft/plan/plan.hpp"
+#include "weft/plan/schedule/overlap.hpp"
 
 namespace weft::test {
 
-/// No option asks for slices, so a CPU's tiles get some by their shape, before they first run.
-inline Simulation with_some_slices(Simulation sim) {
-  detail::for_each_task<detail::TiledTask>(sim.plan().step, [](const detail::TiledTask& tiled) {
+/// No option asks for slices or for an order, so a CPU's tiles get them by their shape, before they first run.
+inline Simulation with_varied_tiles(Simulation sim) {
+  detail::for_each_task<detail::TiledTask>(sim.plan().step, [&](const detail::TiledTask& tiled) {
     auto& schedule = const_cast<detail::Schedule&>(tiled.schedule);  // NOLINT(*-const-cast)
-    if (schedule.memory == detail::TileMemory::cache)
-      schedule.slice = (schedule.shape[schedule.axes.back()] + schedule.steps()) % 3;
+    if (schedule.memory != detail::TileMemory::cache) return;
+    const std::int64_t height = schedule.shape[schedule.axes.back()];
+    schedule.slice = (height + schedule.steps()) % 3;
+    if (const auto ahead = detail::links_before_overlap(sim.plan(), tiled)) {
+      const bool overlaps = height % 4 != 3;
+      schedule.order = overlaps ? detail::TileOrder::overlapped : detail::TileOrder::skewed;
+      schedule.ahead = overlaps ? *ahead : std::set<std::size_t>();
+    }
   });
   return sim;
 }
@@ -20,7 +26,7 @@ inline Simulation with_some_slices(Simulation sim) {
 inline Simulation simulate_with_forced_tiles(const Program& program, const Grid& grid, SimulationOptions& options) {
   for (;;) {
     try {
-      return with_some_slices({program, grid, options});
+      return with_varied_tiles({program, grid, options});
     } catch (const Error& error) {
       const std::string_view message = error.what();
       if (message.find("'tile_steps' cannot take effect") != std::string_view::npos) {

@@ -6,9 +6,10 @@
 #include <atomic>
 #include <thread>
 
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/call/check_call.hpp"
 #include "weft/jit/cpu/tile_queue.hpp"
-#include "weft/sim/executors/cpu/thread_windows.hpp"
+#include "weft/sim/executors/cpu/tile_worker.hpp"
 
 namespace weft::detail {
 namespace {
@@ -25,146 +26,110 @@ struct alignas(64) ColumnProgress {
   }
 };
 
-/// One thread's share of a time block.
-class TileWorker {
- public:
-  TileWorker(const TileGrid& grid, const WindowLayout& windows, const TileWork& work, int thread)
-      : grid_(grid), work_(work), windows_(windows, grid, thread) {}
+/// Tiles in a row within one column.
+struct Piece {
+  std::int64_t column;
+  std::int64_t first;
+  std::int64_t end;
+};
 
-  void enter(std::int64_t column, std::span<Total> totals) {
-    column_ = column;
-    totals_ = totals;
-    move_to(0);
-    active_.resize(grid_.slices() > 1 ? work_.step_ends.size() : 1);
-    for (std::vector<ActivePart>& parts : active_) parts.clear();
-    for (std::size_t number = 0, turn = 0; number < work_.parts.size(); ++number) {
-      while (turn + 1 < active_.size() && number >= work_.step_ends[turn]) ++turn;
-      const ReadyPart& part = work_.parts[number];
-      Box box = part.cells;
-      for (int axis = 0; part.rows.empty() && axis < box.rank(); ++axis) {
-        if (axis != grid_.march_axis()) clip(box, part, axis);
-      }
-      const bool has_cells = !box.empty();
-      const bool has_edges = part.windows != nullptr && windows_.has_edges(*part.windows);
-      if (has_cells || has_edges) active_[turn].push_back({&part, box, has_cells, has_edges});
-    }
+/// Skewed columns stay whole. Others are cut into enough pieces for any team to share evenly.
+class Pieces {
+ public:
+  Pieces(const TileGrid& grid, TileOrder order) : columns_(grid.columns()), length_(grid.length()) {
+    constexpr std::int64_t usual_count = 512;
+    if (order != TileOrder::skewed) cuts_ = std::clamp<std::int64_t>(usual_count / columns_, 1, length_);
   }
 
-  /// In each tile: one for each step if it is sliced, and else one for all.
-  [[nodiscard]] std::size_t turns() const { return active_.size(); }
+  [[nodiscard]] std::int64_t count() const { return columns_ * cuts_; }
 
-  void run(std::int64_t position, std::size_t turn) {
-    move_to(position);
-    for (auto& [part, box, has_cells, has_edges] : active_[turn]) {
-      if (has_edges) windows_.take_edges(*part->windows);
-      if (!part->rows.empty()) {
-        const auto rows =
-            std::ranges::equal_range(part->rows, column_ * grid_.length() + position, {}, &ListedRows::tile);
-        for (const ListedRows& some : rows) call(*part, {{some.begin}, {some.end}});
-      } else if (has_cells && clip(box, *part, grid_.march_axis())) {
-        const Box cells = part_within(part->function->body(), part->cells, box);
-        if (!cells.empty()) call(*part, cells);
+  [[nodiscard]] Piece operator[](std::int64_t number) const {
+    const std::int64_t cut = number / columns_;
+    return {number % columns_, length_ * cut / cuts_, length_ * (cut + 1) / cuts_};
+  }
+
+  /// Their numbers, slab by slab, and within each slab column by column.
+  [[nodiscard]] std::vector<std::int64_t> in_slabs(int slabs) const {
+    std::vector<std::int64_t> numbers;
+    numbers.reserve(count());
+    for (int slab = 0; slab < slabs; ++slab) {
+      for (std::int64_t column = 0; column < columns_; ++column) {
+        for (std::int64_t cut = cuts_ * slab / slabs; cut < cuts_ * (slab + 1) / slabs; ++cut)
+          numbers.push_back(cut * columns_ + column);
       }
-      if (has_edges) windows_.leave_edges(*part->windows);
     }
+    return numbers;
   }
 
  private:
-  struct ActivePart {
-    const ReadyPart* part;
-    Box box;
-    bool has_cells;  ///< in this column
-    bool has_edges;
-  };
-
-  void move_to(std::int64_t position) {
-    const Index place = grid_.place(column_, position);
-    tile_ = grid_.tile(place);
-    windows_.move_to(place, tile_);
-  }
-
-  /// Returns whether any cells are left.
-  bool clip(Box& box, const ReadyPart& part, int axis) const {
-    const auto first_from = [&, scale = part.scale[axis]](std::int64_t edge) {
-      return scale == 1 ? edge - part.skew[axis] : quotient_down(edge - part.skew[axis] - 1, scale) + 1;
-    };
-    box.lower[axis] = std::max(part.cells.lower[axis], first_from(tile_.lower[axis]));
-    box.upper[axis] = std::min(part.cells.upper[axis], first_from(tile_.upper[axis]));
-    return box.lower[axis] < box.upper[axis];
-  }
-
-  void call(const ReadyPart& part, const Box& cells) {
-    const FloatModeScope mode(part.function->config().flush_denormals);
-    const std::size_t reductions = part.function->body().reductions.size();
-    const std::span<Total> totals =
-        part.first_total < 0 ? std::span<Total>() : totals_.subspan(part.first_total, reductions);
-    scratch_.clear();
-    for (const auto& [position, window] : part.scratch) {
-      Box& box = scratch_.emplace_back(position, windows_.buffer(window)).second.box;
-      for (int axis = 0; axis < part.image.size(); ++axis) {
-        box.lower[axis] -= part.image[axis];
-        box.upper[axis] -= part.image[axis];
-      }
-    }
-    part.launch->run_part(cells, part.scalars, totals, scratch_);
-  }
-
-  const TileGrid& grid_;
-  const TileWork& work_;
-  ThreadWindows windows_;
-  std::int64_t column_ = 0;
-  Box tile_;
-  std::span<Total> totals_;
-  std::vector<std::vector<ActivePart>> active_;  // by turn
-  std::vector<TileLaunch::Replacement> scratch_;
+  std::int64_t columns_;
+  std::int64_t length_;
+  std::int64_t cuts_ = 1;
 };
+
+/// Each thread of the team calls this, and takes a slab of the cells along the slowest of the axes that has enough.
+void run_together(const ReadyPart& part, std::span<const int> axes) {
+  const std::int64_t team = omp_get_num_threads();
+  const std::int64_t thread = omp_get_thread_num();
+  int axis = axes.back();
+  for (const int other : axes) axis = part.cells.extent(other) >= team ? other : axis;
+  const auto start_of = [&](std::int64_t slab) {
+    return part.cells.lower[axis] + part.cells.extent(axis) * slab / team;
+  };
+  const Box cells = part_within(part.function->body(), part.cells,
+                                with_range(part.cells, axis, start_of(thread), start_of(thread + 1)));
+  const FloatModeScope mode(part.function->config().flush_denormals);
+  if (!cells.empty()) part.launch->run_part(cells, part.scalars, {}, {});
+#pragma omp barrier
+}
 
 void rethrow_failures(const TileWork& work) {
   std::exception_ptr first;
-  for (const ReadyPart& part : work.parts) {
-    if (const std::exception_ptr failure = part.launch->take_failure(); !first) first = failure;
+  for (const std::vector<ReadyPart>* parts : {&work.ahead, &work.parts}) {
+    for (const ReadyPart& part : *parts) {
+      if (const std::exception_ptr failure = part.launch->take_failure(); !first) first = failure;
+    }
   }
   if (first) std::rethrow_exception(first);
 }
 
 }  // namespace
 
-void run_tiles(const TileGrid& grid, const WindowLayout& windows, bool independent, int threads, TileWork& work) {
-  // Independent columns are cut into enough pieces for any team to share evenly.
-  constexpr std::int64_t independent_pieces = 256;
-  const std::int64_t columns = grid.columns();
-  const std::int64_t cuts = independent ? std::clamp<std::int64_t>(independent_pieces / columns, 1, grid.length()) : 1;
-  const std::int64_t pieces = columns * cuts;
+void run_tiles(const TileGrid& grid, const WindowLayout& windows, const Schedule& schedule, int threads,
+               TileWork& work) {
+  const bool is_skewed = schedule.order == TileOrder::skewed;
+  const Pieces pieces(grid, schedule.order);
   const std::size_t totals = work.totals.size();
-  std::vector<Total> shares(pieces * totals);
-  std::vector<ColumnProgress> progress(independent ? 0 : columns);
-  // Independent pieces stay with their threads from one time block to the next. Columns that wait for others must start
-  // in order.
-  TileQueue queue(pieces, independent ? threads : 1);
+  std::vector<Total> shares(pieces.count() * totals);
+  std::vector<ColumnProgress> progress(is_skewed ? grid.columns() : 0);
+  // Columns that wait for others must start in order. Other pieces stay with their threads from step to step.
+  const int slabs = is_skewed ? 1 : threads;
+  const std::vector<std::int64_t> numbers = pieces.in_slabs(slabs);
+  TileQueue queue(pieces.count(), slabs);
 
-#pragma omp parallel num_threads(threads) if (threads > 1 && pieces > 1 && omp_in_parallel() == 0)
+#pragma omp parallel num_threads(threads) if (threads > 1 && pieces.count() > 1 && omp_in_parallel() == 0)
   {
+    for (const ReadyPart& part : work.ahead) run_together(part, schedule.axes);
     TileWorker worker(grid, windows, work, omp_get_thread_num());
     std::vector<Total> own;
-    queue.drain(omp_get_thread_num(), [&](std::int64_t piece) {
-      const std::int64_t column = piece % columns;
-      const std::int64_t cut = piece / columns;
-      const Index before = independent ? Index{} : grid.columns_before(column);
+    queue.drain(omp_get_thread_num(), [&](std::int64_t place) {
+      const std::int64_t number = numbers[place];
+      const auto [column, start, end] = pieces[number];
+      const Index before = is_skewed ? grid.columns_before(column) : Index{};
       own = work.totals;
-      worker.enter(column, own);
-      const std::int64_t end = grid.length() * (cut + 1) / cuts;
+      worker.enter(column, start, own);
       std::int64_t done = 0;
-      for (std::int64_t first = grid.length() * cut / cuts; first < end; first += grid.slices()) {
+      for (std::int64_t first = start; first < end; first += grid.slices()) {
         for (std::size_t turn = 0; turn < worker.turns(); ++turn) {
           for (std::int64_t at = first; at < std::min(first + grid.slices(), end); ++at) {
             ++done;
             for (const std::int64_t other : before) progress[other].await(done);
             worker.run(at, turn);
-            if (!independent) progress[column].done.store(done, std::memory_order_release);
+            if (is_skewed) progress[column].done.store(done, std::memory_order_release);
           }
         }
       }
-      std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(piece * totals));
+      std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(number * totals));
     });
   }
   rethrow_failures(work);

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "weft/runtime/machine.hpp"
+#include "weft/sim/executors/cpu/run_tiles.hpp"
 #include "weft/sim/executors/cpu/tiled_kernel.hpp"
 #include "weft/sim/executors/time_block_executor.hpp"
 
@@ -16,20 +17,21 @@ class TileExecutor final : public TimeBlockExecutor {
         grid_(task, size),
         windows_(workspace.plan, task, grid_),
         members_(links().size()) {
+    std::vector<KernelTraffic> traffic = tile_traffic(workspace.plan, task, grid_, windows_, host_cpu());
     for (std::size_t position = 0; position < members_.size(); ++position) {
       const KernelTask* kernel = links()[position].kernel();
       if (kernel == nullptr || task.schedule.deferred.contains(position)) continue;
       const auto has_parts = [&](const auto& step) { return !step[position].empty(); };
       if (kernel->function.body().reductions.empty() && std::ranges::none_of(task.schedule.parts, has_parts)) continue;
       members_[position].kernel =
-          std::make_unique<TiledKernel>(*kernel, workspace, grid_, windows_, task.schedule.is_cached);
+          std::make_unique<TiledKernel>(*kernel, workspace, grid_, windows_, std::move(traffic[position]));
       if (const auto& overrides = kernel->function.config().cpu_optim) threads_ = overrides->threads;
     }
   }
 
   void compile() override {
     TimeBlockExecutor::compile();
-    TileWork unused;
+    std::vector<ReadyPart> unused;
     for (const auto& step : task().schedule.parts) {
       for (std::size_t position = 0; position < members_.size(); ++position) {
         if (const auto& kernel = members_[position].kernel)
@@ -53,7 +55,8 @@ class TileExecutor final : public TimeBlockExecutor {
   void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_read) override {
     Member& member = members_[position];
     if (!member.kernel) return;
-    member.kernel->add_to(work_, parts, is_read ? static_cast<int>(work_.totals.size()) : -1);
+    std::vector<ReadyPart>& ready = task().schedule.ahead.contains(position) ? work_.ahead : work_.parts;
+    member.kernel->add_to(ready, parts, is_read ? static_cast<int>(work_.totals.size()) : -1);
     if (!is_read) return;
     member.first_totals.push_back(static_cast<int>(work_.totals.size()));
     for (const Total& total : empty_totals(member.kernel->arguments().task().function)) work_.totals.push_back(total);
@@ -64,7 +67,7 @@ class TileExecutor final : public TimeBlockExecutor {
   void run_tiles() override {
     const int threads = threads_.value_or(default_threads());
     windows_.reserve(threads);
-    detail::run_tiles(grid_, windows_, task().schedule.is_independent(), threads, work_);
+    detail::run_tiles(grid_, windows_, task().schedule, threads, work_);
   }
 
   void store_results(std::size_t position) override {

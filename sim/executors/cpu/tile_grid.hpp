@@ -24,6 +24,9 @@ class TileGrid {
   /// How many in a row one step takes before the next step starts on them.
   [[nodiscard]] std::int64_t slices() const { return slices_; }
 
+  /// Where the tiles at that place along the axis start.
+  [[nodiscard]] std::int64_t edge(int axis, std::int64_t place) const { return edges_[axis][place]; }
+
   /// The extent of the widest tile.
   [[nodiscard]] std::int64_t widest(int axis) const;
 

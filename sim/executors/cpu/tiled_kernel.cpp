@@ -21,14 +21,14 @@ std::int64_t integer_at(const Buffer& buffer, const Index& element) {
 }  // namespace
 
 TiledKernel::TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid,
-                         const WindowLayout& windows, bool is_cached)
+                         const WindowLayout& windows, KernelTraffic traffic)
     : plan_(workspace.plan),
       arguments_(task, workspace, windows.fields()),
       executable_(workspace.executables.of(task.function, kernel_name(plan_, task))),
       watch_(workspace.watch),
       grid_(grid),
       windows_(windows),
-      is_cached_(is_cached) {}
+      traffic_(std::move(traffic)) {}
 
 std::vector<ListedRows> TiledKernel::rows_by_tile(const Buffer& list, const TilePart& part) const {
   const bool is_own = plan_.fields[arguments_.fields()[*arguments_.body().index_list]].contents != nullptr;
@@ -63,35 +63,39 @@ TiledKernel::Prepared TiledKernel::prepare(const TilePart& part, CpuUse use) con
     call.invocation.cells = grid_.usual_share(prepared.cells);  // which the loops are chosen for
   }
   const PartWindows* windows = windows_.of(part);
-  std::vector<std::optional<CachedBuffer>> cached(body.fields.size());
+  std::vector<FieldHint> hints(body.fields.size());
+  for (std::size_t position = 0; position < hints.size(); ++position) {
+    const auto fetch = traffic_.fetches.find(arguments_.fields()[position]);
+    if (fetch != traffic_.fetches.end()) hints[position].fetch = fetch->second;
+  }
   for (int position = 0; windows != nullptr && position < std::ssize(arguments_.fields()); ++position) {
     const auto found = windows->by_field.find(arguments_.fields()[position]);
     if (found == windows->by_field.end()) continue;
     prepared.scratch.emplace_back(position, found->second);
     call.invocation.buffers[position] = windows_.windows()[found->second].buffer;
-    cached[position] = windows_.windows()[found->second].cached;
+    hints[position].cached = windows_.windows()[found->second].cached;
   }
-  prepared.launch = std::make_unique<TileLaunch>(executable_, body, std::move(call.invocation), use, std::move(cached));
+  prepared.launch = std::make_unique<TileLaunch>(executable_, body, std::move(call.invocation), use, std::move(hints));
   if (watch_ != nullptr) watch_->in_tiles(arguments_.task(), *prepared.launch);
   return prepared;
 }
 
-void TiledKernel::add_to(TileWork& work, std::span<const TilePart> parts, int first_total) {
+void TiledKernel::add_to(std::vector<ReadyPart>& time_block, std::span<const TilePart> parts, int first_total) {
   if (parts.empty()) return;
   const std::vector<Scalar>& symbols = arguments_.read_symbols();
   const CallKey& key = arguments_.key();
   const KernelTask& task = arguments_.task();
   // Each step finds the data of a sliced tile in L3 at best.
   const bool is_first = task.is_bulk() && (grid_.slices() > 1 ||
-                                           std::ranges::count(work.parts, &task.function, &ReadyPart::function) == 0);
-  const CpuUse use = is_first && !is_cached_ ? CpuUse::first_tiles : CpuUse::tiles;
+                                           std::ranges::count(time_block, &task.function, &ReadyPart::function) == 0);
+  const CpuUse use = is_first ? traffic_.first_use : CpuUse::tiles;
   for (const TilePart& part : parts) {
     const Prepared& prepared =
         prepared_.try_emplace({&part, use}, rotations_kept).first->second.get(key, [&] { return prepare(part, use); });
     if (!prepared.launch) continue;
     // The cells of other ranks, like the images of a period, are counted by their owners.
     const bool counts = is_zero(part.image) && (!task.split || task.box.contains(part.box));
-    ReadyPart& ready = work.parts.emplace_back(ReadyPart{.function = &task.function,
+    ReadyPart& ready = time_block.emplace_back(ReadyPart{.function = &task.function,
                                                          .launch = prepared.launch.get(),
                                                          .cells = prepared.cells,
                                                          .skew = skew_of(part),

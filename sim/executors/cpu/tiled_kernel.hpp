@@ -2,7 +2,8 @@
 
 #include <map>
 
-#include "weft/sim/executors/cpu/run_tiles.hpp"
+#include "weft/sim/executors/cpu/tile_traffic.hpp"
+#include "weft/sim/executors/cpu/tile_work.hpp"
 #include "weft/sim/executors/ranks/picked_rows.hpp"
 #include "weft/sim/executors/recent.hpp"
 #include "weft/sim/executors/task_arguments.hpp"
@@ -13,13 +14,13 @@ namespace weft::detail {
 class TiledKernel {
  public:
   TiledKernel(const KernelTask& task, Workspace& workspace, const TileGrid& grid, const WindowLayout& windows,
-              bool is_cached);
+              KernelTraffic traffic);
 
   [[nodiscard]] const TaskArguments& arguments() const { return arguments_; }
 
   /// Adds the parts to the time block, with the current arrays and symbols. Those that are not images join their
   /// reductions to the totals from `first_total` on.
-  void add_to(TileWork& work, std::span<const TilePart> parts, int first_total);
+  void add_to(std::vector<ReadyPart>& time_block, std::span<const TilePart> parts, int first_total);
 
  private:
   struct Prepared {
@@ -39,7 +40,7 @@ class TiledKernel {
   LaunchWatch* watch_;
   const TileGrid& grid_;
   const WindowLayout& windows_;
-  bool is_cached_;
+  KernelTraffic traffic_;
   std::map<std::pair<const TilePart*, CpuUse>, Recent<CallKey, Prepared>> prepared_;
 };
 

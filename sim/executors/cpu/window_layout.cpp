@@ -20,18 +20,34 @@ std::int64_t line_start(std::int64_t coordinate, DType dtype) {
 
 WindowLayout::WindowLayout(const Plan& plan, const TiledTask& task, const TileGrid& grid)
     : grid_(grid), schedule_(task.schedule), order_(plan.axis_order_for(task.schedule.span.rank())) {
-  const RollingWindows planned = rolling_windows(plan, task);
+  RollingWindows planned = rolling_windows(plan, task);
+  if (schedule_.order == TileOrder::overlapped)
+    widen_by_overlap(overlap_.emplace(plan, task, planned), planned.windows);
   for (const RollingWindow& window : planned.windows) windows_.push_back(shaped(window, plan.fields[window.field]));
   place_windows();
+  int parts = 0;
   for_each_part(plan, task, task.schedule.steps(),
                 [&](const ChainLink& link, std::size_t, const TilePart& part, const auto&) {
                   for (const FieldAccess& access : link.kernel()->accesses) {
                     const auto number = planned.numbers.find({&part, access.field});
                     if (number == planned.numbers.end()) continue;
+                    parts_[&part].number = parts;
                     parts_[&part].by_field[access.field] = number->second;
                     if (access.writes()) parts_[&part].stores.push_back(store_of(access, part, number->second));
                   }
+                  ++parts;
                 });
+}
+
+/// Along the march, a thread starts with the tiles before its first, so a ring needs no more layers.
+void WindowLayout::widen_by_overlap(const Overlap& overlap, std::vector<RollingWindow>& windows) const {
+  for (const int axis : schedule_.axes) {
+    for (std::int64_t place = 1; axis != grid_.march_axis() && place < grid_.count(axis); ++place) {
+      const Overlap::Depths depths = overlap.below(axis, grid_.edge(axis, place));
+      for (std::size_t number = 0; number < windows.size(); ++number)
+        windows[number].below[axis] = std::min(windows[number].below[axis], -depths.touched[number]);
+    }
+  }
 }
 
 PlacedWindow WindowLayout::shaped(const RollingWindow& window, const FieldPlan& field) const {
@@ -102,7 +118,8 @@ WindowStore WindowLayout::store_of(const FieldAccess& access, const TilePart& pa
                     .shift = moved({*access.offset, *access.offset}, opposite(part.skew)).lower};
   const int rank = part.box.rank();
   for (int axis = 0; axis < rank; ++axis) {
-    const bool has_neighbours = !schedule_.is_independent() && axis != grid_.march_axis() && grid_.count(axis) > 1;
+    const bool has_neighbours =
+        schedule_.order == TileOrder::skewed && axis != grid_.march_axis() && grid_.count(axis) > 1;
     store.depth.push_back(has_neighbours ? store.shift[axis] - placed.below[axis] : 0);
   }
   for (int across = 0; across < rank; ++across) {

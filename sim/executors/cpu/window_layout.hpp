@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "weft/ir/core/buffer.hpp"
-#include "weft/plan/schedule/rolling_windows.hpp"
+#include "weft/plan/schedule/overlap.hpp"
 #include "weft/runtime/memory/host_memory.hpp"
 #include "weft/sim/executors/cpu/tile_grid.hpp"
 #include "weft/targets/cpu/variant.hpp"
@@ -45,6 +45,7 @@ struct WindowStore {
 
 /// What a part does with windows.
 struct PartWindows {
+  int number = 0;  ///< of the part, within the time block
   std::map<int, int> by_field{};
   std::vector<WindowStore> stores{};
 };
@@ -60,21 +61,27 @@ class WindowLayout {
   /// Null if the part uses none.
   [[nodiscard]] const PartWindows* of(const TilePart& part) const;
 
+  /// Unless the tiles are skewed or independent.
+  [[nodiscard]] const std::optional<Overlap>& overlap() const { return overlap_; }
+
   /// The axes from the fastest in a window to the slowest.
   [[nodiscard]] const Index& order() const { return order_; }
 
+  [[nodiscard]] std::int64_t thread_bytes() const { return thread_bytes_; }
   void reserve(int threads);
   [[nodiscard]] std::byte* memory_of(int thread) const { return memory_->data() + thread * thread_bytes_; }
   [[nodiscard]] std::byte* edges() const { return edges_->data(); }
 
  private:
   [[nodiscard]] PlacedWindow shaped(const RollingWindow& window, const FieldPlan& field) const;
+  void widen_by_overlap(const Overlap& overlap, std::vector<RollingWindow>& windows) const;
   void place_windows();
   [[nodiscard]] WindowStore store_of(const FieldAccess& access, const TilePart& part, int window);
 
   const TileGrid& grid_;
   const Schedule& schedule_;
   Index order_;
+  std::optional<Overlap> overlap_;
   std::vector<PlacedWindow> windows_;
   std::map<const TilePart*, PartWindows> parts_;
   std::int64_t thread_bytes_ = 0;

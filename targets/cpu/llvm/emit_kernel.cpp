@@ -69,7 +69,7 @@ class KernelEmitter {
     emit_results();
     sums_.flush();
     // Streaming stores are weakly ordered, and another thread may be about to read them.
-    if (streams()) builder_.CreateIntrinsic(builder_.getVoidTy(), llvm::Intrinsic::x86_sse_sfence, {});
+    if (variant_.streams()) builder_.CreateIntrinsic(builder_.getVoidTy(), llvm::Intrinsic::x86_sse_sfence, {});
     builder_.CreateRetVoid();
   }
 
@@ -80,7 +80,6 @@ class KernelEmitter {
   };
 
   std::vector<NodeId>& order_at(Level level) { return orders_[static_cast<int>(level)]; }
-  [[nodiscard]] bool streams() const { return std::ranges::any_of(variant_.fields, &FieldVariant::streamed); }
   [[nodiscard]] bool runs_backward(int axis) const { return body_.backward && body_.is_ordered(axis); }
 
   [[nodiscard]] const char* lane_loop_name() const { return variant_.march_axis == no_axis ? cell_loop_name : "lanes"; }
@@ -157,7 +156,7 @@ class KernelEmitter {
     Value* address = builder_.CreatePtrToInt(memory_.address(place), builder_.getInt64Ty());
     Value* element = builder_.CreateUDiv(address, builder_.getInt64(size_of(body_.fields[place.field].dtype)));
     Value* start = builder_.CreateSub(row.begin, builder_.CreateAnd(element, variant_.lanes - 1));
-    if (streams()) return start;
+    if (variant_.streams()) return start;
     Value* length = builder_.CreateSub(row.end, row.begin);
     return builder_.CreateSelect(
         builder_.CreateICmpSLT(length, builder_.getInt64(std::int64_t{shortest_aligned_row} * variant_.lanes)),
@@ -184,15 +183,23 @@ class KernelEmitter {
     for (const auto& [id, shift] : cell_.shifting.shifts) {
       farthest = std::max(farthest, shift.distance);
       Value* zeros = emission_.splat(emission_.operations.constant(Scalar::from_bits(body_[id].type, 0)));
-      if (!leaders_.contains(shift.leader)) leaders_[shift.leader] = new_variable(builder_, zeros);
+      if (!leaders_.contains(shift.leader)) leaders_[shift.leader] = new_variable(builder_, as_integers(zeros));
     }
     return farthest;
   }
 
+  /// AVX-512 shifts lanes across two vectors in one instruction only if they are integers.
+  Value* as_integers(Value* vector) {
+    return builder_.CreateBitCast(vector,
+                                  llvm::VectorType::getInteger(llvm::cast<llvm::VectorType>(vector->getType())));
+  }
+
   Value* shifted(const LaneShift& shift) {
-    Value* now = emission_.values[shift.leader];
-    return builder_.CreateShuffleVector(builder_.CreateLoad(now->getType(), leaders_.at(shift.leader)), now,
-                                        llvm::createSequentialMask(variant_.lanes - shift.distance, variant_.lanes, 0));
+    Value* now = as_integers(emission_.values[shift.leader]);
+    Value* lanes =
+        builder_.CreateShuffleVector(builder_.CreateLoad(now->getType(), leaders_.at(shift.leader)), now,
+                                     llvm::createSequentialMask(variant_.lanes - shift.distance, variant_.lanes, 0));
+    return builder_.CreateBitCast(lanes, emission_.values[shift.leader]->getType());
   }
 
   /// Whole vectors run in a tight loop. The head and the tail share one masked copy of the cell's code, which shifts
@@ -213,7 +220,8 @@ class KernelEmitter {
     };
     const auto emit_and_advance = [&](Value* first) {
       emit_column();
-      for (const auto& [leader, variable] : leaders_) builder_.CreateStore(emission_.values[leader], variable);
+      for (const auto& [leader, variable] : leaders_)
+        builder_.CreateStore(as_integers(emission_.values[leader]), variable);
       Value* next = builder_.CreateAdd(first, builder_.getInt64(variant_.lanes * step));
       builder_.CreateStore(next, position);
       return next;

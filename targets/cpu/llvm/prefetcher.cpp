@@ -42,7 +42,7 @@ Prefetcher::Prefetcher(Emission& emission, MemoryAccess& memory, NodeEmitter& no
       listed_places_.push_back(stream.places.front());
     }
     const FieldVariant& field = variant.fields[stream.field];
-    if (steady && !field.streamed && !field.cached && advance_in_bytes(emission, first) >= least_advance &&
+    if (steady && field.needs_fetching() && advance_in_bytes(emission, first) >= least_advance &&
         lane_stride(body, variant, first) <= widest_shuffled_stride) {
       add_leading_places(stream.places);
     }

@@ -150,13 +150,24 @@ BOOST_AUTO_TEST_CASE(no_cache_line_is_streamed_only_in_part) {
                                    detail::CpuUse::whole_calls, 0)
         .variant;
   };
-  const auto streams = [](const detail::Variant& variant) {
-    return std::ranges::any_of(variant.fields, &detail::FieldVariant::streamed);
+  WEFT_CHECK(variant_for(304).streams() && variant_for(304).lanes == 4);
+  WEFT_CHECK(!variant_for(301).streams() && variant_for(301).lanes == 4);
+  WEFT_CHECK(!variant_for(13).streams());
+  WEFT_CHECK(variant_for(1005).streams() && variant_for(1005).lanes == 8);
+}
+
+BOOST_AUTO_TEST_CASE(tiles_stream_only_their_results_and_in_whole_lines) {
+  const Field in("in", 2), out("out", 2);
+  const KernelFunction function = create_kernel(out() = 2 * in());
+  const auto streams = [&](InstructionSet level, detail::CpuUse use) {
+    const detail::CpuProperties cpu{.instruction_set = level, .l2_bytes = 1 << 19, .l3_bytes = 1 << 25};
+    const Invocation invocation = detail::usual_invocation(function);
+    return detail::schedule_on_cpu(function, detail::profile_of(function.body()), invocation, cpu, use)
+        .variant.streams();
   };
-  WEFT_CHECK(streams(variant_for(304)) && variant_for(304).lanes == 4);
-  WEFT_CHECK(!streams(variant_for(301)) && variant_for(301).lanes == 4);
-  WEFT_CHECK(!streams(variant_for(13)));
-  WEFT_CHECK(streams(variant_for(1005)) && variant_for(1005).lanes == 8);
+  WEFT_CHECK(streams(InstructionSet::Avx512, detail::CpuUse::last_tiles));
+  WEFT_CHECK(!streams(InstructionSet::Avx512, detail::CpuUse::first_tiles));
+  WEFT_CHECK(!streams(InstructionSet::Avx2, detail::CpuUse::last_tiles));
 }
 
 BOOST_AUTO_TEST_CASE(many_streamed_components_are_right_in_rows_of_any_length) {

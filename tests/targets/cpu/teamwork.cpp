@@ -63,13 +63,13 @@ BOOST_AUTO_TEST_CASE(more_blocks_than_can_be_counted_still_compile) {
   BOOST_CHECK_NO_THROW(compile(create_kernel(huge() = 1.0, config)));
 }
 
-BOOST_AUTO_TEST_CASE(a_thread_takes_its_own_tiles_and_then_those_of_others) {
-  detail::TileQueue queue(7, 3);
+BOOST_AUTO_TEST_CASE(a_thread_takes_its_own_tiles_and_then_half_of_the_longest_run) {
+  detail::TileQueue queue(10, 3);
   std::vector<std::int64_t> taken;
   const auto take = [&](std::int64_t tile) { taken.push_back(tile); };
   queue.drain(1, take);
   queue.drain(0, take);
-  WEFT_CHECK(taken == std::vector<std::int64_t>{2, 3, 4, 5, 6, 0, 1});
+  WEFT_CHECK(taken == std::vector<std::int64_t>{3, 4, 5, 8, 9, 1, 2, 7, 0, 6});
 }
 
 BOOST_AUTO_TEST_CASE(threads_wake_for_some_work_and_help_with_much) {
