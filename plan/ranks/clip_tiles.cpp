@@ -1,6 +1,7 @@
 #include "weft/plan/ranks/clip_tiles.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -20,16 +21,54 @@ Box own_cells(const Shares& shares, const Index& position, const KernelTask& tas
   return cells_at(shares, *task.split, position, box).value_or(Box{box.lower, box.lower});
 }
 
-/// The process's own cells of the box, and those that store what it holds or what its later kernels read.
+/// The process's own cells of the box, and those in which the store writes what it holds or what its later kernels
+/// read.
+Box needed_cells(const Shares& shares, const Index& position, const RequiredRegions& required, const KernelTask& task,
+                 const FieldAccess& store, const Box& box) {
+  Box needed = own_cells(shares, position, task, box);
+  if (task.role != Role::receivers && shares.split_axes(store.field) != 0)
+    needed = hull(needed, preimage(store.map, box, shares.held(position, store.field, image(store.map, box))));
+  return hull(needed, required.cells_to_run(store, box).bounds().value_or(needed));
+}
+
+/// Those of all its stores.
 Box needed_cells(const Shares& shares, const Index& position, const RequiredRegions& required, const KernelTask& task,
                  const Box& box) {
   if (task.split->axes() == 0) return box;
   Box needed = own_cells(shares, position, task, box);
   for (const FieldAccess& store : task.accesses) {
-    if (!store.writes() || task.role == Role::receivers || shares.split_axes(store.field) == 0) continue;
-    needed = hull(needed, preimage(store.map, box, shares.held(position, store.field, image(store.map, box))));
+    if (store.writes()) needed = hull(needed, needed_cells(shares, position, required, task, store, box));
   }
-  return hull(needed, required.cells_to_run(task, box).value_or(needed));
+  return needed;
+}
+
+/// A kernel's stores may be needed in different cells, as those of a staggered scheme are. It runs on the box around
+/// them, and where a store is not needed, its inputs may be stale. Returns those inputs, or nothing if stale values
+/// could do harm: in a check, a reduction, an index or the bounds of a loop.
+std::vector<StoreInputs> separable_stores(const Plan& plan, const TiledTask& tiled, const KernelTask& task) {
+  const Body& body = task.function.body();
+  const auto is_loose = [](const FieldAccess& access) { return !access.offset; };
+  if (tiled.schedule.memory != TileMemory::cache || body.stores.size() < 2 || task.split->axes() == 0 ||
+      !body.checks.empty() || !body.watched_stores.empty() || !body.reductions.empty() || body.ordered_axes != 0 ||
+      std::ranges::count(body.nodes, Op::reduce, &Node::op) > 0 || std::ranges::any_of(task.accesses, is_loose))
+    return {};
+  std::vector<StoreInputs> stores = reads_by_store(plan, task);
+  return std::ranges::count(stores, nullptr, &StoreInputs::store) > 0 ? std::vector<StoreInputs>() : stores;
+}
+
+/// For each read of such stores, the cells of the box in which its value matters.
+std::map<const FieldAccess*, Box> cells_by_read(const Shares& shares, const Index& position,
+                                                const RequiredRegions& required, const KernelTask& task,
+                                                std::span<const StoreInputs> stores, const Box& box) {
+  std::map<const FieldAccess*, Box> cells;
+  for (const auto& [store, reads] : stores) {
+    const Box needed = needed_cells(shares, position, required, task, *store, box);
+    for (const FieldAccess* read : reads) {
+      Box& known = cells.try_emplace(read, needed).first->second;
+      known = hull(known, needed);
+    }
+  }
+  return cells;
 }
 
 /// A reduction counts the process's own cells alone, so the others are parts by themselves.
@@ -200,6 +239,10 @@ ClippedTiles clip_tiles(const Shares& shares, const Index& position, const Tiled
       plan, [&](int field, const Box& elements) { return without(elements, shares.held(position, field, elements)); });
   RequiredRegions at_starts = required;
   const std::vector<ChainLink> links = links_of(tiled.body);
+  std::vector<std::vector<StoreInputs>> stores(links.size());
+  for (std::size_t link = 0; link < links.size(); ++link) {
+    if (const KernelTask* task = links[link].kernel()) stores[link] = separable_stores(plan, tiled, *task);
+  }
   for (auto& step : std::views::reverse(clipped.parts)) {
     for (std::size_t link = step.size(); link-- > 0;) {
       if (const auto* rotate = links[link].task->as<RotateTask>()) required.step_back(*rotate);
@@ -209,15 +252,18 @@ ClippedTiles clip_tiles(const Shares& shares, const Index& position, const Tiled
       const std::optional<RequiredRegions> if_skipped =
           links[link].sides.empty() ? std::nullopt : std::optional(required);
       step[link] = needed_parts(shares, position, required, *task, step[link]);
-      for (const TilePart& part : step[link]) required.satisfy(*task, part.box);
+      std::vector<std::pair<const FieldAccess*, Box>> reads;
       for (const TilePart& part : step[link]) {
+        const auto fewer = cells_by_read(shares, position, required, *task, stores[link], part.box);
         for (const FieldAccess& access : task->accesses) {
           if (shares.split_axes(access.field) == 0) continue;
-          const Box elements = touched_by(plan, access, part.box);
-          clipped.touched[access.field] = hull(clipped.touched[access.field], elements);
-          if (!access.writes()) required.require(access, elements);
+          clipped.touched[access.field] = hull(clipped.touched[access.field], touched_by(plan, access, part.box));
+          const Box& cells = fewer.contains(&access) ? fewer.at(&access) : part.box;
+          if (!access.writes() && !cells.empty()) reads.emplace_back(&access, touched_by(plan, access, cells));
         }
       }
+      for (const TilePart& part : step[link]) required.satisfy(*task, part.box);
+      for (const auto& [read, elements] : reads) required.require(*read, elements);
       if (if_skipped) required.require(*if_skipped);
     }
     at_starts.require(required);

@@ -8,6 +8,7 @@
 #include "tests/sim/mpi/solvers.hpp"
 #include "tests/support/occurrences.hpp"
 #include "tests/support/simulations.hpp"
+#include "weft/ir/access/boxes.hpp"
 #include "weft/ir/core/message.hpp"
 #include "weft/ir/program/decomposition.hpp"
 #include "weft/plan/make_plan.hpp"
@@ -80,6 +81,25 @@ BOOST_AUTO_TEST_CASE(a_sum_counts_no_cell_of_a_redundant_halo) {
   const Program step{fill_ghosts(u, Reflect{}), stage({v() = star_of(u) / 4, set_sum(Symbol("total"), u())}),
                      fill_ghosts(v, Reflect{}), u() = star_of(v) / 4};
   BOOST_TEST(plan_says(checked_on_ranks(step, {15, 13}, {2, 0}, {.tile_steps = 2}), "is tiled in time"));
+}
+
+// Each store reaches one way, so two steps need 2 layers of a neighbour. The box around both stores would need 4.
+BOOST_AUTO_TEST_CASE(a_staggered_scheme_gets_the_halo_that_its_stores_need) {
+  const Field a("a", 2), b("b", 2), p("p", 2), q("q", 2);
+  const Program step{stage({p() += (a(0, 1) - a()) / 4, q() += (b() - b(0, -1)) / 4}),
+                     stage({a() += (p() - p(0, -1)) / 4, b() += (q(0, 1) - q()) / 4})};
+  const Simulation sim = checked_on_ranks(step, {5, 40}, {1, 0}, {.tile_steps = 2});
+  const auto* tiled = sim.plan().step.back().as<detail::TiledTask>();
+  BOOST_REQUIRE(tiled != nullptr);
+  const Box own = sim.grid().part();
+  detail::for_each_task<detail::RankTask>(tiled->opening, [&](const detail::RankTask& task) {
+    Box fetched = own;
+    for (const auto& [peer, moves] : task.exchange->receives) {
+      for (const detail::Move& move : moves) fetched = detail::hull(fetched, move.to.cells);
+    }
+    BOOST_TEST(std::max(own.lower[1] - fetched.lower[1], fetched.upper[1] - own.upper[1]) == 2);
+  });
+  BOOST_TEST(!tiled->opening.empty());
 }
 
 BOOST_AUTO_TEST_CASE(recurring_values_get_windows) {
