@@ -93,6 +93,8 @@ class CacheModel final : public TileModel {
     auto& [layout, profile, choice] = std::get<Candidate>(best);
     const Schedule& schedule = layout.task.schedule;
     if (!is_forced() && choice.speedup < least_speedup_of(schedule, profile, own_bytes(chain))) return no_gain();
+    if (!is_forced() && repetitions > 1 && overlapping_speedup(chain, temporaries) > choice.speedup)
+      return Refusal{"the overlapping tiles of single steps should be faster", force_remedy, true};
     if (may_measure(layout.task))
       layout.task.trials = std::make_shared<TileTrials>(schedule.size(), limits_of(schedule, profile));
 
@@ -205,6 +207,14 @@ class CacheModel final : public TileModel {
     for (const int axis : options.tile_shape.size() == chain.rank() ? schedule.axes : std::vector<int>{})
       schedule.shape[axis] = options.tile_shape[axis];
     return std::move(*best);
+  }
+
+  /// That of single steps, or 0 unless their tiles overlap.
+  [[nodiscard]] double overlapping_speedup(const Chain& chain, const std::vector<int>& temporaries) const {
+    if (temporaries.empty()) return 0;
+    const OrRefusal<Candidate> single = best_tiles(chain, 1, temporaries);
+    const auto* found = std::get_if<Candidate>(&single);
+    return found != nullptr && found->choice.overlaps ? found->choice.speedup : 0;
   }
 
   /// To the chosen steps. Arrays of the user's, or short periodic axes, may hold the halos of fewer.

@@ -1,4 +1,6 @@
+#include "tests/support/occurrences.hpp"
 #include "tests/support/simulations.hpp"
+#include "weft/ir/core/message.hpp"
 #include "weft/plan/make_plan.hpp"
 #include "weft/sim/executors/cpu/tile_traffic.hpp"
 
@@ -86,6 +88,18 @@ BOOST_AUTO_TEST_CASE(tiles_wait_where_a_neighbour_would_change_their_input) {
   const Field last("last", 2);
   WEFT_CHECK(order_of({model.stages(model.next), last() = model.next(-1, 0) + model.next(1, 0)}) ==
              detail::TileOrder::skewed);
+}
+
+BOOST_AUTO_TEST_CASE(a_step_takes_no_time_tiles_that_are_slower) {
+  const Smoother model;
+  const auto dear = [](const Field& f) { return sqrt(Smoother::cross(f)); };
+  const Program step{model.a() = dear(model.u), model.b() = dear(model.a), model.next() = dear(model.b),
+                     swap_buffers(model.u, model.next)};
+  const detail::Plan plan = detail::make_plan(
+      {.program = step, .grid = Grid({2048, 4096}), .machine = {.cpu = large_machine}, .runs_own_code = true});
+  const std::string text = detail::concat(plan);
+  BOOST_TEST(occurrences(text, "the overlapping tiles of single steps should be faster") == 1, text);
+  BOOST_TEST(occurrences(text, "in overlapping tiles of") == 1, text);
 }
 
 BOOST_AUTO_TEST_CASE(one_kernel_fetches_each_array_and_the_last_streams) {
