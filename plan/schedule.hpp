@@ -69,6 +69,12 @@ struct TileSize {
   friend bool operator==(const TileSize&, const TileSize&) = default;
 };
 
+/// Boundaries that run over all their cells before the tiles or after them, so that no tile waits for another's share.
+struct OuterLinks {
+  std::set<std::size_t> before{};
+  std::set<std::size_t> after{};
+};
+
 struct Schedule {
   TileMemory memory = TileMemory::cache;
   TileOrder order = TileOrder::skewed;
@@ -80,9 +86,7 @@ struct Schedule {
   std::vector<int> scratch{};  ///< the temporaries that exist one tile at a time
   /// The links that run after the tiles, step by step, when the reductions are known. They have no parts.
   std::set<std::size_t> deferred{};
-  /// The boundaries that run over all their cells before the tiles, which overlap in a cache and could not wait for
-  /// them.
-  std::set<std::size_t> ahead{};
+  OuterLinks outer{};      ///< if the tiles overlap in a cache
   bool is_given = false;   ///< in shared memory: the shape is the user's
   bool is_cached = false;  ///< the arrays stay in the caches from one time block to the next
   std::int64_t slice = 0;  ///< see TileSize

@@ -197,9 +197,9 @@ class CacheModel final : public TileModel {
 
     lengthen(chain, temporaries, *best);
     Schedule& schedule = best->layout.task.schedule;
-    if (const auto ahead = best->choice.overlaps ? links_before_overlap(plan, best->layout.task) : std::nullopt) {
+    if (const auto outer = best->choice.overlaps ? links_outside_overlap(plan, best->layout.task) : std::nullopt) {
       schedule.order = TileOrder::overlapped;
-      schedule.ahead = *ahead;
+      schedule.outer = *outer;
     }
     schedule.is_cached = is_cached;
     schedule.shape = best->choice.shape;

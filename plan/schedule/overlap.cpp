@@ -23,89 +23,104 @@ struct WholeArrayUse {
     return (access->writes() || other.access->writes()) && access->shares_component(*other.access) &&
            intersects(elements, other.elements);
   }
+
+  /// Whether it also may lie in another tile than that.
+  [[nodiscard]] bool waits_across_tiles(const WholeArrayUse& other, std::span<const int> axes) const {
+    if (!depends_on(other)) return false;
+    const Box both = hull(from_tile, other.from_tile);
+    return is_repeated || other.is_repeated ||
+           std::ranges::any_of(axes, [&](int axis) { return both.extent(axis) > 1; });
+  }
 };
 
-class OverlapCheck {
- public:
-  OverlapCheck(const Plan& plan, const Schedule& schedule) : plan_(plan), schedule_(schedule) {}
+struct LinkUses {
+  std::size_t link = 0;
+  bool may_leave_tiles = false;  ///< it is a boundary of whole arrays
+  std::vector<WholeArrayUse> uses{};
+};
 
-  /// Returns whether the link can run before the tiles or within them.
-  bool add(std::size_t link, const KernelTask& task, const std::vector<int>& arrays) {
-    const Body& body = task.function.body();
-    const auto is_scratch = [&](const FieldAccess& access) { return this->is_scratch(access); };
-    const bool is_plain = !body.index_list && body.reductions.empty();
-    const bool is_repeated = std::ranges::any_of(
-        task.accesses, [&](const FieldAccess& access) { return access.writes() && is_scratch(access); });
-    const std::vector<WholeArrayUse> uses = uses_of(link, task, arrays, is_repeated);
-    const auto waits = [&](const WholeArrayUse& use) {
-      return std::ranges::any_of(earlier_[use.array],
-                                 [&](const WholeArrayUse& other) { return use.depends_on(other); });
-    };
-    if (task.halo && is_plain && std::ranges::none_of(task.accesses, is_scratch) && std::ranges::none_of(uses, waits)) {
-      ahead_.insert(link);
-      return true;
-    }
-    const auto stores_whole = [&](const FieldAccess& access) { return access.writes() && !is_scratch(access); };
-    if (is_repeated && (!is_plain || std::ranges::any_of(task.accesses, stores_whole))) return false;
-    return std::ranges::none_of(uses, [&](const WholeArrayUse& use) {
-      earlier_[use.array].push_back(use);
-      return std::ranges::any_of(earlier_[use.array],
-                                 [&](const auto& other) { return waits_across_tiles(use, other); });
+/// Unset if the tiles above would repeat something other than stores into windows.
+std::optional<LinkUses> uses_of(const Plan& plan, const Schedule& schedule, std::size_t link, const KernelTask& task,
+                                const std::vector<int>& arrays) {
+  const auto is_scratch = [&](const FieldAccess& access) {
+    return std::ranges::count(schedule.scratch, access.field) > 0;
+  };
+  const auto stores = [&](bool into_scratch) {
+    return std::ranges::any_of(task.accesses, [&](const FieldAccess& access) {
+      return access.writes() && is_scratch(access) == into_scratch;
     });
-  }
+  };
+  const bool is_plain = !task.function.body().index_list && task.function.body().reductions.empty();
+  const bool is_repeated = stores(true);
+  if (is_repeated && (!is_plain || stores(false))) return std::nullopt;
 
-  [[nodiscard]] const std::set<std::size_t>& ahead() const { return ahead_; }
-
- private:
-  [[nodiscard]] bool is_scratch(const FieldAccess& access) const {
-    return std::ranges::count(schedule_.scratch, access.field) > 0;
-  }
-
-  [[nodiscard]] std::vector<WholeArrayUse> uses_of(std::size_t link, const KernelTask& task,
-                                                   const std::vector<int>& arrays, bool is_repeated) const {
-    std::vector<WholeArrayUse> uses;
-    for (const TilePart& part : schedule_.parts.front()[link]) {
-      const Index anywhere = Index::filled(part.box.rank(), limits::coordinate);
-      const Box cells = has_users_list(plan_, task) ? grown(part.box, anywhere) : part.scaled_box();
-      for (const FieldAccess& access : task.accesses) {
-        // Without such offsets, an access is to an array that no other part changes.
-        const std::optional<Box> offsets = tile_offsets(access, part.scale);
-        if (!offsets || is_scratch(access)) continue;
-        Box elements = moved(cells, offsets->lower);
-        for (int axis = 0; axis < elements.rank(); ++axis) elements.upper[axis] += offsets->extent(axis) - 1;
-        uses.push_back({&access, arrays[access.field], moved(*offsets, opposite(part.skew)), elements, is_repeated});
-      }
+  LinkUses result{link, task.halo && is_plain && std::ranges::none_of(task.accesses, is_scratch)};
+  for (const TilePart& part : schedule.parts.front()[link]) {
+    const Index anywhere = Index::filled(part.box.rank(), limits::coordinate);
+    const Box cells = has_users_list(plan, task) ? grown(part.box, anywhere) : part.scaled_box();
+    for (const FieldAccess& access : task.accesses) {
+      // Without such offsets, an access is to an array that no other part changes.
+      const std::optional<Box> offsets = tile_offsets(access, part.scale);
+      if (!offsets || is_scratch(access)) continue;
+      Box elements = moved(cells, offsets->lower);
+      for (int axis = 0; axis < elements.rank(); ++axis) elements.upper[axis] += offsets->extent(axis) - 1;
+      result.uses.push_back(
+          {&access, arrays[access.field], moved(*offsets, opposite(part.skew)), elements, is_repeated});
     }
-    return uses;
   }
+  return result;
+}
 
-  [[nodiscard]] bool waits_across_tiles(const WholeArrayUse& use, const WholeArrayUse& other) const {
-    if (!use.depends_on(other)) return false;
-    const Box both = hull(use.from_tile, other.from_tile);
-    return use.is_repeated || other.is_repeated ||
-           std::ranges::any_of(schedule_.axes, [&](int axis) { return both.extent(axis) > 1; });
+/// Takes out and returns the boundaries that can pass all links before them in the list.
+std::set<std::size_t> take_first_boundaries(std::vector<LinkUses>& links) {
+  std::set<std::size_t> taken;
+  std::map<int, std::vector<const WholeArrayUse*>> passed;
+  for (const LinkUses& link : links) {
+    const auto waits = [&](const WholeArrayUse& use) {
+      return std::ranges::any_of(passed[use.array], [&](const WholeArrayUse* other) { return use.depends_on(*other); });
+    };
+    if (link.may_leave_tiles && std::ranges::none_of(link.uses, waits)) {
+      taken.insert(link.link);
+    } else {
+      for (const WholeArrayUse& use : link.uses) passed[use.array].push_back(&use);
+    }
   }
+  std::erase_if(links, [&](const LinkUses& link) { return taken.contains(link.link); });
+  return taken;
+}
 
-  const Plan& plan_;
-  const Schedule& schedule_;
-  std::map<int, std::vector<WholeArrayUse>> earlier_;  // within the tiles, by array
-  std::set<std::size_t> ahead_;
-};
+bool any_waits_across_tiles(const std::vector<LinkUses>& links, std::span<const int> axes) {
+  std::map<int, std::vector<const WholeArrayUse*>> seen;
+  for (const LinkUses& link : links) {
+    for (const WholeArrayUse& use : link.uses) {
+      seen[use.array].push_back(&use);
+      const auto waits = [&](const WholeArrayUse* other) { return use.waits_across_tiles(*other, axes); };
+      if (std::ranges::any_of(seen[use.array], waits)) return true;
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
-std::optional<std::set<std::size_t>> links_before_overlap(const Plan& plan, const TiledTask& tiled) {
+std::optional<OuterLinks> links_outside_overlap(const Plan& plan, const TiledTask& tiled) {
   const Schedule& schedule = tiled.schedule;
   if (schedule.steps() > 1 || schedule.is_independent() || schedule.scratch.empty()) return std::nullopt;
   std::vector<int> arrays(plan.fields.size());
   std::iota(arrays.begin(), arrays.end(), 0);
-  OverlapCheck check(plan, schedule);
+  std::vector<LinkUses> inside;
   const std::vector<ChainLink> links = links_of(tiled.body);
   for (std::size_t link = 0; link < links.size(); ++link) {
     if (const auto* rotate = links[link].task->as<RotateTask>()) rotate_entries(*rotate, arrays);
-    if (!schedule.parts.front()[link].empty() && !check.add(link, *links[link].kernel(), arrays)) return std::nullopt;
+    if (schedule.parts.front()[link].empty()) continue;
+    std::optional<LinkUses> uses = uses_of(plan, schedule, link, *links[link].kernel(), arrays);
+    if (!uses) return std::nullopt;
+    inside.push_back(std::move(*uses));
   }
-  return check.ahead();
+  OuterLinks outer{.before = take_first_boundaries(inside)};
+  std::ranges::reverse(inside);
+  outer.after = take_first_boundaries(inside);
+  return any_waits_across_tiles(inside, schedule.axes) ? std::nullopt : std::optional(outer);
 }
 
 Overlap::Overlap(const Plan& plan, const TiledTask& tiled, const RollingWindows& windows)

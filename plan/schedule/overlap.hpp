@@ -6,15 +6,14 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "weft/plan/schedule/rolling_windows.hpp"
 
 namespace weft::detail {
 
-/// If the skewed tiles of the task may overlap, the links that must run before them.
-std::optional<std::set<std::size_t>> links_before_overlap(const Plan& plan, const TiledTask& tiled);
+/// If the skewed tiles of the task may overlap, the links that must leave them.
+std::optional<OuterLinks> links_outside_overlap(const Plan& plan, const TiledTask& tiled);
 
 class Overlap {
  public:

@@ -147,7 +147,7 @@ ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const
                        .skew_per_step = skew_per_step(axes, tiled),
                        .independent = tiled.schedule.is_independent()};
   profile.windows = window_profiles(plan, tiled);
-  if (links_before_overlap(plan, tiled)) profile.overlap = mean_overlap(plan, tiled);
+  if (links_outside_overlap(plan, tiled)) profile.overlap = mean_overlap(plan, tiled);
   Box cells = with_range(tiled.schedule.span, 0, 0, 0);
   std::vector<bool> periodic(cells.rank());
   for_each_tiled_kernel(tiled, [&](const KernelTask& task, double /*share*/) {

@@ -84,6 +84,9 @@ BOOST_AUTO_TEST_CASE(tiles_wait_where_a_neighbour_would_change_their_input) {
   const Smoother model;
   const auto order_of = [](const Program& program) { return tiles_of(large_plan(program)).schedule.order; };
   WEFT_CHECK(order_of(model.step()) == detail::TileOrder::overlapped);
+  const Program with_walls{model.a() = Smoother::cross(model.u), model.next() = Smoother::cross(model.a),
+                           fill_ghosts(model.next, Reflect{}), swap_buffers(model.u, model.next)};
+  WEFT_CHECK(order_of(with_walls) == detail::TileOrder::overlapped);
   WEFT_CHECK(order_of(model.stages(model.u)) == detail::TileOrder::skewed);
   const Field last("last", 2);
   WEFT_CHECK(order_of({model.stages(model.next), last() = model.next(-1, 0) + model.next(1, 0)}) ==

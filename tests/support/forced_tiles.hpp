@@ -13,10 +13,10 @@ inline Simulation with_varied_tiles(Simulation sim) {
     if (schedule.memory != detail::TileMemory::cache) return;
     const std::int64_t height = schedule.shape[schedule.axes.back()];
     schedule.slice = (height + schedule.steps()) % 3;
-    if (const auto ahead = detail::links_before_overlap(sim.plan(), tiled)) {
+    if (const auto outer = detail::links_outside_overlap(sim.plan(), tiled)) {
       const bool overlaps = height % 4 != 3;
       schedule.order = overlaps ? detail::TileOrder::overlapped : detail::TileOrder::skewed;
-      schedule.ahead = overlaps ? *ahead : std::set<std::size_t>();
+      schedule.outer = overlaps ? *outer : detail::OuterLinks();
     }
   });
   return sim;

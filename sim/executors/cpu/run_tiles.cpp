@@ -68,7 +68,7 @@ class Pieces {
 };
 
 /// Each thread of the team calls this, and takes a slab of the cells along the slowest of the axes that has enough.
-void run_together(const ReadyPart& part, std::span<const int> axes) {
+void run_slab(const ReadyPart& part, std::span<const int> axes) {
   const std::int64_t team = omp_get_num_threads();
   const std::int64_t thread = omp_get_thread_num();
   int axis = axes.back();
@@ -80,12 +80,11 @@ void run_together(const ReadyPart& part, std::span<const int> axes) {
                                 with_range(part.cells, axis, start_of(thread), start_of(thread + 1)));
   const FloatModeScope mode(part.function->config().flush_denormals);
   if (!cells.empty()) part.launch->run_part(cells, part.scalars, {}, {});
-#pragma omp barrier
 }
 
 void rethrow_failures(const TileWork& work) {
   std::exception_ptr first;
-  for (const std::vector<ReadyPart>* parts : {&work.ahead, &work.parts}) {
+  for (const std::vector<ReadyPart>* parts : {&work.before, &work.parts, &work.after}) {
     for (const ReadyPart& part : *parts) {
       if (const std::exception_ptr failure = part.launch->take_failure(); !first) first = failure;
     }
@@ -109,7 +108,10 @@ void run_tiles(const TileGrid& grid, const WindowLayout& windows, const Schedule
 
 #pragma omp parallel num_threads(threads) if (threads > 1 && pieces.count() > 1 && omp_in_parallel() == 0)
   {
-    for (const ReadyPart& part : work.ahead) run_together(part, schedule.axes);
+    for (const ReadyPart& part : work.before) {
+      run_slab(part, schedule.axes);
+#pragma omp barrier
+    }
     TileWorker worker(grid, windows, work, omp_get_thread_num());
     std::vector<Total> own;
     queue.drain(omp_get_thread_num(), [&](std::int64_t place) {
@@ -131,6 +133,10 @@ void run_tiles(const TileGrid& grid, const WindowLayout& windows, const Schedule
       }
       std::ranges::copy(own, shares.begin() + static_cast<std::ptrdiff_t>(number * totals));
     });
+    for (const ReadyPart& part : work.after) {
+#pragma omp barrier
+      run_slab(part, schedule.axes);
+    }
   }
   rethrow_failures(work);
   const FloatModeScope mode(false);

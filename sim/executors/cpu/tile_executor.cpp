@@ -55,7 +55,10 @@ class TileExecutor final : public TimeBlockExecutor {
   void add_kernel(std::size_t position, std::span<const TilePart> parts, bool is_read) override {
     Member& member = members_[position];
     if (!member.kernel) return;
-    std::vector<ReadyPart>& ready = task().schedule.ahead.contains(position) ? work_.ahead : work_.parts;
+    const auto& [before, after] = task().schedule.outer;
+    std::vector<ReadyPart>& ready = before.contains(position)  ? work_.before
+                                    : after.contains(position) ? work_.after
+                                                               : work_.parts;
     member.kernel->add_to(ready, parts, is_read ? static_cast<int>(work_.totals.size()) : -1);
     if (!is_read) return;
     member.first_totals.push_back(static_cast<int>(work_.totals.size()));

@@ -34,8 +34,9 @@ struct ReadyPart {
 };
 
 struct TileWork {
-  std::vector<ReadyPart> ahead{};  ///< see Schedule::ahead
+  std::vector<ReadyPart> before{};  ///< see OuterLinks
   std::vector<ReadyPart> parts{};
+  std::vector<ReadyPart> after{};
   std::vector<std::size_t> step_ends{};  ///< among the parts
   std::vector<Total> totals{};           ///< empty ones before the time block
 };
