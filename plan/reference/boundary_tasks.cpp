@@ -71,7 +71,7 @@ class RuleLowering {
     append_layers(face, 0, own, block);
     const auto has_opposite_rule = [&](int component) { return field_.faces[component][face ^ 1].ruled; };
     if (partner == nullptr && std::ranges::any_of(numbers_of(fill_.target), has_opposite_rule)) return;
-    const std::int64_t theirs = partner != nullptr ? partner->inner_layers(face / 2) : width;
+    const std::int64_t theirs = partner != nullptr ? partner->settled_layers(face / 2) : width;
     for (std::int64_t layer = std::min(own, theirs) + 1; layer <= width; ++layer) {
       if (partner != nullptr && layer > theirs) partner->append_layers(face ^ 1, layer, layer, block);
       if (layer > own) append_layers(face, layer, layer, block);
@@ -109,6 +109,14 @@ class RuleLowering {
     }
     // The opposite rule may have yet to set its node.
     return width - beyond - (beyond > 0 && wall_of(fill_.rule) == Wall::OnCell ? 1 : 0);
+  }
+
+  /// Those of them that the opposite rule cannot outdate by setting its node.
+  [[nodiscard]] std::int64_t settled_layers(int axis) const {
+    const std::int64_t inner = inner_layers(axis);
+    return wall_of(fill_.rule) == Wall::OnCell
+               ? std::min(inner, std::max<std::int64_t>(field_.interior.extent(axis) - 2, 0))
+               : inner;
   }
 
   /// Layer 0 is the outermost interior cell. The task leaves out the corners.

@@ -34,6 +34,17 @@ BOOST_AUTO_TEST_CASE(dirichlet_on_the_cell_sets_the_outermost_node) {
   BOOST_TEST(holds(sim.array(u), {9, 5, 1, 1, 5, 9}));
 }
 
+BOOST_AUTO_TEST_CASE(a_ghost_mirrors_the_opposite_node_as_its_rule_sets_it) {
+  const Field u("u", 1);
+  const auto filled_with = [&](int ghost) {
+    Simulation sim = simulate({u() = 1, fill_ghosts(u, Dirichlet{5, Wall::OnCell})}, {3}, {.ghost = ghost});
+    sim.run();
+    return sim.array(u);
+  };
+  BOOST_TEST(holds(filled_with(2), {5, 9, 5, 1, 5, 9, 5}));
+  BOOST_TEST(holds(filled_with(3), {1, 5, 9, 5, 1, 5, 9, 5, 1}));
+}
+
 BOOST_AUTO_TEST_CASE(each_component_and_face_has_its_own_rule) {
   const Field v("v", 1, {.components = {2}});
   const CustomBoundary extrapolate{
