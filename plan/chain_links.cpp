@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "weft/ir/access/boxes.hpp"
+#include "weft/plan/accesses.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -47,6 +50,11 @@ std::optional<Box> tile_offsets(const FieldAccess& access, const Index& scale) {
     offsets.upper[axis] = access.offset ? offsets.lower[axis] + 1 : along.highest + 1;
   }
   return offsets;
+}
+
+Box possible_cells(const Plan& plan, const KernelTask& task, const TilePart& part) {
+  return has_users_list(plan, task) ? grown(part.box, Index::filled(part.box.rank(), limits::coordinate))
+                                    : part.scaled_box();
 }
 
 std::vector<PeriodicAxis> periods_of(const Plan& plan, const Block& block) {

@@ -39,6 +39,9 @@ struct ChainLink {
 /// scale.
 std::optional<Box> tile_offsets(const FieldAccess& access, const Index& scale);
 
+/// Around the part's cells, as `TilePart::scaled_box` gives them. A list of the user's may name any.
+Box possible_cells(const Plan& plan, const KernelTask& task, const TilePart& part);
+
 /// The cells along an axis whose two ends a periodic boundary joins.
 struct PeriodicAxis {
   int axis = 0;

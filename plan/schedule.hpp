@@ -11,6 +11,7 @@
 // A rank runs the first three with each part clipped to the cells that it needs. See ranks/clip_tiles.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <vector>
@@ -93,6 +94,7 @@ struct Schedule {
 
   [[nodiscard]] int steps() const { return static_cast<int>(parts.size()); }
   [[nodiscard]] TileSize size() const { return {shape, steps(), slice}; }
+  [[nodiscard]] bool is_scratch(int field) const { return std::ranges::count(scratch, field) > 0; }
   [[nodiscard]] bool is_independent() const { return order == TileOrder::independent; }
 
   /// The slowest axis that tiles cut, and the slowest that they leave whole; -1 if there is none.

@@ -31,14 +31,16 @@ CpuLaunch::CpuLaunch(CpuLaunch model, const Invocation& part) : CpuLaunch(std::m
 }
 
 bool CpuLaunch::fits(const Invocation& invocation) const {
+  const bool streams = variant().streams();
   for (std::size_t number = 0; number < fields_.size(); ++number) {
     const Buffer& buffer = invocation.buffers[number];
     const FieldVariant& field = variant().fields[number];
     if (!std::ranges::equal(buffer.strides, field.strides, std::equal_to{})) return false;
+    if (!streams || !body_.fields[number].written) continue;
     // Streaming stores count on where the stored arrays lie in their cache lines.
     FieldWords words{};
     point_to(buffer, field, words);
-    if (variant().streams() && body_.fields[number].written && words.origin != fields_[number].origin) return false;
+    if (words.origin != fields_[number].origin) return false;
   }
   return true;
 }

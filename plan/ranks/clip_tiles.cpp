@@ -269,7 +269,7 @@ ClippedTiles clip_tiles(const Shares& shares, const Index& position, const Tiled
     at_starts.require(required);
   }
   at_starts.for_each([&](const Patch& patch) {
-    if (std::ranges::count(tiled.schedule.scratch, patch.field) == 0) clipped.fetched.push_back(patch);
+    if (!tiled.schedule.is_scratch(patch.field)) clipped.fetched.push_back(patch);
   });
   return clipped;
 }

@@ -6,7 +6,6 @@
 #include "weft/ir/core/message.hpp"
 #include "weft/plan/ranks/shares.hpp"
 #include "weft/plan/schedule/choose_schedules.hpp"
-#include "weft/plan/schedule/overlap.hpp"
 #include "weft/plan/schedule/tile_model.hpp"
 #include "weft/plan/schedule/tile_shape.hpp"
 #include "weft/plan/tile_trials.hpp"
@@ -197,9 +196,9 @@ class CacheModel final : public TileModel {
 
     lengthen(chain, temporaries, *best);
     Schedule& schedule = best->layout.task.schedule;
-    if (const auto outer = best->choice.overlaps ? links_outside_overlap(plan, best->layout.task) : std::nullopt) {
+    if (best->choice.overlaps) {
       schedule.order = TileOrder::overlapped;
-      schedule.outer = *outer;
+      schedule.outer = best->profile.outer;
     }
     schedule.is_cached = is_cached;
     schedule.shape = best->choice.shape;

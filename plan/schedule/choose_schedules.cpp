@@ -54,7 +54,7 @@ bool needs_arrays(const Block& block, const std::vector<int>& temporaries) {
   return std::ranges::any_of(block, [&](const Task& task) {
     std::vector<int> others = temporaries;
     if (const auto* tiled = task.as<TiledTask>())
-      std::erase_if(others, [&](int field) { return std::ranges::count(tiled->schedule.scratch, field) > 0; });
+      std::erase_if(others, [&](int field) { return tiled->schedule.is_scratch(field); });
     const auto* kernel = task.as<KernelTask>();
     bool needs = kernel != nullptr && std::ranges::any_of(kernel->accesses, [&](const FieldAccess& access) {
                    return std::ranges::count(others, access.field) > 0;

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "weft/ir/access/boxes.hpp"
-#include "weft/plan/accesses.hpp"
 #include "weft/plan/schedule/lay_out.hpp"
 
 namespace weft::detail {
@@ -42,9 +41,7 @@ struct LinkUses {
 /// Unset if the tiles above would repeat something other than stores into windows.
 std::optional<LinkUses> uses_of(const Plan& plan, const Schedule& schedule, std::size_t link, const KernelTask& task,
                                 const std::vector<int>& arrays) {
-  const auto is_scratch = [&](const FieldAccess& access) {
-    return std::ranges::count(schedule.scratch, access.field) > 0;
-  };
+  const auto is_scratch = [&](const FieldAccess& access) { return schedule.is_scratch(access.field); };
   const auto stores = [&](bool into_scratch) {
     return std::ranges::any_of(task.accesses, [&](const FieldAccess& access) {
       return access.writes() && is_scratch(access) == into_scratch;
@@ -56,8 +53,7 @@ std::optional<LinkUses> uses_of(const Plan& plan, const Schedule& schedule, std:
 
   LinkUses result{link, task.halo && is_plain && std::ranges::none_of(task.accesses, is_scratch)};
   for (const TilePart& part : schedule.parts.front()[link]) {
-    const Index anywhere = Index::filled(part.box.rank(), limits::coordinate);
-    const Box cells = has_users_list(plan, task) ? grown(part.box, anywhere) : part.scaled_box();
+    const Box cells = possible_cells(plan, task, part);
     for (const FieldAccess& access : task.accesses) {
       // Without such offsets, an access is to an array that no other part changes.
       const std::optional<Box> offsets = tile_offsets(access, part.scale);

@@ -256,7 +256,7 @@ class PipelineBuilder {
       }
       for (const Pipeline::Write& write : stage.writes) {
         const Variable variable = line_.values[write.value].variable;
-        if (std::ranges::count(tiled_.schedule.scratch, variable.field) > 0) continue;
+        if (tiled_.schedule.is_scratch(variable.field)) continue;
         const Box meant = is_share_ ? meant_positions(variable.field)
                                     : hull(meant_positions(variable.field), moved(stage.kernel->box, stage.shift));
         for (const Box& box : stage.boxes) line_.values[current_.at(variable)].stored.add(intersection(box, meant));

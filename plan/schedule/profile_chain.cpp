@@ -72,14 +72,14 @@ void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProf
       for (int component = access.first_component; component < end; ++component) {
         ComponentTraffic& entry = traffic[{access.field, component}];
         entry = {std::max(entry.bytes, bytes / cells), entry.written || access.writes()};
-        if (std::ranges::count(tiled.schedule.scratch, access.field) > 0 &&
+        if (tiled.schedule.is_scratch(access.field) &&
             in_windows.emplace(access.field, component, access.writes()).second)
           profile.bytes_scratch += share * bytes / cells;
       }
     }
   });
   for (const auto& [key, entry] : traffic) {
-    if (std::ranges::count(tiled.schedule.scratch, key.first) > 0) continue;
+    if (tiled.schedule.is_scratch(key.first)) continue;
     profile.bytes_held += entry.bytes;
     // Stores in tiles go through the caches, which read each line first. Over several steps, swaps write both arrays.
     const bool is_written = entry.written || (tiled.schedule.steps() > 1 && plan.fields[key.first].rotated);
@@ -88,8 +88,7 @@ void add_costs(const Plan& plan, const TiledTask& tiled, double cells, ChainProf
 }
 
 /// Of the last step. One that only a side of a branch uses counts by half.
-std::vector<WindowProfile> window_profiles(const Plan& plan, const TiledTask& tiled) {
-  const RollingWindows all = rolling_windows(plan, tiled);
+std::vector<WindowProfile> window_profiles(const Plan& plan, const TiledTask& tiled, const RollingWindows& all) {
   std::map<int, double> shares;
   for_each_part(plan, tiled, 1, [&](const ChainLink& link, std::size_t, const TilePart& part, const auto&) {
     for (auto entry = all.numbers.lower_bound({&part, 0}); entry != all.numbers.end() && entry->first.first == &part;
@@ -121,8 +120,8 @@ Index skew_per_step(const std::vector<int>& axes, const TiledTask& tiled) {
 }
 
 /// At an edge in the middle, with each stage weighed by its arithmetic and bytes.
-std::vector<double> mean_overlap(const Plan& plan, const TiledTask& tiled) {
-  const Overlap overlap(plan, tiled, rolling_windows(plan, tiled));
+std::vector<double> mean_overlap(const Plan& plan, const TiledTask& tiled, const RollingWindows& windows) {
+  const Overlap overlap(plan, tiled, windows);
   std::vector<double> weights;
   for_each_part(plan, tiled, 1, [&](const ChainLink& link, std::size_t, const TilePart& part, const auto&) {
     const KernelTask& task = *link.kernel();
@@ -146,8 +145,12 @@ ChainProfile profile_chain(const Plan& plan, const std::vector<int>& axes, const
                        .order = plan.axis_order_for(tiled.schedule.span.rank()),
                        .skew_per_step = skew_per_step(axes, tiled),
                        .independent = tiled.schedule.is_independent()};
-  profile.windows = window_profiles(plan, tiled);
-  if (links_outside_overlap(plan, tiled)) profile.overlap = mean_overlap(plan, tiled);
+  const RollingWindows windows = rolling_windows(plan, tiled);
+  profile.windows = window_profiles(plan, tiled, windows);
+  if (std::optional<OuterLinks> outer = links_outside_overlap(plan, tiled)) {
+    profile.outer = std::move(*outer);
+    profile.overlap = mean_overlap(plan, tiled, windows);
+  }
   Box cells = with_range(tiled.schedule.span, 0, 0, 0);
   std::vector<bool> periodic(cells.rank());
   for_each_tiled_kernel(tiled, [&](const KernelTask& task, double /*share*/) {

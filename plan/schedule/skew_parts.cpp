@@ -11,7 +11,6 @@
 
 #include "weft/ir/access/boxes.hpp"
 #include "weft/ir/kernel/body.hpp"
-#include "weft/plan/accesses.hpp"
 #include "weft/plan/schedule/lay_out.hpp"
 
 namespace weft::detail {
@@ -81,9 +80,7 @@ class Skewing {
 
   void add(const ChainLink& link, std::size_t step, TilePart& part, const std::vector<int>& arrays) {
     const KernelTask& task = *link.kernel();
-    const int rank = part.box.rank();
-    const Box cells =
-        has_users_list(plan_, task) ? grown(part.box, Index::filled(rank, limits::coordinate)) : part.scaled_box();
+    const Box cells = possible_cells(plan_, task, part);
     const auto offsets = grouped_offsets(task, part.scale);
     Vertex vertex{&part, link, step};
     for (const auto& [key, range] : offsets) {
@@ -126,7 +123,7 @@ class Skewing {
 
   [[nodiscard]] bool only_writes_scratch(const KernelTask& task) const {
     return std::ranges::all_of(task.accesses, [&](const FieldAccess& access) {
-      return !access.writes() || std::ranges::count(tiled_.schedule.scratch, access.field) > 0;
+      return !access.writes() || tiled_.schedule.is_scratch(access.field);
     });
   }
 

@@ -34,6 +34,7 @@ struct ChainProfile {
   bool independent = false;
   /// By axis, the layers below an edge that the stages compute on average, if tiles may overlap. Empty if not.
   std::vector<double> overlap{};
+  OuterLinks outer{};  ///< that would then leave them
   HaloCost halo{};
 };
 

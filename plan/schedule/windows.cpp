@@ -21,7 +21,7 @@ class WindowSurvey {
                   [&](const ChainLink& link, std::size_t, auto&&... part) { add(*link.kernel(), part...); });
     std::vector<Window> windows;
     for (auto& [array, use] : uses_) {
-      const bool is_scratch = std::ranges::count(task_.schedule.scratch, array) > 0;
+      const bool is_scratch = task_.schedule.is_scratch(array);
       use.window.uploaded = !is_scratch && use.overwritten != use.window.cells;
       use.window.downloaded = use.window.downloaded && !is_scratch;
       windows.push_back(use.window);

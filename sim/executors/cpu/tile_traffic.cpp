@@ -54,7 +54,7 @@ class TrafficPlanner {
     const TilePart& part = schedule_.parts.back()[link].front();
     const int march = grid_.march_axis();
     for (const FieldAccess& access : task.accesses) {
-      if (std::ranges::count(schedule_.scratch, access.field) > 0) continue;
+      if (schedule_.is_scratch(access.field)) continue;
       std::vector<ArrayVisit>& visits = visits_[access.field];
       if (visits.empty() || visits.back().link != link) visits.push_back({link});
       ArrayVisit& visit = visits.back();

@@ -41,7 +41,9 @@ void TileWorker::find_active_parts() {
   move_to(0);
   std::vector<Overlap::Depths> depths(tile_.rank());
   if (const std::optional<Overlap>& overlap = layout_.overlap()) {
-    for (int axis = 0; axis < tile_.rank(); ++axis) depths[axis] = overlap->below(axis, tile_.lower[axis]);
+    for (int axis = 0; axis < tile_.rank(); ++axis) {
+      if (axis != grid_.march_axis()) depths[axis] = overlap->below(axis, tile_.lower[axis]);
+    }
   }
   active_.assign(grid_.slices() > 1 ? work_.step_ends.size() : 1, {});
   for (std::size_t number = 0, turn = 0; number < work_.parts.size(); ++number) {
